@@ -1,0 +1,94 @@
+"""The ``entrotex`` command. Each subcommand imports what it needs when it runs."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+import entrotex
+from entrotex.cli.console import say, tell
+from entrotex.cli.demo import demo
+from entrotex.cli.evaluate import evaluate
+from entrotex.cli.extract import extract
+from entrotex.cli.maps import map_command
+from entrotex.cli.models import predict, train
+from entrotex.cli.plugins import plugins
+from entrotex.cli.study import study
+from entrotex.errors import EntrotexError
+
+_INTERRUPTED = 130
+
+app = typer.Typer(
+    name="entrotex",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help is several times faster to print, and keeps [1,2] as it is
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _command in (demo, plugins, extract, evaluate, study, train, predict):
+    app.command()(_command)
+app.command("map")(map_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"entrotex {entrotex.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _entrotex(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Measure the texture of images by entropy, and classify images with it."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: 0 if all went well, 1 on an error, 2 on bad usage, 130 on Ctrl-C.
+
+    Errors are one message. With ``ENTROTEX_TRACEBACK=1`` they keep their traceback.
+    """
+    try:
+        with _plain_warnings():
+            app(args=arguments, prog_name="entrotex")
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("ENTROTEX_TRACEBACK"):
+            raise
+        tell(f"Error: {_explain(error)}")
+        sys.exit(1)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, EntrotexError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {error} (ENTROTEX_TRACEBACK=1 shows where)"
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show each warning once, without source lines. Batches repeat one with other counts."""
+    seen: set[str] = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        gist = "".join(letter for letter in str(message) if not letter.isdigit())
+        if gist not in seen:
+            seen.add(gist)
+            tell(f"Warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield

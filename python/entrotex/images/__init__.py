@@ -1,0 +1,1 @@
+"""Reading images, masks and data sets, and cutting images into samples."""

@@ -1,0 +1,90 @@
+"""What every decoder returns, and the steps that they share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entrotex.errors import ImageError
+
+Pixels = NDArray[Any]
+
+MAX_PIXELS = 16384 * 16384
+
+# EXIF and TIFF orientation -> (transpose, then flip rows, then flip columns)
+_ORIENTATIONS = {
+    2: (False, False, True),
+    3: (False, True, True),
+    4: (False, True, False),
+    5: (True, False, False),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (True, True, False),
+}
+
+
+@dataclass(frozen=True)
+class StoredImage:
+    """A file's pixels as they were decoded.
+
+    Attributes
+    ----------
+    pixels : ndarray of shape (H, W) or (H, W, 3)
+        Grey or RGB values, black being zero.
+    alpha : ndarray of shape (H, W), optional
+        Opacity, if the file has any.
+    indices : ndarray of shape (H, W), optional
+        Each pixel's place in the palette, if the file has one.
+    orientation : int
+        The EXIF orientation, not yet applied.
+    lossy : bool
+        Whether compression may have added noise.
+    """
+
+    pixels: Pixels
+    alpha: Pixels | None = None
+    indices: Pixels | None = None
+    orientation: int = 1
+    lossy: bool = False
+
+    def upright(self, plane: Pixels) -> Pixels:
+        """Turn one of this file's arrays the way that a viewer shows it."""
+        transpose, flip_rows, flip_columns = _ORIENTATIONS.get(self.orientation, (False,) * 3)
+        plane = plane.swapaxes(0, 1) if transpose else plane
+        return plane[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+
+
+def check_size(height: int, width: int) -> None:
+    """Refuse a size from a file's header before any memory is taken for it."""
+    if height * width > MAX_PIXELS:
+        raise ImageError(
+            f"it has {height}x{width} pixels, over the limit of {MAX_PIXELS:,}; cut it into parts"
+        )
+    if height < 1 or width < 1:
+        raise ImageError("it has no pixels")
+
+
+def check_one_picture(count: int, unit: str) -> None:
+    """Refuse a stack or an animation, since its first picture would pass for all of it."""
+    if count > 1:
+        raise ImageError(f"it holds {count} {unit}, not one 2D image; save each as its own file")
+
+
+def split_alpha(samples: Pixels) -> tuple[Pixels, Pixels | None]:
+    """Split grey, grey + alpha, RGB or RGBA samples into colour and opacity."""
+    count = 1 if samples.ndim == 2 else samples.shape[2]
+    if count == 2:
+        return samples[..., 0], samples[..., 1]
+    if count == 4:
+        return samples[..., :3], samples[..., 3]
+    return (samples.reshape(samples.shape[:2]) if count == 1 else samples), None
+
+
+def cmyk_to_rgb(inks: Pixels) -> Pixels:
+    """Convert ink shares to RGB at the same depth, with no colour profile."""
+    if inks.dtype.kind == "f":
+        return np.asarray((1 - inks[..., :3]) * (1 - inks[..., 3:4]))
+    full = int(np.iinfo(inks.dtype).max)
+    light = full - inks.astype(np.uint64 if full > 65535 else np.uint32)
+    return np.asarray((light[..., :3] * light[..., 3:4] + full // 2) // full, dtype=inks.dtype)

@@ -1,0 +1,113 @@
+"""Pictures of maps: values over an image, and scores laid over their frame."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_PANELS = 12
+
+# Cyan stands out from grey and from red or stained tissue, for colour-blind readers too.
+_TINT = np.array([0, 230, 255], dtype=np.float32)
+_MOST_OPACITY = 0.55
+
+
+def overlay(frame: NDArray[Any], scores: NDArray[np.floating[Any]]) -> NDArray[np.uint8]:
+    """Tint a frame by its scores, and outline where they pass 0.5.
+
+    Parameters
+    ----------
+    frame : ndarray of shape (H, W) or (H, W, 3)
+    scores : ndarray of shape (H, W)
+        From 0 to 1. NaN is left untinted.
+
+    Returns
+    -------
+    ndarray of uint8, shape (H, W, 3)
+    """
+    shown = _for_display(frame)
+    opacity = np.nan_to_num(scores).astype(np.float32) * _MOST_OPACITY
+    picture = np.empty((*scores.shape, 3), dtype=np.uint8)
+    for channel, tint in enumerate(_TINT):
+        plane = shown if shown.ndim == 2 else shown[..., channel]
+        picture[..., channel] = plane + opacity * (tint - plane) + 0.5
+    width = max(1, min(scores.shape) // 400)
+    found = scores > 0.5
+    inner = _shrunk(found, width)
+    picture[found & ~inner] = 0
+    picture[inner & ~_shrunk(inner, width)] = 255
+    return picture
+
+
+def plot_map(
+    values: NDArray[np.floating[Any]],
+    *,
+    window: int = 1,
+    step: int = 1,
+    title: str = "",
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw a map with a colour bar, each value at its window's centre in the image's pixels."""
+    from matplotlib import colormaps
+
+    from entrotex.plots.style import axes_or_new, plain
+
+    ax = axes_or_new(ax)
+    start = (window - step) / 2
+    bottom, right = (start + count * step for count in values.shape)
+    # A few flat windows must not squeeze all the others into one colour.
+    defined = values[np.isfinite(values)]
+    low, high = np.percentile(defined, [0.5, 99.5]) if defined.size else (0, 1)
+    clipped = low < high and defined.size >= 200
+    drawn = ax.imshow(
+        values,
+        cmap=colormaps["viridis"].with_extremes(bad="#dddddd"),
+        extent=(start, right, bottom, start),
+        vmin=low if clipped else None,
+        vmax=high if clipped else None,
+    )
+    ax.figure.colorbar(drawn, ax=ax, shrink=0.85, extend="both" if clipped else "neither")
+    ax.set(xlabel="column", ylabel="row")
+    ax.set_title(plain(title, 60), fontsize="medium")
+    return ax
+
+
+def map_figure(
+    pages: NDArray[np.floating[Any]], names: Sequence[str], *, window: int, step: int
+) -> "Figure":
+    """Draw the first `MOST_PANELS` maps of a (maps, rows, cols) stack in one figure."""
+    from matplotlib.figure import Figure
+
+    count = min(len(pages), MOST_PANELS)
+    columns = int(np.ceil(np.sqrt(count)))
+    rows = -(-count // columns)
+    side = 6 if count == 1 else 4
+    tallness = float(np.clip(pages.shape[1] / pages.shape[2], 0.4, 1.6))
+    size = columns * (side + 1.2), rows * (side * tallness + 0.4)
+    figure = Figure(figsize=size, dpi=110, layout="constrained")
+    for place in range(count):
+        ax = figure.add_subplot(rows, columns, place + 1)
+        plot_map(pages[place], window=window, step=step, title=names[place], ax=ax)
+    if count < len(pages):
+        figure.suptitle(f"The first {count} of {len(pages)} maps")
+    return figure
+
+
+def _for_display(frame: NDArray[Any]) -> NDArray[Any]:
+    frame = np.ma.getdata(frame)
+    if frame.dtype == np.uint8:
+        return frame
+    values = np.nan_to_num(frame.astype(np.float32), posinf=0, neginf=0)
+    values -= min(values.min(), 0)
+    return values * (255 / (values.max() or 1))
+
+
+def _shrunk(region: NDArray[np.bool_], by: int) -> NDArray[np.bool_]:
+    padded = np.pad(region, by)
+    rows = padded[: -2 * by] & padded[by:-by] & padded[2 * by :]
+    return rows[:, : -2 * by] & rows[:, by:-by] & rows[:, 2 * by :]

@@ -1,0 +1,1 @@
+"""The jobs that join images, features and classifiers."""

@@ -1,0 +1,173 @@
+"""The one way to fit a classifier on a feature table, and to score with it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.utils.validation import has_fit_parameter
+
+from entrotex.classifiers.threshold import best_threshold
+from entrotex.errors import DatasetError, EntrotexError, ParameterError
+from entrotex.features.context import smooth_scores
+from entrotex.workflows.components import as_classifier, as_selector, describe
+from entrotex.workflows.measuring import Values
+from entrotex.workflows.recipe import Recipe
+from entrotex.workflows.samples import SampleTable
+from entrotex.workflows.splits import Split
+
+_THRESHOLD_FOLDS = 3
+
+
+class Prediction(NamedTuple):
+    """Each row's label, and its scores from 0 to 1, one column a class in sorted order."""
+
+    labels: NDArray[Any]
+    scores: Values
+
+
+@dataclass(frozen=True, eq=False)
+class FittedClassifier:
+    """A fitted estimator, with what happens before and after it.
+
+    Attributes
+    ----------
+    estimator : classifier
+    classes : ndarray
+        The labels, sorted.
+    kept : ndarray of int
+        The table's columns that the selector kept: all, if there is none.
+    fill : ndarray
+        For each kept column, the training median, which stands in for undefined values.
+    smoothing_tile : int, optional
+        The tiles' side, if their scores are smoothed.
+    threshold : float, optional
+        For tiles, the estimator's score above which the label is 1. Scores are shifted so
+        that it lies at 0.5.
+    """
+
+    estimator: Any
+    classes: NDArray[Any]
+    kept: NDArray[np.intp]
+    fill: Values
+    smoothing_tile: int | None = None
+    threshold: float | None = None
+
+    def inputs(self, table: SampleTable) -> Any:
+        """Give the table as the estimator takes it: selected, and with no undefined value."""
+        values = table.values[:, self.kept]
+        np.copyto(values, self.fill, where=~np.isfinite(values))
+        return _named(values, [table.columns[i].name for i in self.kept], self.estimator)
+
+    def predict(self, table: SampleTable) -> Prediction:
+        """Label and score each row. Smoothing uses the rows of one frame that `table` has."""
+        inputs = self.inputs(table)
+        with _blaming(self.estimator):
+            scores = _scores(self.estimator, inputs, self.classes)
+            if not (self.smoothing_tile or self.threshold or _is_built_in(self.estimator)):
+                return Prediction(np.asarray(self.estimator.predict(inputs)), scores)
+        if self.smoothing_tile:
+            origins = np.column_stack([table.row, table.col])
+            for rows in table.frames():
+                scores[rows] = smooth_scores(scores[rows], origins[rows], self.smoothing_tile)
+        if self.threshold:
+            scores *= [self.threshold, 1 - self.threshold]
+            scores /= scores.sum(axis=1, keepdims=True)
+        return Prediction(self.classes[scores.argmax(axis=1)], scores)
+
+
+def fit_classifier(recipe: Recipe, table: SampleTable) -> FittedClassifier:
+    """Fit the recipe's selector, classifier and, for tiles, threshold on the rows of `table`."""
+    fitted = _fit(recipe, table)
+    # The fuzzy classifiers fit a threshold of their own.
+    if recipe.sampling.tile and "threshold" not in fitted.estimator.get_params():
+        return replace(fitted, threshold=_held_out_threshold(recipe, table))
+    return fitted
+
+
+def fit_estimator(fitted: FittedClassifier, table: SampleTable) -> None:
+    """Fit the estimator alone, leaving the choice of columns and the threshold as they are."""
+    estimator = fitted.estimator
+    groups = {"groups": table.units()} if has_fit_parameter(estimator, "groups") else {}
+    with _blaming(estimator):
+        estimator.fit(fitted.inputs(table), table.labels, **groups)
+
+
+def _fit(recipe: Recipe, table: SampleTable) -> FittedClassifier:
+    classes = np.unique(table.labels)
+    if len(classes) < 2:
+        cause = "; check the masks and the minimum mask share" if recipe.sampling.tile else ""
+        raise DatasetError(f"every training sample has the label {classes.item()!r}{cause}")
+    estimator = as_classifier(recipe.classifier, recipe.seed)
+    fill, kept = _medians(table.values), np.arange(len(table.columns))
+    if recipe.selector is not None:
+        selector = as_selector(recipe.selector, recipe.seed)
+        with _blaming(selector):
+            selector.fit(np.where(np.isfinite(table.values), table.values, fill), table.labels)
+        kept = np.flatnonzero(selector.get_support())
+        if not len(kept):
+            raise ParameterError(f"the selector {describe(recipe.selector)} kept no feature")
+    tile = recipe.sampling.tile if recipe.smoothing else None
+    fitted = FittedClassifier(estimator, classes, kept, fill[kept], tile)
+    fit_estimator(fitted, table)
+    return fitted
+
+
+def _held_out_threshold(recipe: Recipe, table: SampleTable) -> float | None:
+    """Find the best threshold on frames that the scoring model has not seen.
+
+    Few tiles are positive, so on new frames the best cut is seldom at 0.5.
+    """
+    try:
+        folds = Split(folds=_THRESHOLD_FOLDS, seed=recipe.seed).draw(table.labels, table.units())
+    except DatasetError:  # too few frames to hold any out
+        return None
+    scores = np.empty(len(table))
+    for train, test in folds:
+        scores[test] = _fit(recipe, table.take(train)).predict(table.take(test)).scores[:, 1]
+    return float(np.clip(best_threshold(scores, table.labels == 1), 1e-6, 1 - 1e-6))
+
+
+def _medians(values: Values) -> Values:
+    defined = (column[np.isfinite(column)] for column in values.T)
+    return np.array([np.median(column) if len(column) else 0.0 for column in defined])
+
+
+def _is_built_in(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith("entrotex.")
+
+
+def _named(values: Values, names: list[str], estimator: Any) -> Any:
+    """Name the columns for built-ins, whose rules quote them; others may expect an array."""
+    if not _is_built_in(estimator):
+        return values
+    import pandas as pd
+
+    return pd.DataFrame(values, columns=names, copy=False)
+
+
+def _scores(estimator: Any, inputs: Any, classes: NDArray[Any]) -> Values:
+    if hasattr(estimator, "predict_proba"):
+        scores = np.array(estimator.predict_proba(inputs), dtype=np.float64)
+    elif hasattr(estimator, "decision_function"):
+        margins = np.asarray(estimator.decision_function(inputs), dtype=np.float64)
+        two_sided = np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins
+        scores = softmax(two_sided, axis=1)
+    else:
+        return np.asarray(np.asarray(estimator.predict(inputs))[:, None] == classes, np.float64)
+    if scores.shape != (len(inputs), len(classes)):
+        raise ValueError(f"it gave scores of shape {scores.shape} for {len(classes)} classes")
+    return scores[:, np.argsort(getattr(estimator, "classes_", classes))]
+
+
+@contextmanager
+def _blaming(estimator: Any) -> Iterator[None]:
+    try:
+        yield
+    except EntrotexError:
+        raise
+    except Exception as error:
+        raise ParameterError(f"{describe(estimator)} failed: {error}") from error

@@ -1,0 +1,129 @@
+"""Any feature over a sliding window."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from entrotex.errors import ImageError, ParameterError
+from entrotex.images.datasets import gather_images
+from entrotex.images.frames import load_mask, load_pixels, with_region
+from entrotex.images.reader import check_finite, naming
+from entrotex.images.sampling import Sampling, whole_number
+from entrotex.workflows.components import ready_features
+from entrotex.workflows.measuring import Extractor, Values
+from entrotex.workflows.output import FilePath, atomic_file, check_output
+from entrotex.workflows.progress import Progress, silent
+
+MAX_VALUES = 2**28
+
+
+def entropy_map(
+    image: Any,
+    feature: Any,
+    *,
+    window: int,
+    step: int,
+    mask: Any = None,
+    mask_label: int | None = None,
+    out: FilePath | None = None,
+    progress: Progress | None = None,
+) -> Values:
+    """Measure a feature in each window of an image.
+
+    Each window stands alone, so entry ``[i, j]`` is the feature of
+    ``image[i * step:i * step + window, j * step:j * step + window]``.
+
+    Parameters
+    ----------
+    image : path or array of shape (H, W) or (H, W, 3)
+    feature : SPEC or transformer, or a sequence of these
+    window : int
+        Side of the windows.
+    step : int
+        Distance between them.
+    mask : path or array, optional
+        A window that is not wholly inside gives NaN. A masked array carries its own.
+    mask_label : int, optional
+        The value that is inside, in a mask of several labels.
+    out : path, optional
+        A ``.tif`` file for the values as float32, one page a column. A coloured picture of them
+        goes beside it, as ``.png``.
+    progress : callable, optional
+        Called as ``progress(stage, done, total)``.
+
+    Returns
+    -------
+    ndarray of shape (rows, cols), or (rows, cols, columns) if the feature has several
+        ``rows = (H - window) // step + 1``, and likewise ``cols``.
+
+    Examples
+    --------
+    >>> from skimage.data import gravel
+    >>> entropy_map(gravel(), "dispersion_entropy", window=32, step=16).shape
+    (31, 31)
+    """
+    side, stride = whole_number("window", window), whole_number("step", step)
+    sampling = Sampling(tile=side, step=stride, mask_label=mask_label)
+    extractor = Extractor(sampling, ready_features(feature))
+    dataset = gather_images([image], None if mask is None else [mask])
+    if len(dataset) > 1:
+        raise ParameterError(f"a map is of one image; got {len(dataset)}")
+    outputs = None if out is None else _outputs(Path(out), dataset.files)
+
+    name = dataset.name(0) if isinstance(dataset.images[0], str) else "the image"
+    pixels = load_pixels(name, dataset.images[0])
+    if dataset.masks:
+        pixels = with_region(pixels, load_mask(name, dataset.masks[0], pixels.shape, mask_label))
+    with naming(name):
+        values = _slide(extractor, pixels, progress or silent)
+    if outputs:
+        _write(values, extractor.names, sampling, *outputs)
+    return values[..., 0] if values.shape[2] == 1 else values
+
+
+def _slide(extractor: Extractor, pixels: Any, progress: Progress) -> Values:
+    sampling, width = extractor.sampling, len(extractor.columns)
+    origins = sampling.origins(pixels.shape)
+    if len(origins) * width > MAX_VALUES:
+        raise ImageError(
+            f"the map would hold {len(origins) * width:,} values, over the limit of "
+            f"{MAX_VALUES:,}; take a larger step"
+        )
+    check_finite(pixels)
+    wanted = np.arange(len(origins))
+    if np.ma.is_masked(pixels):
+        outside = pixels.mask if pixels.ndim == 2 else pixels.mask.any(axis=2)
+        wanted = np.flatnonzero(sampling.mask_shares(outside, origins) == 0)
+        if not len(wanted):
+            raise ImageError(f"no {sampling.tile}-pixel window lies wholly inside the mask")
+
+    values, done = np.full((len(origins), width), np.nan), 0
+    progress("Measuring", 0, len(wanted))
+    for stack in sampling.stacks(np.ma.getdata(pixels), origins[wanted]):
+        try:
+            values[wanted[done : done + len(stack)]] = extractor.measure(stack)
+        except ImageError as error:
+            raise ImageError(f"in windows of {sampling.tile} pixels, {error.reason}") from error
+        done += len(stack)
+        progress("Measuring", done, len(wanted))
+    return values.reshape(*(origins[-1] // sampling.stride + 1), width)
+
+
+def _outputs(out: Path, inputs: list[str]) -> tuple[Path, Path]:
+    if out.suffix.lower() not in (".tif", ".tiff"):
+        raise ParameterError(f"the map's name must end in .tif or .tiff; got {out}")
+    return check_output(out, inputs), check_output(out.with_suffix(".png"), inputs)
+
+
+def _write(values: Values, names: list[str], sampling: Sampling, tiff: Path, png: Path) -> None:
+    import tifffile
+
+    from entrotex.plots.maps import map_figure
+
+    pages = np.moveaxis(values, 2, 0).astype(np.float32)
+    settings = {"columns": names, "window": sampling.tile, "step": sampling.stride}
+    with atomic_file(tiff) as numbers, atomic_file(png) as picture:
+        stored = pages[0] if len(pages) == 1 else pages
+        tifffile.imwrite(numbers, stored, photometric="minisblack", metadata=settings)
+        map_figure(pages, names, window=sampling.tile or 1, step=sampling.stride).savefig(picture)

@@ -1,0 +1,265 @@
+"""Stream a data set through features: read ahead, measure in batches, isolate failures."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entrotex.errors import EntrotexError, ImageError, PluginError
+from entrotex.features.base import Column, ImageFeature, columns_of
+from entrotex.images.brightness import Level, level_of
+from entrotex.images.datasets import Dataset, Source
+from entrotex.images.frames import Frame, load_frame
+from entrotex.images.sampling import Origins, Sampling
+from entrotex.images.stored import Pixels
+from entrotex.measures.threads import default_threads
+from entrotex.workflows.parallel import configured_workers, run_tasks
+from entrotex.workflows.progress import Progress, silent
+
+Values = NDArray[np.float64]
+
+# A batch is large enough to keep every core busy, and small enough to lose little to a kill.
+_BATCH_PIXELS = 2**19
+_BATCH_IMAGES = 256
+_MOST_PIXELS = 2**25
+_TASK_IMAGES = 32
+
+
+@dataclass(frozen=True)
+class Measured:
+    """The feature rows of one image, one a sample. See `Frame` for the other fields."""
+
+    index: int
+    values: Values
+    shape: tuple[int, int]
+    origins: Origins
+    tile_labels: NDArray[np.int64] | None
+    level: Level
+    digest: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An image that could not be measured. The error's message names it."""
+
+    index: int
+    error: EntrotexError
+
+
+Outcome = Measured | Failure
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """What to measure in each image.
+
+    Attributes
+    ----------
+    sampling : Sampling
+    features : sequence of transformers
+        Fitted already, if they learn.
+    context : bool
+        Add each tile's context columns.
+    cover_edges : bool
+        Add the tiles along the right and bottom edges.
+    digests : bool
+        Fingerprint each picture.
+    """
+
+    sampling: Sampling
+    features: Sequence[Any]
+    context: bool = False
+    cover_edges: bool = False
+    digests: bool = False
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """The table's columns: those of each feature, then those of the context."""
+        own = self._own_columns
+        if not self.context:
+            return own
+        from entrotex.features.context import context_names
+
+        added = context_names([column.name for column in own])[len(own) :]
+        return [*own, *(Column(name, {}, None) for name in added)]
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the columns."""
+        return [column.name for column in self.columns]
+
+    def measure_all(self, dataset: Dataset, progress: Progress = silent) -> list[Measured]:
+        """Measure every image, raising the error of the first that fails."""
+        measured: list[Measured] = []
+        progress("Measuring", 0, len(dataset))
+        for batch in self.batches(dataset):
+            for outcome in batch:
+                if isinstance(outcome, Failure):
+                    raise outcome.error
+                measured.append(outcome)
+            progress("Measuring", len(measured), len(dataset))
+        return measured
+
+    def batches(self, dataset: Dataset, skip: Iterable[int] = ()) -> Iterator[list[Outcome]]:
+        """Measure each image but those in `skip`, in order, holding only a few at a time.
+
+        Under ``joblib.parallel_config`` the work goes to its workers, which read the files.
+        """
+        _ = self.columns  # bad parameters are refused before any file is read
+        done = set(skip)
+        indices = [index for index in range(len(dataset)) if index not in done]
+        workers = configured_workers()
+        if workers == 1:
+            yield from self._batches_here(_Item.of(dataset, index) for index in indices)
+            return
+        size = min(_TASK_IMAGES, -(-len(indices) // (4 * workers))) or 1
+        tasks = (
+            (self, [_Item.of(dataset, index).portable() for index in indices[start : start + size]])
+            for start in range(0, len(indices), size)
+        )
+        yield from run_tasks(_measure_task, tasks)
+
+    def measure(self, samples: Pixels | list[Pixels]) -> Values:
+        """Give every feature's columns, without context, for a stack or a list of samples."""
+        return np.hstack([_apply(feature, samples) for feature in self.features])
+
+    @cached_property
+    def _own_columns(self) -> list[Column]:
+        columns, seen = [], Counter[str]({"path": 1, "row": 1, "col": 1, "label": 1})
+        for column in itertools.chain.from_iterable(map(columns_of, self.features)):
+            seen[column.name] += 1
+            suffix = f"#{seen[column.name]}" if seen[column.name] > 1 else ""
+            columns.append(Column(column.name + suffix, column.setting, column.scale))
+        return columns
+
+    def _batches_here(self, items: Iterator["_Item"]) -> Iterator[list[Outcome]]:
+        # Decoders and kernels both release the GIL, so the next batch is read during this one.
+        with ThreadPoolExecutor(1) as reader:
+            ahead = reader.submit(self._read_batch, items, _BATCH_PIXELS // 8)
+            while batch := ahead.result():
+                ahead = reader.submit(self._read_batch, items, _BATCH_PIXELS)
+                loaded = [entry for entry in batch if isinstance(entry, _Loaded)]
+                outcomes = iter(self._measure_or_isolate(loaded) if loaded else ())
+                yield [next(outcomes) if isinstance(entry, _Loaded) else entry for entry in batch]
+
+    def _read_batch(self, items: Iterator["_Item"], enough: int) -> list["_Loaded | Failure"]:
+        batch: list[_Loaded | Failure] = []
+        pixels, threads = 0, default_threads()
+        for item in itertools.islice(items, _BATCH_IMAGES):
+            try:
+                frame = load_frame(
+                    item.name, item.image, item.mask, self.sampling, cover_edges=self.cover_edges
+                )
+            except ImageError as error:
+                batch.append(Failure(item.index, ImageError(str(error))))
+                continue
+            digest = frame.digest() if self.digests else ""
+            batch.append(_Loaded(item, frame, level_of(frame.pixels), digest))
+            height, width = self.sampling.size(frame.shape)
+            pixels += max(
+                frame.pixels.shape[0] * frame.pixels.shape[1], len(frame.origins) * height * width
+            )
+            if pixels >= _MOST_PIXELS or (pixels >= enough and len(batch) % threads == 0):
+                break
+        return batch
+
+    def _measure_or_isolate(self, batch: list["_Loaded"]) -> list[Outcome]:
+        try:
+            return list(self._measure_batch(batch))
+        except (ImageError, PluginError) as error:
+            if len(batch) == 1:
+                return [Failure(batch[0].item.index, self._named(error, batch[0].item.name))]
+        halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+        return [outcome for half in halves for outcome in self._measure_or_isolate(half)]
+
+    def _named(self, error: ImageError | PluginError, name: str) -> EntrotexError:
+        side = self.sampling.tile or self.sampling.crop
+        part = f"in a {'tile' if self.sampling.tile else 'crop'} of {side} pixels, " if side else ""
+        kind = ImageError if isinstance(error, ImageError) else PluginError
+        return kind(f"{name}: {part}{getattr(error, 'reason', error)}")
+
+    def _measure_batch(self, batch: list["_Loaded"]) -> Iterator[Measured]:
+        frames = [entry.frame for entry in batch]
+        if self.sampling.tile:
+            stacks = (stack for frame in frames for stack in frame.stacks(self.sampling))
+            values = np.vstack([self.measure(stack) for stack in _joined(stacks)])
+        else:
+            values = self.measure([frame.pixels for frame in frames])
+        ends = np.cumsum([len(frame.origins) for frame in frames])
+        for entry, frame, rows in zip(batch, frames, np.split(values, ends[:-1]), strict=True):
+            yield Measured(
+                entry.item.index,
+                self._with_context(rows, frame),
+                frame.shape,
+                frame.origins,
+                frame.tile_labels,
+                entry.level,
+                entry.digest,
+            )
+
+    def _with_context(self, values: Values, frame: Frame) -> Values:
+        if not (self.context and self.sampling.tile):
+            return values
+        from entrotex.features.context import add_context
+
+        names = [column.name for column in self._own_columns]
+        return add_context(values, names, frame.pixels, frame.origins, self.sampling.tile)
+
+
+@dataclass(frozen=True)
+class _Item:
+    index: int
+    name: str
+    image: Source
+    mask: Source | None
+
+    @classmethod
+    def of(cls, dataset: Dataset, index: int) -> "_Item":
+        mask = dataset.masks[index] if dataset.masks else None
+        return cls(index, dataset.name(index), dataset.images[index], mask)
+
+    def portable(self) -> "_Item":
+        """Make the paths absolute, since a worker has its own working folder."""
+        return replace(self, image=_absolute(self.image), mask=_absolute(self.mask))
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    item: _Item
+    frame: Frame
+    level: Level
+    digest: str
+
+
+def _absolute(source: Any) -> Any:
+    return str(Path(source).absolute()) if isinstance(source, str) else source
+
+
+def _measure_task(extractor: Extractor, items: list[_Item]) -> list[Outcome]:
+    return list(itertools.chain.from_iterable(extractor._batches_here(iter(items))))
+
+
+def _joined(stacks: Iterable[Pixels]) -> Iterator[Pixels]:
+    """Join small stacks of one kind, so that a call has enough tiles for every core."""
+    for _, alike in itertools.groupby(stacks, key=lambda s: (type(s), s.dtype, s.shape[1:])):
+        waiting: list[Pixels] = []
+        for stack in alike:
+            waiting.append(stack)
+            if np.ma.isMaskedArray(stack) or sum(s.size for s in waiting) >= 8 * _BATCH_PIXELS:
+                yield waiting[0] if len(waiting) == 1 else np.concatenate(waiting)
+                waiting = []
+        if waiting:
+            yield np.concatenate(waiting)
+
+
+def _apply(feature: Any, samples: Pixels | list[Pixels]) -> Values:
+    if isinstance(feature, ImageFeature):
+        return feature.measure(samples)
+    raise NotImplementedError

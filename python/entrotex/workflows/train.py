@@ -1,0 +1,89 @@
+"""Train a model on a whole data set."""
+
+from typing import Any
+
+from entrotex.images.brightness import BrightnessRange
+from entrotex.images.datasets import load_dataset
+from entrotex.images.sampling import Sampling
+from entrotex.workflows.fitting import fit_classifier
+from entrotex.workflows.model import Model, has_regions
+from entrotex.workflows.model_file import check_storable
+from entrotex.workflows.output import FilePath, check_output
+from entrotex.workflows.progress import Progress, silent
+from entrotex.workflows.recipe import resolve_recipe
+from entrotex.workflows.samples import fit_features, measure_dataset
+
+
+def train(
+    dataset: Any,
+    features: Any = None,
+    classifier: Any = None,
+    *,
+    out: FilePath | None = None,
+    select: Any = None,
+    crop: int | None = None,
+    tile: int | None = None,
+    step: int | None = None,
+    min_mask_share: float = 0.0,
+    mask_label: int | None = None,
+    context: bool | None = None,
+    smooth: bool | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Model:
+    """Fit a classifier to the features of every image, or tile, of a data set.
+
+    Parameters
+    ----------
+    dataset : path, DataFrame, (images, labels) or Dataset
+        See `load_dataset`.
+    features : SPEC, transformer, or a sequence of these, optional
+        By default the ``texture`` preset, or for tiles their descriptor; in colour if the
+        images are.
+    classifier : SPEC or classifier, optional
+    out : path, optional
+        Where to save the model.
+    select : SPEC or selector, optional
+        Keeps some of the features, such as ``"centre_distance"``.
+    crop, tile, step, min_mask_share, mask_label
+        How images are sampled; see `Sampling`. The model remembers it.
+    context : bool, optional
+        Also set each tile against its frame and neighbours. By default, if no feature is named.
+    smooth : bool, optional
+        Average each tile's score with its neighbours'. By default, as `context`.
+    seed : int, default=0
+    progress : callable, optional
+        Called as ``progress(stage, done, total)``.
+
+    Returns
+    -------
+    Model
+    """
+    sampling = Sampling(crop, tile, step, min_mask_share, mask_label)
+    dataset, report = load_dataset(dataset), progress or silent
+    recipe = resolve_recipe(
+        dataset,
+        sampling,
+        features=features,
+        classifier=classifier,
+        select=select,
+        context=context,
+        smooth=smooth,
+        seed=seed,
+    )
+    if out is not None:
+        check_output(out, dataset.files)
+        check_storable(recipe)
+    ready = fit_features(recipe.features, dataset, sampling)
+    table = measure_dataset(dataset, sampling, ready, context=recipe.context, progress=report)
+    brightness = None
+    if recipe.context or any(getattr(feature, "uses_brightness", False) for feature in ready):
+        brightness = BrightnessRange.of(table.levels, dataset.paths)
+    report("Fitting", 0, 1)
+    fitted = fit_classifier(recipe, table)
+    report("Fitting", 1, 1)
+    needs_masks = not sampling.tile and has_regions(dataset)
+    model = Model(recipe, ready, fitted, table, needs_masks, brightness, dataset.files)
+    if out is not None:
+        model.save(out)
+    return model

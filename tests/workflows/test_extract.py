@@ -1,0 +1,129 @@
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import entrotex as et
+from entrotex.errors import ImageError, ParameterError
+from entrotex.workflows import measuring
+from entrotex.workflows.extract import extract
+from pictures import class_folders, frame_folders, frames, labelled, save
+
+FEATURE = "dispersion_entropy(scales=2)"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(measuring, "_BATCH_IMAGES", 4)
+    return class_folders(tmp_path / "set")
+
+
+def read(path):
+    return pd.read_csv(path, float_precision="round_trip")
+
+
+def interrupt(folder, out, features=FEATURE, **options):
+    def stop(stage, done, total):
+        if done >= 8:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        extract(folder, features, out=out, progress=stop, **options)
+    assert not out.exists()
+
+
+def test_rows_equal_the_single_calls(folder):
+    table = extract(folder, FEATURE, crop=20).set_index("path")
+    assert len(table) == 18
+    for path, row in table.iterrows():
+        expected = et.dispersion_entropy(et.read_image(path)[6:26, 6:26], scales=2)
+        np.testing.assert_array_equal(row, expected)
+
+
+@pytest.mark.parametrize(("name", "reader"), [("t.csv", read), ("t.parquet", pd.read_parquet)])
+def test_files_hold_the_same_table(tmp_path, name, reader):
+    root = frame_folders(tmp_path / "set", 3)
+    done = extract(root, FEATURE, tile=16, out=tmp_path / name)
+    table = extract(root, FEATURE, tile=16)
+    pd.testing.assert_frame_equal(reader(done.path), table, check_exact=True)
+    assert list(table)[:4] == ["path", "row", "col", "label"]
+    assert (done.rows, table.label.sum()) == (3 * 4 * 5, 3 * 4)
+    assert {path.name for path in tmp_path.iterdir()} == {"set", name}
+
+
+def test_masks_give_regions(tmp_path):
+    root = frame_folders(tmp_path, 2)
+    table = extract(root / "images", "dispersion_entropy", masks=root / "masks")
+    expected = [et.dispersion_entropy(i, mask=m) for i, m in zip(*frames(2), strict=True)]
+    assert table.iloc[:, 1].tolist() == expected
+
+
+def test_a_feature_named_twice_keeps_both_columns():
+    table = extract(labelled(1)[0], ["intensity", "intensity"])
+    assert table.columns.is_unique
+    assert table.shape == (3, 5)
+
+
+def test_bad_files_lose_nothing_else(folder, tmp_path):
+    clean = extract(folder, FEATURE)
+    (folder / "brick" / "2b.png").write_text("not a picture")
+    tiny = save(folder / "grass" / "7b.png", np.eye(2, dtype=np.uint8))
+    done = extract(folder, FEATURE, out=tmp_path / "t.csv")
+    pd.testing.assert_frame_equal(read(done.path), clean)
+    listed = read(done.failures_path)
+    assert listed.path.tolist() == [str(folder / "brick" / "2b.png"), str(tiny)]
+    assert "not an image" in listed.cause[0]
+    with pytest.raises(ImageError, match=r"2b\.png: not an image"):
+        extract(folder, FEATURE)
+
+    for path, _ in done.failures:
+        Path(path).unlink()
+    assert not extract(folder, FEATURE, out=tmp_path / "t.csv").failures_path.exists()
+
+
+def test_nothing_is_written_if_everything_fails(folder, tmp_path):
+    with pytest.raises(ImageError, match=r"none of the 18 .* at most 32 would fit"):
+        extract(folder, FEATURE, crop=50, out=tmp_path / "t.csv")
+    assert [path.name for path in tmp_path.iterdir()] == ["set"]
+
+
+def test_a_killed_run_resumes_to_the_same_bytes(folder, tmp_path):
+    script = f"""
+import os, sys
+from entrotex.workflows import extract, measuring
+measuring._BATCH_IMAGES = 4
+def kill(stage, done, total):
+    if done >= 8:
+        os.kill(os.getpid(), {int(getattr(signal, "SIGKILL", signal.SIGTERM))})
+extract.extract(sys.argv[1], {FEATURE!r}, out=sys.argv[2], progress=kill)
+"""
+    assert subprocess.run([sys.executable, "-c", script, folder, tmp_path / "a.csv"]).returncode
+    assert not (tmp_path / "a.csv").exists()
+    assert extract(folder, FEATURE, out=tmp_path / "a.csv").resumed == 8
+    extract(folder, FEATURE, out=tmp_path / "b.csv")
+    assert (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()
+
+
+def test_resuming_never_reuses_other_settings_or_pixels(folder, tmp_path):
+    out = tmp_path / "t.csv"
+    interrupt(folder, out, crop=30)
+    assert extract(folder, FEATURE, out=out).resumed == 0
+
+    out.unlink()
+    interrupt(folder, out)
+    save(folder / "brick" / "3.png", labelled(1, seed=5)[0][0])
+    assert extract(folder, FEATURE, out=out).resumed == 7
+    pd.testing.assert_frame_equal(read(out), extract(folder, FEATURE))
+
+
+def test_the_listing_is_never_overwritten(folder):
+    listing = folder / "set.csv"
+    listing.write_text("path\nbrick/0.png\n")
+    with pytest.raises(ParameterError, match="would overwrite the input"):
+        extract(listing, FEATURE, out=listing)
+    with pytest.raises(ParameterError, match=r"\.csv or \.parquet"):
+        extract(listing, FEATURE, out=folder / "t.xlsx")
