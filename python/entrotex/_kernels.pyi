@@ -1,0 +1,60 @@
+from collections.abc import Sequence
+from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+__version__: str
+
+_Template: TypeAlias = tuple[int, int, int]
+_MaskedStack: TypeAlias = tuple[NDArray[Any], NDArray[np.bool_] | None, float]
+
+@final
+class Measure:
+    @property
+    def outputs(self) -> int: ...
+    @staticmethod
+    def fuzzy(
+        template: _Template,
+        remove_mean: bool,
+        settings: Sequence[tuple[str, float, float, str | None]],
+    ) -> Measure: ...
+    @staticmethod
+    def sample(template: _Template, r: float, scale: str | None) -> Measure: ...
+    @staticmethod
+    def espinosa(template: _Template, r: float, scale: str | None, share: float) -> Measure: ...
+    @staticmethod
+    def distribution(template: _Template, bins: int | str, normalized: bool) -> Measure: ...
+    @staticmethod
+    def dispersion(
+        template: _Template, classes: int, mapping: Sequence[float] | str
+    ) -> Measure: ...
+    @staticmethod
+    def permutation(template: _Template) -> Measure: ...
+    @staticmethod
+    def renyi(quantities: Sequence[float | str]) -> Measure: ...
+
+def measure(
+    stacks: Sequence[_MaskedStack],
+    measures: Sequence[Measure],
+    scales: Sequence[int],
+    composite: str | None,
+    renormalize: bool,
+    precision: float | None,
+    seed: int,
+    lenient: bool,
+    threads: int,
+) -> NDArray[np.float64]: ...
+def coarse_grain(stack: _MaskedStack, scale: int, threads: int) -> NDArray[np.float64]: ...
+def levels(values: NDArray[np.float64]) -> NDArray[np.float64]: ...
+def whole_levels(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], float] | None: ...
+def instruction_set() -> str: ...
+def set_instruction_set(name: str) -> None: ...
+def describe(
+    stacks: Sequence[_MaskedStack],
+    samples: Sequence[int],
+    color: str,
+    filters: tuple[Sequence[float], Sequence[float]],
+    outputs: Sequence[int],
+    threads: int,
+) -> NDArray[np.float64]: ...

@@ -1,0 +1,25 @@
+//! The extension module `entrotex._kernels`: arrays in, the GIL released, errors mapped.
+
+mod arrays;
+mod descriptor;
+mod errors;
+mod execute;
+mod measures;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _kernels {
+    #[pymodule_export]
+    use crate::arrays::{coarse_grain, levels, whole_levels};
+    #[pymodule_export]
+    use crate::descriptor::describe;
+    #[pymodule_export]
+    use crate::execute::{instruction_set, set_instruction_set};
+    #[pymodule_export]
+    use crate::measures::{Measure, measure};
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,278 @@
+//! Chebyshev distances between templates, in the narrowest integers that hold them.
+
+use fearless_simd::{SimdIntElement, prelude::*};
+
+use super::walk::{Pairs, Population, Source, Visitor, walk};
+use crate::run::CHUNK;
+use crate::{Result, Run, Scene, Window, vectorized};
+
+/// How many distances a [`Sink`] gets at once.
+pub(super) const LANES: usize = 64;
+
+/// An unsigned integer in a vector. The wider two leave their top bit clear.
+pub(super) trait Lane:
+    SimdIntElement<Unsigned = Self> + Into<u64> + Send + Sync + 'static
+{
+    fn truncate(value: u64) -> Self;
+
+    /// |a − b|
+    fn gap<S: Simd>(a: Self::Native<S>, b: Self::Native<S>) -> Self::Native<S>;
+
+    #[inline(always)]
+    fn as_u32(self) -> u32 {
+        self.into() as u32
+    }
+
+    #[inline(always)]
+    fn as_f64(self) -> f64 {
+        if Self::BITS < 64 { f64::from(self.as_u32() as i32) } else { self.into() as i64 as f64 }
+    }
+}
+
+macro_rules! lane {
+    ($($type:ty),*) => {$(
+        impl Lane for $type {
+            #[inline(always)]
+            fn truncate(value: u64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn gap<S: Simd>(a: Self::Native<S>, b: Self::Native<S>) -> Self::Native<S> {
+                if Self::BITS >= 32 { (a - b).cast_signed().unsigned_abs() } else { a.max(b) - a.min(b) }
+            }
+        }
+    )*};
+}
+lane!(u8, u16, u32, u64);
+
+/// The levels of all views, end to end, as `(level - low) * gain` rounded.
+pub(super) fn quantize<T: Lane>(scene: &Scene, low: f64, gain: f64, run: &Run) -> Result<Vec<T>> {
+    const SHIFTER: f64 = (1u64 << 52) as f64;
+    let area = scene.first().levels.len();
+    let mut lanes = vec![T::default(); area * scene.views.pictures.len()];
+    for (lanes, view) in lanes.chunks_mut(area).zip(scene.views.pictures) {
+        run.fill(lanes, CHUNK, |start, lanes| {
+            vectorized!(run, {
+                for (lane, level) in lanes.iter_mut().zip(&view.levels[start..]) {
+                    let scaled = (level - low) * gain;
+                    // Below 2^52, adding that number leaves the rounded value in the low bits.
+                    let rounded =
+                        if T::BITS < 64 { (scaled + SHIFTER).to_bits() } else { scaled as u64 };
+                    *lane = T::truncate(rounded);
+                }
+            })
+        })?;
+    }
+    Ok(lanes)
+}
+
+/// Which distances are taken of each pair.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Sizes {
+    /// That of the window alone.
+    One,
+    /// That of the window, and that of the grown window.
+    Nested,
+    /// Those two, with each template's mean taken away first.
+    Centred,
+}
+
+/// The templates of a scene with integer pixels.
+pub(super) struct Templates<T> {
+    pub pixels: Vec<T>,
+    /// The taps of the small window, then those that the large one adds.
+    pub offsets: Vec<usize>,
+    small: usize,
+    /// If means are taken away, what is added to keep the pixels positive.
+    bias: Option<u64>,
+}
+
+impl<T: Lane> Source for Templates<T> {
+    type Lane = T;
+    const WIDTH: usize = LANES;
+
+    fn planes(&self) -> usize {
+        self.offsets.len() + self.bias.map_or(0, |_| self.small)
+    }
+
+    #[inline]
+    fn column(&self, origin: usize, planes: &mut [T]) {
+        let pixels = &self.pixels[origin..];
+        let copy = |planes: &mut [T]| {
+            planes
+                .iter_mut()
+                .zip(&self.offsets)
+                .for_each(|(plane, &offset)| *plane = pixels[offset]);
+        };
+        let Some(bias) = self.bias else { return copy(planes) };
+        let (small, large) = planes.split_at_mut(self.small);
+        for planes in [small, large] {
+            copy(planes);
+            // Times the number of taps, a pixel less the mean is still a whole number.
+            let (taps, total) =
+                (planes.len() as u64, planes.iter().map(|&p| p.into()).sum::<u64>());
+            planes
+                .iter_mut()
+                .for_each(|plane| *plane = T::truncate((*plane).into() * taps + bias - total));
+        }
+    }
+}
+
+/// Raises each of `distances` to the greatest difference between `row` and its column.
+#[inline(always)]
+pub(super) fn chebyshev<S: Simd, T: Lane>(
+    simd: S,
+    row: &[T],
+    columns: &[T],
+    distances: &mut [T; LANES],
+) {
+    let length = <T::Native<S>>::LEN;
+    // As many vectors at once as stay in registers.
+    let vectors = (LANES / length).min(4);
+    let (planes, _) = columns.as_chunks::<LANES>();
+    for start in (0..LANES).step_by(vectors * length) {
+        let part = |vector: usize| start + vector * length..start + (vector + 1) * length;
+        let mut greatest = [<T::Native<S>>::splat(simd, T::default()); 4];
+        for (vector, greatest) in greatest[..vectors].iter_mut().enumerate() {
+            *greatest = SimdBase::from_slice(simd, &distances[part(vector)]);
+        }
+        for (&pixel, plane) in row.iter().zip(planes) {
+            let own = <T::Native<S>>::splat(simd, pixel);
+            for (vector, greatest) in greatest[..vectors].iter_mut().enumerate() {
+                let other = <T::Native<S>>::from_slice(simd, &plane[part(vector)]);
+                *greatest = greatest.max(T::gap::<S>(own, other));
+            }
+        }
+        for (vector, greatest) in greatest[..vectors].iter().enumerate() {
+            greatest.store_slice(&mut distances[part(vector)]);
+        }
+    }
+}
+
+/// What one thread does with distances.
+pub(super) trait Sink: Send {
+    /// Takes the first `valid` distances at the small size and at the large.
+    fn take<T: Lane>(&mut self, small: &[T; LANES], large: &[T; LANES], valid: usize);
+
+    /// See [`Visitor::end_share`].
+    fn end_share(&mut self, _share: usize) {}
+}
+
+impl<T: Lane, K: Sink> Visitor<Templates<T>> for K {
+    #[inline(always)]
+    fn visit<S: Simd>(
+        &mut self,
+        simd: S,
+        source: &Templates<T>,
+        row: &[T],
+        columns: &[T],
+        valid: usize,
+    ) {
+        let (small_row, large_row) = row.split_at(source.small);
+        let mut small = [T::default(); LANES];
+        chebyshev(simd, small_row, columns, &mut small);
+        let mut large = if source.bias.is_some() { [T::default(); LANES] } else { small };
+        chebyshev(simd, large_row, &columns[source.small * LANES..], &mut large);
+        self.take(&small, &large, valid);
+    }
+
+    fn end_share(&mut self, share: usize) {
+        Sink::end_share(self, share);
+    }
+}
+
+/// [`Templates`] of whichever lane was chosen.
+pub(super) enum AnyTemplates {
+    U8(Templates<u8>),
+    U16(Templates<u16>),
+    U32(Templates<u32>),
+    U64(Templates<u64>),
+}
+
+/// Evaluates `$body` with `$name` bound to the [`Templates`] in `$any`.
+macro_rules! with_templates {
+    ($any:expr, $name:ident => $body:expr) => {
+        match $any {
+            $crate::pairs::distance::AnyTemplates::U8($name) => $body,
+            $crate::pairs::distance::AnyTemplates::U16($name) => $body,
+            $crate::pairs::distance::AnyTemplates::U32($name) => $body,
+            $crate::pairs::distance::AnyTemplates::U64($name) => $body,
+        }
+    };
+}
+pub(super) use with_templates;
+
+/// A scene made ready for taking distances, which come in steps of their own.
+pub(super) struct Distances {
+    pub templates: AnyTemplates,
+    /// No distance has more steps.
+    pub top: u64,
+    /// The steps in one level, at the small size and at the large.
+    pub steps_per_level: [f64; 2],
+    /// Whether the levels were taken as they are, not rounded.
+    pub exact: bool,
+    /// Whether a few distances will make up most of all.
+    pub repetitive: bool,
+}
+
+impl Distances {
+    /// Levels that are not whole, or do not fit, are rounded so that distances have `bits` bits.
+    pub fn new(scene: &Scene, window: Window, sizes: Sizes, bits: u32, run: &Run) -> Result<Self> {
+        let view = scene.first();
+        let small = window.taps();
+        let offsets = match sizes {
+            Sizes::One => window.offsets(view.width),
+            _ => window.grown_offsets(view.width),
+        };
+        let centred = sizes == Sizes::Centred;
+        let factors = if centred { [small, offsets.len()] } else { [1, 1] };
+        let headroom = if centred { 2 * factors[1] as u64 } else { 1 };
+        let statistics = scene.views.statistics(run)?;
+        let (range, room) =
+            (statistics.high - statistics.low, ((1u64 << bits) / headroom - 1) as f64);
+        let exact = range == 0.0 || view.whole && range <= room;
+        // A power of two, so that scaling rounds nothing.
+        let gain = if exact { 1.0 } else { (room / range).log2().floor().exp2() };
+        let top = (range * gain).ceil() as u64 * headroom;
+        let bias = centred.then_some(top / 2);
+        macro_rules! templates {
+            () => {
+                Templates {
+                    pixels: quantize(scene, statistics.low, gain, run)?,
+                    offsets,
+                    small,
+                    bias,
+                }
+            };
+        }
+        let templates = match top {
+            0..0x100 => AnyTemplates::U8(templates!()),
+            0x100..0x1_0000 => AnyTemplates::U16(templates!()),
+            0x1_0000..0x8000_0000 => AnyTemplates::U32(templates!()),
+            _ => AnyTemplates::U64(templates!()),
+        };
+        let steps_per_level = factors.map(|factor| factor as f64 * gain);
+        Ok(Self { templates, top, steps_per_level, exact, repetitive: is_repetitive(scene) })
+    }
+
+    pub fn walk<K: Sink>(
+        &self,
+        population: &Population,
+        pairs: Pairs,
+        run: &Run,
+        new_sink: impl Fn() -> K + Sync,
+    ) -> Result<Vec<K>> {
+        with_templates!(&self.templates, templates => walk(templates, population, pairs, run, new_sink))
+    }
+}
+
+/// Whether two pixels at random are often equal, as on a flat background. It decides speed only.
+fn is_repetitive(scene: &Scene) -> bool {
+    let view = scene.first();
+    let mut random = fastrand::Rng::with_seed(0);
+    let places = (0..256).map(|_| random.usize(..view.levels.len()));
+    let inside = |&place: &usize| view.inside.as_ref().is_none_or(|inside| inside[place]);
+    let levels: Vec<f64> = places.filter(inside).map(|place| view.levels[place]).collect();
+    8 * levels.windows(2).filter(|pair| pair[0] == pair[1]).count() > levels.len()
+}

@@ -1,0 +1,199 @@
+//! Distribution entropy: the Shannon entropy of a histogram of all distances.
+
+use super::distance::{Distances, LANES, Lane, Sink, Sizes, with_templates};
+use super::estimate::{Totals, solve};
+use super::extremes::{closest, farthest};
+use super::walk::{Pairs, Population};
+use crate::error::require;
+use crate::tally::Tally;
+use crate::{Estimate, Measure, Result, Run, Scene, Window};
+
+/// How many equal bins span the distances from the least to the greatest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bins {
+    Count(usize),
+    Sturges,
+    Rice,
+    SquareRoot,
+    Doane,
+}
+
+const MOST_BINS: usize = 1 << 24;
+
+/// Gives the entropy in nats, or as a share of its maximum.
+pub struct Distribution {
+    window: Window,
+    bins: Bins,
+    normalized: bool,
+}
+
+impl Distribution {
+    pub fn new(window: Window, bins: Bins, normalized: bool) -> Result<Self> {
+        if let Bins::Count(count) = bins {
+            require((2..=MOST_BINS).contains(&count), "there must be 2 to 2^24 bins")?;
+        }
+        Ok(Self { window, bins, normalized })
+    }
+
+    fn bin_count(&self, histogram: &Histogram, scene: &Scene) -> Result<f64> {
+        let pairs = histogram.population.pairs();
+        Ok(match self.bins {
+            Bins::Count(count) => count as f64,
+            Bins::Sturges => (pairs.log2() + 1.0).ceil(),
+            Bins::Rice => (2.0 * pairs.cbrt()).ceil(),
+            Bins::SquareRoot => pairs.sqrt().ceil(),
+            Bins::Doane => {
+                let sample = Pairs::Drawn { seed: scene.seed, blocks: 1024 };
+                let drawn = scene.precision.is_some() && sample.count(histogram.population) < pairs;
+                let counts = histogram.count(1 << 16, if drawn { sample } else { Pairs::All })?;
+                let spread = (6.0 * (pairs - 2.0) / ((pairs + 1.0) * (pairs + 3.0))).sqrt();
+                (1.0 + pairs.log2() + (1.0 + skewness(&counts).abs() / spread).log2()).ceil()
+            }
+        })
+    }
+}
+
+fn skewness(counts: &[u64]) -> f64 {
+    let total = counts.iter().sum::<u64>() as f64;
+    let moment = |centre: f64, power: i32| {
+        let term = |(bin, &count): (usize, &u64)| count as f64 * (bin as f64 - centre).powi(power);
+        counts.iter().enumerate().map(term).sum::<f64>() / total
+    };
+    let mean = moment(0.0, 1);
+    let skewness = moment(mean, 3) / moment(mean, 2).powf(1.5);
+    if skewness.is_finite() { skewness } else { 0.0 }
+}
+
+impl Measure for Distribution {
+    fn outputs(&self) -> usize {
+        1
+    }
+
+    fn window(&self) -> Window {
+        self.window
+    }
+
+    fn is_pairwise(&self) -> bool {
+        true
+    }
+
+    fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
+        let population = &Population::new(self.window, scene)?;
+        let distances = &Distances::new(scene, self.window, Sizes::One, 31, run)?;
+        let (mut least, mut greatest) = (u64::MAX, 0);
+        for origins in &population.origins {
+            with_templates!(&distances.templates, templates => {
+                least = least.min(closest(templates, origins, distances.top, run)?);
+                greatest = greatest.max(farthest(templates, origins));
+            });
+        }
+        if least == greatest {
+            return Ok(vec![Estimate::exact(0.0)]);
+        }
+        let histogram = Histogram { population, distances, least, range: greatest - least, run };
+        let bins = self.bin_count(&histogram, scene)?;
+        require(bins <= MOST_BINS as f64, "this rule gives over 2^24 bins; name their number")?;
+        let unit = if self.normalized { bins.ln() } else { 1.0 };
+        // The entropy of a sample of n falls short by about bins / 2n.
+        let fewest = scene
+            .precision
+            .map_or(0.0, |goal| 4.0 * bins.min(histogram.range as f64) / (goal * unit));
+        solve(scene, population, 1, fewest, run, |pairs| {
+            Ok(vec![Counts { counts: histogram.count(bins as usize, pairs)?, unit }])
+        })
+    }
+}
+
+#[derive(Clone, Default)]
+struct Counts {
+    counts: Vec<u64>,
+    unit: f64,
+}
+
+impl Totals for Counts {
+    fn merge(&mut self, other: &Self) {
+        if self.counts.is_empty() {
+            return self.clone_from(other);
+        }
+        self.counts.iter_mut().zip(&other.counts).for_each(|(own, other)| *own += other);
+    }
+
+    fn value(&self) -> f64 {
+        let total = self.counts.iter().sum::<u64>() as f64;
+        let shares =
+            self.counts.iter().filter(|&&count| count > 0).map(|&count| count as f64 / total);
+        shares.map(|share| -share * share.ln()).sum::<f64>() / self.unit
+    }
+}
+
+struct Histogram<'a> {
+    population: &'a Population,
+    distances: &'a Distances,
+    least: u64,
+    range: u64,
+    run: &'a Run,
+}
+
+impl Histogram<'_> {
+    /// The counts of `bins` bins, less some that must be empty.
+    fn count(&self, bins: usize, pairs: Pairs) -> Result<Vec<u64>> {
+        // From two bins a step on, every distance has a bin of its own.
+        let bins = bins.min(2 * self.range as usize);
+        // One more bin takes the lanes that hold no pair.
+        let side = bins + 1;
+        let paired = side <= 128;
+        let cells = if paired { side * side } else { side };
+        let range = self.range as f64;
+        let sinks = self.distances.walk(self.population, pairs, self.run, || Binner {
+            tally: Tally::new(cells, self.distances.repetitive || cells < 2048),
+            least: self.least as f64,
+            bins_per_step: bins as f64 / range,
+            nudge: 0.5 / range - 0.5,
+            bins: bins as u32,
+            paired,
+        })?;
+        let mut counts = Tally::counts(sinks.iter().map(|sink| &sink.tally), cells, self.run);
+        if paired {
+            let both = |bin| {
+                (0..side).map(|other| counts[bin * side + other] + counts[other * side + bin]).sum()
+            };
+            counts = (0..side).map(both).collect();
+        }
+        counts.truncate(bins);
+        Ok(counts)
+    }
+}
+
+struct Binner {
+    tally: Tally,
+    least: f64,
+    bins_per_step: f64,
+    /// Makes rounding to the nearest bin into rounding down, with a distance on an edge above it.
+    nudge: f64,
+    bins: u32,
+    /// Whether two pairs are counted with one store, in a square table.
+    paired: bool,
+}
+
+impl Sink for Binner {
+    #[inline(always)]
+    fn take<T: Lane>(&mut self, distances: &[T; LANES], _: &[T; LANES], valid: usize) {
+        const SHIFTER: f64 = (3u64 << 51) as f64;
+        let mut codes = [0; LANES];
+        for (code, distance) in codes.iter_mut().zip(distances) {
+            let place = (distance.as_f64() - self.least) * self.bins_per_step + self.nudge;
+            *code = ((place + SHIFTER).to_bits() as u32).min(self.bins - 1);
+        }
+        if !self.paired {
+            return self.tally.add_first(&mut codes, valid);
+        }
+        if valid < LANES {
+            codes[valid..].fill(self.bins);
+        }
+        let mut cells = [0; LANES / 2];
+        for (lane, cell) in cells.iter_mut().enumerate() {
+            *cell = codes[lane] * (self.bins + 1) + codes[lane + LANES / 2];
+        }
+        self.tally.add(&mut cells);
+    }
+}

@@ -1,0 +1,172 @@
+//! Fuzzy entropy, for any number of settings in one walk over the pairs.
+
+use std::sync::OnceLock;
+
+use super::Membership;
+use super::distance::{Distances, Sizes};
+use super::estimate::{Totals, solve};
+use super::spectrum::{Survey, Weights};
+use super::walk::{Pairs, Population};
+use super::weights::{Curve, Weight};
+use crate::error::require;
+use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Window};
+
+#[derive(Clone, Copy, Debug)]
+pub struct FuzzySetting {
+    pub membership: Membership,
+    pub r: f64,
+    pub n: f64,
+    pub normalize: Normalize,
+}
+
+/// Gives one value for each setting.
+pub struct Fuzzy {
+    window: Window,
+    remove_mean: bool,
+    settings: Vec<FuzzySetting>,
+}
+
+impl Fuzzy {
+    pub fn new(window: Window, remove_mean: bool, settings: Vec<FuzzySetting>) -> Result<Self> {
+        let valid = |x: f64| x > 0.0 && x.is_finite();
+        require(settings.iter().all(|s| valid(s.r) && valid(s.n)), "r and n must be positive")?;
+        Ok(Self { window, remove_mean, settings })
+    }
+}
+
+/// The weights of the pairs at the small size and at the large.
+#[derive(Clone, Default)]
+struct Likeness([Weight; 2]);
+
+impl Totals for Likeness {
+    fn merge(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| own.merge(other));
+    }
+
+    fn value(&self) -> f64 {
+        self.0[0].ln_ratio(&self.0[1])
+    }
+}
+
+impl Likeness {
+    fn of([small, large]: Weights) -> Vec<Self> {
+        small.into_iter().zip(large).map(|(small, large)| Self([small, large])).collect()
+    }
+
+    /// Whether errors of about 1e-7 in each membership leave the entropy good to 1e-5.
+    fn survives_rounding(&self) -> bool {
+        let (entropy, large) = (self.value().abs(), &self.0[1]);
+        entropy > 1e-20 + 1e-4 * large.resolution() && large.shift <= 6.0 * entropy
+    }
+}
+
+impl Measure for Fuzzy {
+    fn outputs(&self) -> usize {
+        self.settings.len()
+    }
+
+    fn window(&self) -> Window {
+        self.window.grown()
+    }
+
+    fn is_pairwise(&self) -> bool {
+        true
+    }
+
+    fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
+        let statistics = scene.views.statistics(run)?;
+        if statistics.low == statistics.high {
+            return Ok(vec![Estimate::exact(0.0); self.outputs()]);
+        }
+        let population = Population::new(self.window(), scene)?;
+        let sizes = if self.remove_mean { Sizes::Centred } else { Sizes::Nested };
+        let job = Job {
+            fuzzy: self,
+            scene,
+            sizes,
+            population: &population,
+            units: self
+                .settings
+                .iter()
+                .map(|s| scene.levels_per_unit(s.normalize, run))
+                .collect::<Result<_>>()?,
+            narrow: Distances::new(scene, self.window, sizes, 31, run)?,
+            wide: OnceLock::new(),
+            run,
+        };
+        solve(scene, &population, self.outputs(), 0.0, run, |pairs| job.weigh(pairs))
+    }
+}
+
+/// One scene's distances, and the choice of how to weigh them.
+struct Job<'a> {
+    fuzzy: &'a Fuzzy,
+    scene: &'a Scene<'a>,
+    sizes: Sizes,
+    population: &'a Population,
+    /// For each setting, the levels in one unit of r.
+    units: Vec<f64>,
+    narrow: Distances,
+    wide: OnceLock<Distances>,
+    run: &'a Run,
+}
+
+impl Job<'_> {
+    fn weigh(&self, pairs: Pairs) -> Result<Vec<Likeness>> {
+        let (narrow, count) = (&self.narrow, pairs.count(self.population));
+        let survey = self.survey(narrow, pairs);
+        if narrow.exact {
+            let top = narrow.top as f64;
+            return Ok(Likeness::of(
+                if self.sizes == Sizes::Nested && top < 256.0 && 8.0 * count > top * top {
+                    survey.by_joint_table()?
+                } else if top <= count.min(f64::from(1 << 22)) {
+                    survey.by_two_tables()?
+                } else {
+                    survey.pair_by_pair::<f64>()?
+                },
+            ));
+        }
+        // Rounded levels and single precision are quick, and good enough where errors can average
+        // out over many pairs and the membership is wide against a step.
+        if !self.scene.first().whole && count > 2e4 && self.has_wide_memberships() {
+            let curves = &survey.curves[0];
+            let few = curves.len() <= 3
+                && !curves.iter().any(|curve| matches!(curve, Curve::Other { .. }));
+            let quick = Likeness::of(if few {
+                survey.pair_by_pair::<f32>()?
+            } else {
+                survey.by_narrow_bins()?
+            });
+            if matches!(pairs, Pairs::Drawn { .. }) || quick.iter().all(Likeness::survives_rounding)
+            {
+                return Ok(quick);
+            }
+        }
+        // Not computed inside `get_or_init`, where a thread could block the one that it waits for.
+        let wide = match self.wide.get() {
+            Some(wide) => wide,
+            None => {
+                let wide = Distances::new(self.scene, self.fuzzy.window, self.sizes, 62, self.run)?;
+                self.wide.get_or_init(|| wide)
+            }
+        };
+        Ok(Likeness::of(self.survey(wide, pairs).pair_by_pair::<f64>()?))
+    }
+
+    fn has_wide_memberships(&self) -> bool {
+        let steps = self.narrow.steps_per_level[0]
+            / if self.fuzzy.remove_mean { self.fuzzy.window.taps() as f64 } else { 1.0 };
+        let is_wide =
+            |(s, unit): (&FuzzySetting, &f64)| s.membership.width(s.r, s.n) * unit * steps > 1e5;
+        self.fuzzy.settings.iter().zip(&self.units).all(is_wide)
+    }
+
+    fn survey<'a>(&'a self, distances: &'a Distances, pairs: Pairs) -> Survey<'a> {
+        let curves = distances.steps_per_level.map(|steps| {
+            let settings = self.fuzzy.settings.iter().zip(&self.units);
+            settings.map(|(s, unit)| Curve::new(s.membership, s.r, s.n, unit * steps)).collect()
+        });
+        Survey { population: self.population, pairs, distances, curves, run: self.run }
+    }
+}

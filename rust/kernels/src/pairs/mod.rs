@@ -1,0 +1,20 @@
+//! Entropies that compare every pair of an image's windows, here called templates.
+//!
+//! `walk` visits the pairs, all or a sample, one template against a vector of others. What a
+//! visit does is up to the measure. `estimate` decides how many pairs to visit.
+
+mod distance;
+mod distribution;
+mod estimate;
+mod extremes;
+mod fuzzy;
+mod matches;
+mod membership;
+mod spectrum;
+mod walk;
+mod weights;
+
+pub use distribution::{Bins, Distribution};
+pub use fuzzy::{Fuzzy, FuzzySetting};
+pub use matches::{Matches, Tolerance};
+pub use membership::Membership;

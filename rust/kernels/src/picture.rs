@@ -1,0 +1,217 @@
+//! Images as they are stored, and as the levels that the measures work on.
+
+use std::borrow::Cow;
+
+use crate::lattice::Lattice;
+use crate::run::CHUNK;
+use crate::vector::{bounds, reduce};
+use crate::{Error, Result, Run, vectorized};
+
+/// Pixel values in row-major order.
+#[derive(Clone, Copy, Debug)]
+pub enum Pixels<'a> {
+    U8(&'a [u8]),
+    U16(&'a [u16]),
+    F32(&'a [f32]),
+    F64(&'a [f64]),
+}
+
+/// A grey image as the caller stores it.
+#[derive(Clone, Copy, Debug)]
+pub struct Image<'a> {
+    pub pixels: Pixels<'a>,
+    pub height: usize,
+    pub width: usize,
+    /// True inside the region to measure.
+    pub mask: Option<&'a [bool]>,
+    /// The value that `Normalize::Unit` maps to 1.
+    pub full_scale: f64,
+}
+
+/// A grey image as levels: a pixel's value is `(level - zero) * step / block`.
+#[derive(Clone, Debug)]
+pub struct Picture {
+    /// Zero outside the mask.
+    pub levels: Vec<f64>,
+    pub height: usize,
+    pub width: usize,
+    pub inside: Option<Vec<bool>>,
+    /// Whether all levels are whole numbers.
+    pub whole: bool,
+    pub zero: f64,
+    pub step: f64,
+    /// How many pixels of the original each level sums.
+    pub block: f64,
+    pub full_scale: f64,
+}
+
+impl Picture {
+    /// Reduces `image` to whole levels if its values lie on a lattice.
+    pub fn new(image: &Image, run: &Run) -> Result<Self> {
+        let length = match image.pixels {
+            Pixels::U8(pixels) => pixels.len(),
+            Pixels::U16(pixels) => pixels.len(),
+            Pixels::F32(pixels) => pixels.len(),
+            Pixels::F64(pixels) => pixels.len(),
+        };
+        let Image { height, width, mask, full_scale, .. } = *image;
+        if length == 0 || length > i32::MAX as usize || height.checked_mul(width) != Some(length) {
+            return Err(Error::Shape(format!("cannot measure a {height}×{width} image")));
+        }
+        if mask.is_some_and(|mask| mask.len() != length) {
+            return Err(Error::Shape("the mask and the image differ in size".into()));
+        }
+        if mask.is_some_and(|mask| !mask.contains(&true)) {
+            return Err(Error::EmptyMask);
+        }
+        let inside = mask.filter(|mask| mask.contains(&false)).map(<[bool]>::to_vec);
+        let (levels, zero, step, block) = (vec![0.0; length], 0.0, 1.0, 1.0);
+        let mut picture =
+            Self { levels, height, width, inside, whole: false, zero, step, block, full_scale };
+        match image.pixels {
+            Pixels::U8(pixels) => picture.load_integers(pixels, run)?,
+            Pixels::U16(pixels) => picture.load_integers(pixels, run)?,
+            Pixels::F32(pixels) => picture.load_floats(pixels, run)?,
+            Pixels::F64(pixels) => picture.load_floats(pixels, run)?,
+        }
+        Ok(picture)
+    }
+
+    fn load_integers<T>(&mut self, pixels: &[T], run: &Run) -> Result<()>
+    where
+        T: Copy + Ord + Into<f64> + Sync,
+    {
+        let values = self.select(pixels);
+        let (low, high) = vectorized!(
+            run,
+            values.iter().fold((values[0], values[0]), |(low, high), &v| (low.min(v), high.max(v)))
+        );
+        let lattice = Lattice::of_integers(&values, low.into(), high.into());
+        self.load(pixels, lattice, run)
+    }
+
+    fn load_floats<T: Copy + Into<f64> + Sync>(&mut self, pixels: &[T], run: &Run) -> Result<()> {
+        self.load(pixels, None, run)?;
+        let flawed = |level: f64| u64::from(!level.is_finite());
+        if vectorized!(run, reduce(&self.levels, 0, flawed, |a, b| a | b)) != 0 {
+            let place = self.levels.iter().position(|level| !level.is_finite()).unwrap_or(0);
+            let (row, column) = (place / self.width, place % self.width);
+            return Err(Error::NotFinite { row, column, value: self.levels[place] });
+        }
+        let lattice = Lattice::find(&self.select(&self.levels), run);
+        if lattice.is_none() {
+            // A power of two rounds nothing, and keeps squares of huge or tiny values in range.
+            let (low, high) = vectorized!(run, bounds(&self.levels));
+            self.step = low.abs().max(high.abs()).log2().floor().clamp(-1e3, 1e3).exp2();
+        }
+        self.load(pixels, lattice, run)
+    }
+
+    fn load<T>(&mut self, pixels: &[T], lattice: Option<Lattice>, run: &Run) -> Result<()>
+    where
+        T: Copy + Into<f64> + Sync,
+    {
+        if let Some(lattice) = lattice {
+            (self.whole, self.zero, self.step) = (true, lattice.zero, lattice.step);
+        }
+        let (per_step, inside) = (self.step.recip(), &self.inside);
+        run.fill(&mut self.levels, CHUNK, |start, levels| {
+            let both = levels.iter_mut().zip(&pixels[start..]);
+            vectorized!(
+                run,
+                match lattice {
+                    Some(lattice) => both.for_each(|(level, &v)| *level = lattice.level(v.into())),
+                    None => both.for_each(|(level, &v)| *level = v.into() * per_step),
+                }
+            );
+            if let Some(inside) = inside {
+                for (level, &inside) in levels.iter_mut().zip(&inside[start..]) {
+                    *level = if inside { *level } else { 0.0 };
+                }
+            }
+        })
+    }
+
+    /// Those of the per-pixel `items` that are inside the mask.
+    pub fn select<'a, T: Copy>(&self, items: &'a [T]) -> Cow<'a, [T]> {
+        match &self.inside {
+            None => Cow::Borrowed(items),
+            Some(inside) => {
+                let mut selected = items.to_vec();
+                let kept = retain_inside(&mut selected, inside);
+                selected.truncate(kept);
+                Cow::Owned(selected)
+            }
+        }
+    }
+
+    /// The pixels' values, NaN outside the mask.
+    pub fn values(&self) -> Vec<f64> {
+        let value = |(place, level): (usize, &f64)| match &self.inside {
+            Some(inside) if !inside[place] => f64::NAN,
+            _ => (level - self.zero) * self.step / self.block,
+        };
+        self.levels.iter().enumerate().map(value).collect()
+    }
+
+    /// The sums of `shape` blocks of `scale`×`scale` pixels, starting at `corner`.
+    /// Sums, not means, keep whole levels whole.
+    pub fn coarse(
+        &self,
+        scale: usize,
+        corner: [usize; 2],
+        shape: [usize; 2],
+        run: &Run,
+    ) -> Result<Self> {
+        let [height, width] = shape;
+        let line = |row: usize, down: usize| {
+            let start = (corner[0] + row * scale + down) * self.width + corner[1];
+            start..start + width * scale
+        };
+        let mut levels = vec![0.0; height * width];
+        let band = (CHUNK / (width * scale * scale)).max(1) * width;
+        run.fill(&mut levels, band, |start, band| {
+            let mut columns = vec![0.0; width * scale];
+            vectorized!(run, {
+                for (row, sums) in (start / width..).zip(band.chunks_mut(width)) {
+                    columns.copy_from_slice(&self.levels[line(row, 0)]);
+                    for down in 1..scale {
+                        let below = &self.levels[line(row, down)];
+                        columns.iter_mut().zip(below).for_each(|(column, level)| *column += level);
+                    }
+                    for (total, block) in sums.iter_mut().zip(columns.chunks_exact(scale)) {
+                        *total = block.iter().sum();
+                    }
+                }
+            })
+        })?;
+        let inside = self.inside.as_ref().map(|fine| {
+            let mut inside = vec![true; height * width];
+            for (row, flags) in inside.chunks_mut(width).enumerate() {
+                for down in 0..scale {
+                    for (flag, block) in flags.iter_mut().zip(fine[line(row, down)].chunks(scale)) {
+                        *flag &= block.iter().all(|&inside| inside);
+                    }
+                }
+            }
+            levels
+                .iter_mut()
+                .zip(&inside)
+                .filter(|(_, inside)| !**inside)
+                .for_each(|(v, _)| *v = 0.0);
+            inside
+        });
+        let area = (scale * scale) as f64;
+        Ok(Self { levels, height, width, inside, zero: self.zero * area, block: area, ..*self })
+    }
+}
+
+/// Moves the items that are `inside` to the front, without a branch, and counts them.
+pub(crate) fn retain_inside<T: Copy>(items: &mut [T], inside: &[bool]) -> usize {
+    let mut kept = 0;
+    for (place, &inside) in inside.iter().enumerate().take(items.len()) {
+        items[kept] = items[place];
+        kept += usize::from(inside);
+    }
+    kept
+}

@@ -1,0 +1,161 @@
+//! Rényi entropies of an image taken as a distribution, pᵢ = |Iᵢ| / Σ|I|.
+//!
+//! Everything is worked out from the ratios of the pixels to their mean, as a departure from the
+//! flat image's ln N, so that a nearly flat image keeps its relative accuracy.
+
+use std::f64::consts::LN_2;
+
+use fearless_simd::prelude::*;
+
+use crate::error::require;
+use crate::run::CHUNK;
+use crate::vector::{Vector, bounds, exp2, log2, splat, sum};
+use crate::{Estimate, Measure, Result, Run, Scene, Window, vectorized};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Quantity {
+    /// S of this order, which may be infinite.
+    Entropy(f64),
+    /// S₁ − S₂.
+    Structural,
+    /// ln q = S₂ − S₀.
+    LogFillingFactor,
+}
+
+pub struct Renyi {
+    quantities: Vec<Quantity>,
+}
+
+impl Renyi {
+    pub fn new(quantities: Vec<Quantity>) -> Result<Self> {
+        let valid = |quantity: &Quantity| match quantity {
+            Quantity::Entropy(order) => *order >= 0.0,
+            _ => true,
+        };
+        require(quantities.iter().all(valid), "an order must be at least 0")?;
+        Ok(Self { quantities })
+    }
+}
+
+impl Measure for Renyi {
+    fn outputs(&self) -> usize {
+        self.quantities.len()
+    }
+
+    fn window(&self) -> Window {
+        Window::PIXEL
+    }
+
+    fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
+        require(scene.views.pictures.len() == 1, "Rényi entropies have no counts to pool")?;
+        let zero = scene.first().zero;
+        let mut masses = scene.views.levels().into_owned();
+        run.fill(&mut masses, CHUNK, |_, masses| {
+            vectorized!(run, masses.iter_mut().for_each(|mass| *mass = (*mass - zero).abs()))
+        })?;
+        let count = masses.len() as f64;
+        let chunks: Vec<&[f64]> = masses.chunks(CHUNK).collect();
+        let mean_of = |part: &(dyn Fn(&[f64]) -> f64 + Sync)| -> Result<f64> {
+            Ok(run.map(chunks.len(), |index| Ok(part(chunks[index])))?.iter().sum::<f64>() / count)
+        };
+        let (lightest, heaviest) = vectorized!(run, bounds(&masses));
+        let mean = mean_of(&|chunk| vectorized!(run, sum(chunk, |mass| mass)))?;
+        // ln N − S of an order.
+        let deficit = |order: f64| -> Result<f64> {
+            let excess = order - 1.0;
+            let ln_peak = (heaviest / mean).ln();
+            Ok(if lightest == heaviest || order == 0.0 {
+                0.0
+            } else if order == 1.0 {
+                mean_of(&|chunk| vectorized!(run, simd => shannon_sum(simd, chunk, mean)))?
+            } else if order == 2.0 {
+                mean_of(&|chunk| vectorized!(run, square_sum(chunk, mean)))?.ln_1p()
+            } else if order == f64::INFINITY {
+                ln_peak
+            } else {
+                // Powers of ratios to the heaviest pixel cannot overflow.
+                let (unit, ln_unit) =
+                    if excess * ln_peak > 500.0 { (heaviest, ln_peak) } else { (mean, 0.0) };
+                let powers = mean_of(
+                    &|chunk| vectorized!(run, simd => power_sum(simd, chunk, unit, excess)),
+                )?;
+                ln_unit + (powers * unit / mean).ln_1p() / excess
+            })
+        };
+        let value = |quantity: &Quantity| {
+            Ok(Estimate::exact(match *quantity {
+                Quantity::Entropy(order) => (count.ln() - deficit(order)?).clamp(0.0, count.ln()),
+                Quantity::Structural => structural(deficit(1.0)?, deficit(2.0)?),
+                Quantity::LogFillingFactor => -deficit(2.0)?,
+            }))
+        };
+        self.quantities.iter().map(value).collect()
+    }
+}
+
+/// S_str and ln q of non-negative `masses`. Both are zero if all masses are.
+#[inline(always)]
+pub fn structure<S: Simd>(simd: S, masses: &[f64]) -> (f64, f64) {
+    let count = masses.len() as f64;
+    let mean = sum(masses, |mass| mass) / count;
+    if mean == 0.0 {
+        return (0.0, 0.0);
+    }
+    let second = (square_sum(masses, mean) / count).ln_1p();
+    (structural(shannon_sum(simd, masses, mean) / count, second), 0.0 - second)
+}
+
+/// S₁ − S₂ from ln N − S₁ and ln N − S₂, kept within the bounds that rounding could cross.
+fn structural(first: f64, second: f64) -> f64 {
+    (second - first.max(0.0)).max(0.0)
+}
+
+/// Σ (x − 1)² over the ratios x of `masses` to `mean`.
+#[inline(always)]
+fn square_sum(masses: &[f64], mean: f64) -> f64 {
+    sum(masses, |mass| (mass - mean) * (mass - mean)) / (mean * mean)
+}
+
+/// Σ (x ln x − x + 1) over the ratios x of `masses` to `mean`.
+#[inline(always)]
+fn shannon_sum<S: Simd>(simd: S, masses: &[f64], mean: f64) -> f64 {
+    sum_ratios(
+        simd,
+        masses,
+        mean,
+        #[inline(always)]
+        |x| (x * LN_2).mul_sub(log2::<S, f64>(simd, x), x - 1.0),
+    )
+}
+
+/// Σ x (x^excess − 1) over the ratios x of `masses` to `unit`.
+#[inline(always)]
+fn power_sum<S: Simd>(simd: S, masses: &[f64], unit: f64, excess: f64) -> f64 {
+    sum_ratios(
+        simd,
+        masses,
+        unit,
+        #[inline(always)]
+        |x| x * exp2::<S, f64>(simd, log2::<S, f64>(simd, x) * excess).1,
+    )
+}
+
+/// The sum of a `term` that is zero at 1, over the ratios of `masses` to `unit`.
+#[inline(always)]
+fn sum_ratios<S: Simd>(
+    simd: S,
+    masses: &[f64],
+    unit: f64,
+    term: impl Fn(Vector<S, f64>) -> Vector<S, f64>,
+) -> f64 {
+    let chunks = masses.chunks_exact(Vector::<S, f64>::LEN);
+    let tail = chunks.remainder();
+    let last =
+        Vector::<S, f64>::from_fn(simd, |lane| tail.get(lane).map_or(1.0, |mass| mass / unit));
+    let per_unit = splat::<S, f64>(simd, unit.recip());
+    let mut total = term(last);
+    for chunk in chunks {
+        total += term(Vector::<S, f64>::from_slice(simd, chunk) * per_unit);
+    }
+    total.reduce_sum()
+}
