@@ -1,0 +1,115 @@
+"""Image texture by entropy: fast exact measures, scikit-learn parts and fuzzy classifiers.
+
+Importing the package loads NumPy and the kernels. Everything else loads on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from entrotex._kernels import __version__
+from entrotex.errors import EntrotexError, EntrotexWarning
+from entrotex.measures.coarse import coarse_grain
+from entrotex.measures.pairwise import (
+    distribution_entropy,
+    espinosa_entropy,
+    fuzzy_entropy,
+    sample_entropy,
+)
+from entrotex.measures.patterns import (
+    dispersion_entropy,
+    permutation_entropy,
+    reverse_dispersion_entropy,
+    statistical_complexity,
+)
+from entrotex.measures.renyi import log_filling_factor, renyi_entropy, structural_entropy
+
+if TYPE_CHECKING:
+    from entrotex.classifiers.fuzzy import RuleBase
+    from entrotex.images.datasets import Dataset, load_dataset
+    from entrotex.images.masks import read_mask
+    from entrotex.images.reader import read_image
+    from entrotex.registry import (
+        list_classifiers,
+        list_features,
+        make_classifier,
+        make_feature,
+        register_classifier,
+        register_feature,
+    )
+    from entrotex.workflows.detector import TileDetector
+    from entrotex.workflows.evaluate import evaluate
+    from entrotex.workflows.extract import extract
+    from entrotex.workflows.maps import entropy_map
+    from entrotex.workflows.model import Model
+    from entrotex.workflows.model_file import load_model
+    from entrotex.workflows.study import study
+    from entrotex.workflows.train import train
+
+_LAZY = {
+    "Dataset": "images.datasets",
+    "Model": "workflows.model",
+    "RuleBase": "classifiers.fuzzy",
+    "TileDetector": "workflows.detector",
+    "entropy_map": "workflows.maps",
+    "evaluate": "workflows.evaluate",
+    "extract": "workflows.extract",
+    "list_classifiers": "registry",
+    "list_features": "registry",
+    "load_dataset": "images.datasets",
+    "load_model": "workflows.model_file",
+    "make_classifier": "registry",
+    "make_feature": "registry",
+    "read_image": "images.reader",
+    "read_mask": "images.masks",
+    "register_classifier": "registry",
+    "register_feature": "registry",
+    "study": "workflows.study",
+    "train": "workflows.train",
+}
+
+__all__ = [
+    "Dataset",
+    "Model",
+    "load_dataset",
+    "read_mask",
+    "EntrotexError",
+    "EntrotexWarning",
+    "RuleBase",
+    "TileDetector",
+    "__version__",
+    "coarse_grain",
+    "dispersion_entropy",
+    "distribution_entropy",
+    "entropy_map",
+    "espinosa_entropy",
+    "evaluate",
+    "extract",
+    "fuzzy_entropy",
+    "list_classifiers",
+    "list_features",
+    "load_model",
+    "log_filling_factor",
+    "make_classifier",
+    "make_feature",
+    "permutation_entropy",
+    "read_image",
+    "register_classifier",
+    "register_feature",
+    "renyi_entropy",
+    "reverse_dispersion_entropy",
+    "sample_entropy",
+    "statistical_complexity",
+    "structural_entropy",
+    "study",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'entrotex' has no attribute {name!r}")
+    return getattr(import_module(f"entrotex.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+"""The default features for whole images."""
+
+from entrotex.features.patterns import DispersionEntropy as Texture
+
+__all__ = ["Texture"]

@@ -1,0 +1,1 @@
+"""Measures as functions: one grey image in, numbers out."""

@@ -1,0 +1,126 @@
+"""From whatever array-like the user has to the arrays that the kernels take."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from entrotex.errors import ImageError
+
+MAX_PIXELS = 1 << 28
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+
+_KERNEL_TYPES = {code: np.dtype(code) for code in ("u1", "u2", "f4", "f8")}
+
+
+class Stack(NamedTuple):
+    """Grey images of one shape, as the kernels take them."""
+
+    #: C-contiguous (n, H, W), of uint8, uint16, float32 or float64.
+    pixels: Array
+    #: True inside the region to measure.
+    inside: NDArray[np.bool_] | None
+    #: The value of white, or NaN if the type does not say.
+    white: float
+
+    @classmethod
+    def of(cls, images: Array, white: float | None = None) -> "Stack":
+        """Convert a stack of numbers, which may be a masked array."""
+        inside = None
+        if isinstance(images, np.ma.MaskedArray):
+            if images.mask is not np.ma.nomask:
+                inside = np.logical_not(images.mask, order="C")
+            images = images.data
+        if white is None:
+            white = white_of(images)
+        kind = _KERNEL_TYPES.get(images.dtype.str[1:], _KERNEL_TYPES["f8"])
+        pixels = np.ascontiguousarray(images, kind)
+        return cls(pixels if pixels.flags.aligned else pixels.copy(), inside, white)
+
+
+def white_of(image: Array) -> float:
+    """Return the value that stands for white in this type: NaN for wide or signed integers."""
+    kind, size = image.dtype.kind, image.dtype.itemsize
+    if kind == "u" and size <= 2:
+        return 256.0**size - 1
+    return 1.0 if kind in "fb" else np.nan
+
+
+def numeric(image: object, what: str = "image") -> Array:
+    """Return an array of real numbers, masked if `image` is."""
+    if isinstance(image, str) or hasattr(image, "__fspath__"):
+        raise ImageError(f"the {what} is a path, not an array; read it with entrotex.read_image")
+    try:
+        array = image if isinstance(image, np.ma.MaskedArray) else np.asarray(image)
+        if array.dtype.kind == "O" and array.ndim > 0:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ImageError(f"the {what} is not a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "buif":
+        raise ImageError(f"the {what} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def check_size(height: int, width: int) -> None:
+    if not 0 < height * width <= MAX_PIXELS:
+        raise ImageError(f"a {height}×{width} image must have 1 to {MAX_PIXELS:,} pixels")
+
+
+def single(image: ArrayLike, mask: ArrayLike | None) -> Stack:
+    """Convert one grey image and its mask."""
+    array = numeric(image)
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.ndim == 3 and array.shape[2] in (3, 4):
+        raise ImageError(
+            f"the image has shape {array.shape}, so it is in colour, and this function measures "
+            "grey images; pass one channel, or use entrotex.make_feature, which converts colour"
+        )
+    if array.ndim != 2:
+        raise ImageError(
+            f"the image must have two dimensions, not shape {array.shape}; "
+            "entrotex.make_feature measures many images at once"
+        )
+    check_size(*array.shape)
+    stack = Stack.of(array[None])
+    if mask is None:
+        return stack
+    region = np.ma.filled(numeric(mask, "mask"), 0)
+    if region.shape != array.shape:
+        raise ImageError(f"the mask has shape {region.shape}, but the image has {array.shape}")
+    if region.dtype.kind == "f" and np.isnan(region).any():
+        raise ImageError("the mask holds NaN; it must be non-zero inside and zero outside")
+    inside = np.not_equal(region, 0, order="C")[None]
+    return stack._replace(inside=inside if stack.inside is None else inside & stack.inside)
+
+
+def check_unit_range(stack: Stack, first_index: int) -> None:
+    """Refuse images that ``normalize="unit"`` has no scale for."""
+    allowed = 'normalize="unit" needs uint8, uint16, or floats in 0..1'
+    if np.isnan(stack.white):
+        raise ImageError(f"{allowed}, and this image has another integer type", first_index)
+    if stack.pixels.dtype.kind == "f":
+        # The slack is for rounding, as in a resized or converted image.
+        stray = (stack.pixels < -1e-6) | (stack.pixels > stack.white * (1 + 1e-6))
+        if stack.inside is not None:
+            stray &= stack.inside
+        if stray.any():
+            index, row, column = (int(place) for place in np.argwhere(stray)[0])
+            value = stack.pixels[index, row, column]
+            reason = f"{allowed}, and the pixel at row {row}, column {column} is {value:g}"
+            raise ImageError(reason, first_index + index)
+
+
+def check_measurable(image: Array) -> None:
+    """Refuse what the kernels refuse, for a grey image that does not go through them."""
+    pixels, outside = np.ma.getdata(image), np.ma.getmask(image)
+    if outside.all():
+        raise ImageError("the mask is empty: no pixel is inside it")
+    if pixels.dtype.kind == "f" and not (sound := np.isfinite(pixels) | outside).all():
+        row, column = np.argwhere(~sound)[0]
+        raise ImageError(
+            f"the pixel at row {row}, column {column} is {pixels[row, column]}; "
+            "fill it in or mask it"
+        )

@@ -1,0 +1,224 @@
+"""Entropies that compare every pair of an image's templates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from entrotex.measures import probes
+from entrotex.measures.job import Options, measure_one
+from entrotex.measures.parameters import Scales, template
+
+
+def fuzzy_entropy(
+    image: ArrayLike,
+    *,
+    m: int = 2,
+    r: float = 0.2,
+    n: float = 2,
+    normalize: str | None = "zscore",
+    remove_mean: bool = False,
+    membership: str = "exponential",
+    shape: Sequence[int] | None = None,
+    delay: int = 1,
+    scales: Scales = None,
+    renormalize: bool = False,
+    composite: str | None = None,
+    mask: ArrayLike | None = None,
+    precision: float | None = None,
+    seed: int = 0,
+    return_error: bool = False,
+    n_threads: int | None = None,
+) -> Any:
+    """Two-dimensional fuzzy entropy, ln(Φₘ / Φₘ₊₁).
+
+    Φₖ is the mean of exp(−dⁿ / r) over all pairs of different k×k templates, where d is their
+    greatest absolute difference. Both sizes use the same (H − m)(W − m) positions.
+
+    Parameters
+    ----------
+    image : (H, W) array-like
+        A grey image. A masked array is measured where it is not masked.
+    m : int
+        The side of the smaller template.
+    r, n : float
+        The tolerance and the power of the membership function.
+    normalize : {"zscore", "unit", None}
+        The scale that `r` is on: standard deviations of the image; its type's full scale (uint8,
+        uint16, or floats in 0..1); or the values as given.
+    remove_mean : bool
+        Subtract each template's own mean first, as EntropyHub does.
+    membership : str
+        "exponential", "gaussian", "constgaussian", "sigmoid", "bell", "gudermannian",
+        "triangular", "trapezoidal1", "trapezoidal2" or "z_shaped".
+    shape : (rows, columns), optional
+        A rectangular template, in place of `m`.
+    delay : int
+        The step between a template's pixels.
+    scales : int or sequence of int, optional
+        Measure at scales 1 to k, or at those named. Scale t averages t×t blocks.
+    renormalize : bool
+        Take the mean and deviation anew at each scale, not from the original image.
+    composite : {None, "mean", "refined"}
+        Use all t² shifts of the blocks: average their values, or pool their sums.
+    mask : (H, W) array-like, optional
+        Non-zero inside the region to measure. A template counts only if it is wholly inside.
+    precision : float, optional
+        Estimate from sampled pairs until the standard error is below this. The default is exact.
+    seed : int
+        The seed of that sample.
+    return_error : bool
+        Also return the standard error, which is zero for an exact value.
+    n_threads : int, optional
+        By default, all cores. The result does not depend on it.
+
+    Returns
+    -------
+    float, or array with one value a scale if `scales` is given
+        With `return_error`, the value and its standard error.
+
+    References
+    ----------
+    Parameter Analysis of Multiscale Two-Dimensional Fuzzy and Dispersion Entropy Measures Using
+    Machine Learning Classification, Entropy 23(10):1303, 2021, doi:10.3390/e23101303.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> image = np.arange(400).reshape(20, 20) ** 2 % 251
+    >>> fuzzy_entropy(image, scales=3).round(3)
+    @@
+    """
+    probe = probes.fuzzy(
+        template(m, shape, delay),
+        Options.checked(composite, renormalize, precision, seed),
+        r=r,
+        n=n,
+        normalize=normalize,
+        remove_mean=remove_mean,
+        membership=membership,
+    )
+    return measure_one(probe, image, mask, scales, n_threads, return_error)
+
+
+def sample_entropy(
+    image: ArrayLike,
+    *,
+    m: int = 2,
+    r: float = 0.2,
+    normalize: str | None = "zscore",
+    shape: Sequence[int] | None = None,
+    delay: int = 1,
+    scales: Scales = None,
+    renormalize: bool = False,
+    composite: str | None = None,
+    mask: ArrayLike | None = None,
+    precision: float | None = None,
+    seed: int = 0,
+    return_error: bool = False,
+    n_threads: int | None = None,
+) -> Any:
+    """Two-dimensional sample entropy, ln(Bₘ / Bₘ₊₁).
+
+    Bₖ counts the pairs of different k×k templates whose pixels all differ by less than `r`. If no
+    pair of the larger size matches, the value is NaN, with a warning.
+
+    The parameters and the result are those of :func:`fuzzy_entropy`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> image = np.arange(400).reshape(20, 20) ** 2 % 251
+    >>> round(sample_entropy(image, m=1, r=0.5), 3)
+    @@
+    """
+    options = Options.checked(composite, renormalize, precision, seed)
+    probe = probes.sample(template(m, shape, delay), options, r=r, normalize=normalize)
+    return measure_one(probe, image, mask, scales, n_threads, return_error)
+
+
+def espinosa_entropy(
+    image: ArrayLike,
+    *,
+    m: int = 2,
+    r: float = 0.5,
+    ps: float = 0.7,
+    normalize: str | None = "zscore",
+    shape: Sequence[int] | None = None,
+    delay: int = 1,
+    scales: Scales = None,
+    renormalize: bool = False,
+    composite: str | None = None,
+    mask: ArrayLike | None = None,
+    precision: float | None = None,
+    seed: int = 0,
+    return_error: bool = False,
+    n_threads: int | None = None,
+) -> Any:
+    """Two-dimensional Espinosa entropy, −ln D.
+
+    D is the share of the pairs of different m×m templates that match. If none does, the value is
+    NaN, with a warning.
+
+    Parameters
+    ----------
+    r : float
+        Two pixels are alike if they differ by at most this. The default of half a standard
+        deviation stands in for the customary 20 grey levels, which suit 8-bit images only.
+    ps : float
+        Two templates match if at least this share of their pixels are alike.
+
+    The other parameters and the result are those of :func:`fuzzy_entropy`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> image = np.arange(400).reshape(20, 20) ** 2 % 251
+    >>> round(espinosa_entropy(image), 3)
+    @@
+    """
+    options = Options.checked(composite, renormalize, precision, seed)
+    probe = probes.espinosa(template(m, shape, delay), options, r=r, ps=ps, normalize=normalize)
+    return measure_one(probe, image, mask, scales, n_threads, return_error)
+
+
+def distribution_entropy(
+    image: ArrayLike,
+    *,
+    m: int = 2,
+    bins: int | str = "sturges",
+    normalized: bool = True,
+    shape: Sequence[int] | None = None,
+    delay: int = 1,
+    scales: Scales = None,
+    composite: str | None = None,
+    mask: ArrayLike | None = None,
+    precision: float | None = None,
+    seed: int = 0,
+    return_error: bool = False,
+    n_threads: int | None = None,
+) -> Any:
+    """Two-dimensional distribution entropy, −Σ pᵢ ln pᵢ.
+
+    pᵢ is the share of the pairs of different m×m templates whose greatest absolute difference falls
+    in bin i. The bins are equal, and span the distances from the least to the greatest.
+
+    Parameters
+    ----------
+    bins : int or {"sturges", "rice", "sqrt", "doane"}
+        The number of bins, or the rule that takes it from the number of pairs.
+    normalized : bool
+        Divide by the logarithm of the number of bins, for a value in 0..1.
+
+    The other parameters and the result are those of :func:`fuzzy_entropy`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> image = np.arange(400).reshape(20, 20) ** 2 % 251
+    >>> round(distribution_entropy(image), 3)
+    @@
+    """
+    options = Options.checked(composite, False, precision, seed)
+    probe = probes.distribution(template(m, shape, delay), options, bins=bins, normalized=normalized)
+    return measure_one(probe, image, mask, scales, n_threads, return_error)

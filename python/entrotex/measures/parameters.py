@@ -1,0 +1,96 @@
+"""Checks of single parameters. Each returns the value as a plain Python type."""
+
+import math
+import reprlib
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from entrotex.errors import ParameterError
+
+MAX_SIDE = 32
+MAX_DELAY = 4096
+MAX_SCALE = 1024
+
+Scales: TypeAlias = int | Sequence[int] | None
+#: A template's rows, columns and delay.
+Template: TypeAlias = tuple[int, int, int]
+
+_Choice = TypeVar("_Choice", bound=str | None)
+
+
+def refuse(name: str, value: object, allowed: str) -> ParameterError:
+    """Return the error for a parameter that is not what is `allowed`."""
+    return ParameterError(f"{name} must be {allowed}, not {reprlib.repr(plain(value))}")
+
+
+def plain(value: Any) -> Any:
+    """Return a NumPy scalar or array as Python numbers, and anything else as it is."""
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+
+
+def is_sequence(value: object) -> bool:
+    """Tell a list, tuple, range or array of values from a single one."""
+    return isinstance(plain(value), list | tuple | range)
+
+
+def integer(name: str, value: object, low: int, high: int) -> int:
+    number = plain(value)
+    if type(number) not in (int, float) or not low <= number <= high or number != int(number):
+        raise refuse(name, value, f"a whole number from {low} to {high}")
+    return int(number)
+
+
+def number(name: str, value: object, low: float, high: float) -> float:
+    given = plain(value)
+    if type(given) not in (int, float) or not low <= given <= high:
+        raise refuse(name, value, f"a number from {low:g} to {high:g}")
+    return float(given) if abs(given) < 1e308 else math.inf
+
+
+def positive(name: str, value: object) -> float:
+    given = plain(value)
+    if type(given) not in (int, float) or not 0 < given < 1e308:
+        raise refuse(name, value, "a positive, finite number")
+    return float(given)
+
+
+def flag(name: str, value: object) -> bool:
+    given = plain(value)
+    if not isinstance(given, bool):
+        raise refuse(name, value, "True or False")
+    return given
+
+
+def choice(name: str, value: object, choices: Collection[_Choice]) -> _Choice:
+    given = plain(value)
+    if not isinstance(given, str | None) or given not in choices:
+        raise refuse(name, value, "one of " + ", ".join(map(repr, choices)))
+    return given  # type: ignore[return-value]
+
+
+def template(m: object, shape: object, delay: object) -> Template:
+    """Check a template, which is m×m unless `shape` gives its rows and columns."""
+    step = integer("delay", delay, 1, MAX_DELAY)
+    if shape is None:
+        if is_sequence(m):
+            raise refuse("m", m, "one number (shape=(rows, columns) gives a rectangle)")
+        side = integer("m", m, 1, MAX_SIDE)
+        return side, side, step
+    if not is_sequence(shape) or len(plain(shape)) != 2:
+        raise refuse("shape", shape, "(rows, columns)")
+    rows, columns = (integer("each side of shape", side, 1, MAX_SIDE) for side in plain(shape))
+    return rows, columns, step
+
+
+def scale_list(scales: object) -> list[int]:
+    """Return the scales that a ``scales`` parameter names: k stands for 1 to k."""
+    if scales is None:
+        return [1]
+    if not is_sequence(scales):
+        return list(range(1, integer("scales", scales, 1, MAX_SCALE) + 1))
+    named = [integer("each of scales", scale, 1, MAX_SCALE) for scale in plain(scales)]
+    if not named or len(set(named)) < len(named):
+        raise refuse("scales", scales, "one or more different scales")
+    return named

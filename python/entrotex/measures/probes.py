@@ -1,0 +1,150 @@
+"""The parameters of each measure, checked and turned into a request to the kernels.
+
+The functions and the transformers both come through here.
+"""
+
+import math
+from functools import cache
+
+from entrotex._kernels import Measure
+from entrotex.measures import parameters as check
+from entrotex.measures.job import Options, Probe
+from entrotex.measures.parameters import Template
+
+MAX_CLASSES = 1024
+MAX_BINS = 1 << 24
+NORMALIZATIONS = ("zscore", "unit", None)
+MAPPINGS = ("ncdf", "linear", "equal", "kmeans")
+BIN_RULES = ("sturges", "rice", "sqrt", "doane")
+MEMBERSHIPS = (
+    "exponential",
+    "gaussian",
+    "constgaussian",
+    "sigmoid",
+    "bell",
+    "gudermannian",
+    "triangular",
+    "trapezoidal1",
+    "trapezoidal2",
+    "z_shaped",
+)
+
+
+def fuzzy(
+    template: Template,
+    options: Options,
+    *,
+    r: object,
+    n: object,
+    normalize: object,
+    remove_mean: object,
+    membership: object,
+) -> Probe:
+    scale = check.choice("normalize", normalize, NORMALIZATIONS)
+    function = check.choice("membership", membership, MEMBERSHIPS)
+    return Probe(
+        Measure.fuzzy,
+        (template, check.flag("remove_mean", remove_mean)),
+        options,
+        item=(function, check.positive("r", r), check.number("n", n, 1e-3, 1e6), scale),
+        normalize=scale,
+        seconds_per_pair=3e-10 + _seconds_for_taps(template),
+        undefined=f"fuzzy entropy is NaN {{where}}: no two templates are near enough for the "
+        f"{function} membership with r={check.plain(r)} to be above zero; use a larger r",
+    )
+
+
+def sample(template: Template, options: Options, *, r: object, normalize: object) -> Probe:
+    scale = check.choice("normalize", normalize, NORMALIZATIONS)
+    rows, columns, _ = template
+    return Probe(
+        Measure.sample,
+        (template, check.positive("r", r), scale),
+        options,
+        normalize=scale,
+        seconds_per_pair=_seconds_for_taps(template),
+        undefined=f"sample entropy is NaN {{where}}: no two {rows + 1}×{columns + 1} templates "
+        f"match within r={check.plain(r)}; use a larger r, a smaller m, or fuzzy entropy",
+    )
+
+
+def espinosa(
+    template: Template, options: Options, *, r: object, ps: object, normalize: object
+) -> Probe:
+    scale = check.choice("normalize", normalize, NORMALIZATIONS)
+    return Probe(
+        Measure.espinosa,
+        (template, check.positive("r", r), scale, check.number("ps", ps, 0, 1)),
+        options,
+        normalize=scale,
+        seconds_per_pair=_seconds_for_taps(template),
+        undefined=f"Espinosa entropy is NaN {{where}}: no two templates match within "
+        f"r={check.plain(r)}; use a larger r or a smaller ps",
+    )
+
+
+def distribution(
+    template: Template, options: Options, *, bins: object, normalized: object
+) -> Probe:
+    rule = (
+        check.choice("bins", bins, BIN_RULES)
+        if isinstance(bins, str)
+        else check.integer("bins", bins, 2, MAX_BINS)
+    )
+    return Probe(
+        Measure.distribution,
+        (template, rule, check.flag("normalized", normalized)),
+        options,
+        seconds_per_pair=2e-10 + _seconds_for_taps(template),
+    )
+
+
+def dispersion(
+    template: Template,
+    options: Options,
+    *,
+    c: object,
+    mapping: object,
+    normalized: object,
+    reverse: bool = False,
+) -> Probe:
+    classes = check.integer("c", c, 2, MAX_CLASSES)
+    name = check.choice("mapping", mapping, MAPPINGS)
+    limits = _normal_quantiles(classes) if name == "ncdf" else name
+    output = 2 * reverse + check.flag("normalized", normalized)
+    return Probe(Measure.dispersion, (template, classes, limits), options, output)
+
+
+def permutation(template: Template, options: Options, *, normalized: object) -> Probe:
+    return _ordinal(template, options, int(check.flag("normalized", normalized)))
+
+
+def complexity(template: Template, options: Options) -> Probe:
+    return _ordinal(template, options, 2)
+
+
+def renyi(composite: object, *, order: object) -> Probe:
+    return renyi_quantity(composite, check.number("order", order, 0, math.inf))
+
+
+def renyi_quantity(composite: object, quantity: float | str) -> Probe:
+    """`quantity` is an order, "structural" or "filling"."""
+    options = Options(check.choice("composite", composite, (None, "mean")))
+    return Probe(Measure.renyi, (), options, item=quantity)
+
+
+def _ordinal(template: Template, options: Options, output: int) -> Probe:
+    if template[:2] == (1, 1):
+        raise check.refuse("m", 1, "at least 2, since one pixel has no order")
+    return Probe(Measure.permutation, (template,), options, output)
+
+
+def _seconds_for_taps(template: Template) -> float:
+    return 5e-12 * (template[0] + 1) * (template[1] + 1)
+
+
+@cache
+def _normal_quantiles(classes: int) -> tuple[float, ...]:
+    from statistics import NormalDist
+
+    return tuple(NormalDist().inv_cdf(limit / classes) for limit in range(1, classes))

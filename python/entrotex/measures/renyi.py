@@ -1,0 +1,91 @@
+"""Rényi entropies of an image taken as a distribution, pᵢ = |Iᵢ| / Σ|I|."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from entrotex.measures import probes
+from entrotex.measures.job import measure_one
+from entrotex.measures.parameters import Scales
+
+
+def renyi_entropy(
+    image: ArrayLike,
+    order: float = 2,
+    *,
+    scales: Scales = None,
+    composite: str | None = None,
+    mask: ArrayLike | None = None,
+    n_threads: int | None = None,
+) -> Any:
+    """The Rényi entropy S = ln(Σ pᵢ^order) / (1 − order), with pᵢ = |Iᵢ| / Σ|I|.
+
+    Parameters
+    ----------
+    image : (H, W) array-like
+        A grey image or a signed band. A masked array is measured where it is not masked.
+    order : float
+        0 gives ln N, zero pixels included; 1 gives Shannon's entropy; inf gives −ln max p.
+    scales, mask, n_threads
+        As for :func:`fuzzy_entropy`.
+    composite : {None, "mean"}
+        Average the values over all t² shifts of the blocks.
+
+    Returns
+    -------
+    float, or array with one value a scale if `scales` is given
+
+    References
+    ----------
+    Application of Structural Entropy and Spatial Filling Factor in Colonoscopy Image
+    Classification, equations 3 to 6.
+
+    Examples
+    --------
+    >>> round(renyi_entropy([[5, 5], [0, 0]], 2), 4)  # two equal pixels, so ln 2
+    0.6931
+    """
+    return measure_one(probes.renyi(composite, order=order), image, mask, scales, n_threads)
+
+
+def structural_entropy(
+    image: ArrayLike,
+    *,
+    scales: Scales = None,
+    composite: str | None = None,
+    mask: ArrayLike | None = None,
+    n_threads: int | None = None,
+) -> Any:
+    """The structural entropy S₁ − S₂, which tells the shape of the bright areas' profile.
+
+    The parameters and the result are those of :func:`renyi_entropy`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> y, x = np.mgrid[-40:41, -40:41]
+    >>> round(structural_entropy(np.exp(-(x**2 + y**2) / 50)), 4)  # a Gaussian: 1 − ln 2
+    0.3069
+    """
+    probe = probes.renyi_quantity(composite, "structural")
+    return measure_one(probe, image, mask, scales, n_threads)
+
+
+def log_filling_factor(
+    image: ArrayLike,
+    *,
+    scales: Scales = None,
+    composite: str | None = None,
+    mask: ArrayLike | None = None,
+    n_threads: int | None = None,
+) -> Any:
+    """ln q = S₂ − S₀, where q is the share of the image that its brightness fills.
+
+    The parameters and the result are those of :func:`renyi_entropy`.
+
+    Examples
+    --------
+    >>> round(log_filling_factor([[5, 5], [0, 0]]), 4)  # half of it, so ln ½
+    -0.6931
+    """
+    return measure_one(probes.renyi_quantity(composite, "filling"), image, mask, scales, n_threads)
