@@ -1,0 +1,128 @@
+"""A classifier that learns a short weighted rule base, in words."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Literal
+
+import numpy as np
+
+from entrotex.classifiers.fuzzy.base import Account, Codes, RuleClassifier, RuleSource
+from entrotex.classifiers.fuzzy.calibration import threshold_bias
+from entrotex.classifiers.fuzzy.induction import induce
+from entrotex.classifiers.fuzzy.rule_base import RuleBase
+from entrotex.classifiers.fuzzy.rules import Rule
+from entrotex.classifiers.fuzzy.sets import Floats
+from entrotex.classifiers.fuzzy.vocabulary import Vocabulary
+from entrotex.errors import ParameterError
+
+MAX_LEARNED_RULES = 500
+MAX_ANTECEDENTS = 32
+
+
+class FuzzyRules(RuleClassifier):
+    """A few weighted fuzzy rules in words, learned for any number of classes.
+
+    A rule reads "IF S_str of H is high AND ... THEN polyp". Its strength is the product of its
+    memberships, and a class's log-odds are its bias plus its rules' weighted strengths.
+
+    Parameters
+    ----------
+    max_rules : int, default=32
+    max_antecedents : int, default=4
+        The most conditions in one rule.
+    penalty : float, default=1
+        The L2 penalty on the weights. More gives broader rules and milder scores.
+    threshold : {"fitted", "equal"}, optional
+        For two classes, whether the biases move to where the training set's Matthews
+        correlation is highest. By default they do, unless `rules` is given.
+    rules : RuleBase or path, optional
+        Use these rules, and learn none.
+
+    Attributes
+    ----------
+    rule_base_ : RuleBase
+        The rules, those that do most first.
+    classes_ : ndarray
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> FuzzyRules(max_rules=6).fit(X, y).score(X, y) > 0.9
+    True
+    """
+
+    _method = "fuzzy_rules"
+
+    def __init__(
+        self,
+        *,
+        max_rules: int = 32,
+        max_antecedents: int = 4,
+        penalty: float = 1.0,
+        threshold: Literal["fitted", "equal"] | None = None,
+        rules: RuleSource | None = None,
+    ) -> None:
+        self.max_rules = max_rules
+        self.max_antecedents = max_antecedents
+        self.penalty = penalty
+        self.threshold = threshold
+        self.rules = rules
+
+    def _check_parameters(self) -> None:
+        for name, limit in (("max_rules", MAX_LEARNED_RULES), ("max_antecedents", MAX_ANTECEDENTS)):
+            value = getattr(self, name)
+            if not (isinstance(value, Integral) and 1 <= int(value) <= limit):
+                raise ParameterError(f"{name} must be an integer from 1 to {limit}, got {value!r}")
+        if not (isinstance(self.penalty, Real) and 1e-6 <= self.penalty <= 1e6):
+            raise ParameterError(f"penalty must lie in 1e-6..1e6, got {self.penalty!r}")
+
+    def _learn(self, table: Floats, codes: Codes, untrained: RuleBase) -> RuleBase:
+        self._check_parameters()
+        # Classes are taken in order of appearance, so that their names cannot break a tie.
+        order = np.argsort(np.unique(codes, return_index=True)[1])
+        labels = [untrained.classes[code] for code in order]
+        vocabulary = Vocabulary(table)
+        model = induce(
+            vocabulary,
+            np.argsort(order)[codes],
+            max_rules=self.max_rules,
+            max_antecedents=self.max_antecedents,
+            penalty=self.penalty,
+        )
+        names = untrained.feature_names
+        weighted = zip(model.rules, model.weights.tolist(), strict=True)
+        rules = tuple(
+            Rule(
+                tuple(vocabulary.condition(term, names[term[0]]) for term in rule.terms),
+                labels[rule.code],
+                weight,
+            )
+            for rule, weight in sorted(weighted, key=lambda pair: -pair[1] * pair[0].firing.std())
+        )
+        biases = dict(zip(map(str, labels), model.biases.tolist(), strict=True))
+        return replace(untrained, rules=rules, conjunction="product", bias=biases)
+
+    def _calibrate(self, table: Floats, codes: Codes) -> tuple[float, Floats]:
+        biases = self._biases()
+        if len(biases) == 2 and self.rule_base_.rules:
+            biases += threshold_bias(self._logits(table), codes)
+        return self.rule_base_.gain, biases
+
+    def _evidence(self, table: Floats) -> Floats:
+        base = self.rule_base_
+        speaks_for = base.conclusions[:, None] == np.arange(len(base.classes))
+        return (base.firing(table) * base.weights) @ speaks_for
+
+    def _account(self, sample: Floats, winner: int, runner_up: int) -> Account:
+        """Share each rule's vote equally among its antecedents."""
+        base = self.rule_base_
+        strengths = base.firing(sample)[0]
+        votes = base.gain * base.weights * strengths
+        side = 1.0 * (base.conclusions == winner) - (base.conclusions == runner_up)
+        shares = side * votes / np.bincount(base.sets.rule, minlength=len(votes))
+        influences = np.bincount(base.sets.column, shares[base.sets.rule], len(base.features))
+        merits = np.where(votes > 0, votes, -np.inf)
+        return Account(strengths, merits, influences.astype(np.float64), interpolated=False)

@@ -1,0 +1,156 @@
+"""Learning a short weighted rule base: grow a rule on the errors, refit all weights, repeat."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_softmax
+
+from entrotex.classifiers.fuzzy.sets import Floats
+from entrotex.classifiers.fuzzy.vocabulary import Term, Vocabulary
+
+_SPARE_SHARE = 0.5  # grow this many more rules than are wanted, then drop the least useful
+_WORTH_A_WORD = 1.05  # another antecedent must raise a rule's gain by this factor
+_LEAST_GAIN = 0.1  # in twice the log-likelihood
+_NEWTON_STEPS = 25
+
+
+@dataclass
+class GrownRule:
+    """Terms joined by AND, the class that they speak for, and their strength on each sample."""
+
+    terms: list[Term]
+    code: int
+    firing: Floats
+    gain: float
+
+
+class WeightedRules:
+    """A softmax model: a class's log-odds are its bias plus its rules' weighted strengths."""
+
+    def __init__(self, codes: NDArray[np.intp], penalty: float) -> None:
+        self.truth = np.eye(codes.max() + 1)[:, codes]
+        self.penalty = penalty
+        self.rules: list[GrownRule] = []
+        self.biases: Floats = np.log(self.truth.mean(axis=1))
+        self.weights: Floats = np.zeros(0)
+        self.shares = np.exp(self.biases)[:, None] * np.ones(len(codes))
+        self._hessian = np.eye(len(self.truth))
+
+    def add(self, rule: GrownRule) -> None:
+        """Take in a rule, and drop any that it turns against their class."""
+        self.rules.append(rule)
+        self.weights = np.r_[self.weights, 0.0]
+        self.refit(tolerance=0.5)
+
+    def drop_weakest(self) -> None:
+        """Drop the rule that the others can best make up for."""
+        variances = np.diag(np.linalg.inv(self._hessian))[len(self.biases) :]
+        self._drop(int(np.argmin(self.weights**2 / variances)))
+        self.refit(tolerance=0.5)
+
+    def _drop(self, index: int) -> None:
+        del self.rules[index]
+        self.weights = np.delete(self.weights, index)
+
+    def refit(self, tolerance: float) -> None:
+        """Maximise the penalised likelihood, over positive weights."""
+        self._newton(tolerance)
+        while self.rules and self.weights.min() <= 1e-6:
+            self._drop(int(self.weights.argmin()))
+            self._newton(tolerance)
+
+    def _newton(self, tolerance: float) -> None:
+        classes, samples = self.truth.shape
+        # A bias is a rule that always fires, and is all but free of the penalty.
+        firing = np.vstack([np.ones((classes, samples)), *(rule.firing for rule in self.rules)])
+        codes = np.array([*range(classes), *(rule.code for rule in self.rules)])
+        speaks_for = np.eye(classes)[:, codes]
+        ridge = np.r_[np.full(classes, 1e-3), np.full(len(self.rules), self.penalty)]
+
+        def loss(weights: Floats) -> tuple[float, Floats]:
+            log_shares = log_softmax((speaks_for * weights) @ firing, axis=0)
+            return ridge @ weights**2 / 2 - np.vdot(self.truth, log_shares), np.exp(log_shares)
+
+        weights = np.r_[self.biases, self.weights]
+        value, shares = loss(weights)
+        for _ in range(_NEWTON_STEPS):
+            slope = (speaks_for * ((shares - self.truth) @ firing.T)).sum(axis=0) + ridge * weights
+            scaled = firing * shares[codes]
+            same_class = codes[:, None] == codes
+            self._hessian = same_class * (scaled @ firing.T) - scaled @ scaled.T + np.diag(ridge)
+            step = np.linalg.solve(self._hessian, slope)
+            promised = slope @ step
+            while (trial := loss(weights - step))[0] > value and np.abs(step).max() > 1e-12:
+                step /= 2
+            weights, (value, shares) = weights - step, trial
+            if promised < tolerance:
+                break
+        self.biases, self.weights, self.shares = weights[:classes], weights[classes:], shares
+
+
+def induce(
+    vocabulary: Vocabulary,
+    codes: NDArray[np.intp],
+    *,
+    max_rules: int,
+    max_antecedents: int,
+    penalty: float,
+) -> WeightedRules:
+    """Return at most `max_rules` weighted rules that tell the classes apart."""
+    model = WeightedRules(codes, penalty)
+    for _ in range(max_rules + int(_SPARE_SHARE * max_rules)):
+        rule = _best_new_rule(vocabulary, model, max_antecedents)
+        if rule is None:
+            break
+        model.add(rule)
+    while len(model.rules) > max_rules:
+        model.drop_weakest()
+    model.refit(tolerance=1e-6)
+    return model
+
+
+def _best_new_rule(
+    vocabulary: Vocabulary, model: WeightedRules, max_antecedents: int
+) -> GrownRule | None:
+    errors = model.truth - model.shares
+    curvatures = model.shares * (1 - model.shares)
+    # Start from the two classes that are served worst; of two classes, that is both.
+    worst = np.argsort(-np.round(np.square(errors).sum(axis=1), 6), kind="stable")[:2]
+    grown = []
+    for code in worst.tolist():
+        rule = GrownRule([], code, np.ones(errors.shape[1]), 0.0)
+        while len(rule.terms) < max_antecedents:
+            longer = _extend(rule, vocabulary, errors[code], curvatures[code], model)
+            if longer is None or longer.gain <= _WORTH_A_WORD * rule.gain:
+                break
+            rule = longer
+        grown.append(rule)
+    best = max(grown, key=lambda rule: rule.gain)
+    return best if best.gain > _LEAST_GAIN else None
+
+
+def _extend(
+    rule: GrownRule,
+    vocabulary: Vocabulary,
+    errors: Floats,
+    curvatures: Floats,
+    model: WeightedRules,
+) -> GrownRule | None:
+    """Return the rule with the one more term that promises the largest drop in loss."""
+    rows = np.flatnonzero(rule.firing)
+    firing, curvature = rule.firing[rows], curvatures[rows]
+    weights = np.stack([errors[rows] * firing, curvature * firing, curvature * firing**2], axis=1)
+    sums, squares = vocabulary.sums(rows, weights)
+    # What a rule has in common with the bias is worth nothing.
+    spread = np.maximum(squares[:, 2] - sums[:, 1] ** 2 / (curvatures.sum() + 1e-12), 0)
+    gains = np.maximum(sums[:, 0], 0) ** 2 / (spread + model.penalty)
+    gains[[column for column, _ in rule.terms]] = 0
+    column, word = np.unravel_index(gains.argmax(), gains.shape)
+    if gains[column, word] == 0:
+        return None
+    term = (int(column), int(word))
+    narrowed = rule.firing * vocabulary.membership(term)
+    return GrownRule([*rule.terms, term], rule.code, narrowed, float(gains[column, word]))

@@ -1,0 +1,133 @@
+"""The JSON form of a rule base, which people read, edit and write."""
+
+from __future__ import annotations
+
+import json
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from entrotex.classifiers.fuzzy.rules import Condition, Rule, check_distinct
+from entrotex.errors import ModelError
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
+    from entrotex.classifiers.fuzzy.rule_base import RuleBase
+
+FORMAT = "entrotex-rules"
+VERSION = 1
+MAX_BYTES = 64 * 2**20
+
+_PLAIN_MESSAGES = {
+    "unexpected_keyword_argument": "is not a known key",
+    "missing": "is missing",
+    "dataclass_type": "should be an object in { }",
+    "tuple_type": "should be a list in [ ]",
+}
+_ITEM_NAMES = {"rules": "rule", "if": "condition", "features": "feature", "classes": "class"}
+
+
+def dumps(base: RuleBase) -> str:
+    """Return the text of a rule file."""
+    settings = {
+        "format": FORMAT,
+        "version": VERSION,
+        "classes": base.classes,
+        "and": base.conjunction,
+        "support": base.support,
+        "method": base.method,
+        "gain": base.gain,
+        "bias": base.bias,
+    }
+    features = [{"name": f.name, "low": f.low, "high": f.high} for f in base.features]
+    entries = [f'"{key}": {_line(value)}' for key, value in settings.items()]
+    entries.append('"rules": ' + _block("[]", [_rule_text(rule) for rule in base.rules]))
+    entries.append('"features": ' + _block("[]", [_line(feature) for feature in features]))
+    return _block("{}", entries) + "\n"
+
+
+def _rule_text(rule: Rule) -> str:
+    conditions = _block("[]", [_condition_text(condition) for condition in rule.when])
+    conclusion = f'"then": {_line(rule.then)}, "weight": {_line(rule.weight)}'
+    return _block("{}", [f'"if": {conditions}', conclusion])
+
+
+def _condition_text(condition: Condition) -> str:
+    word = {"is": condition.word} if condition.word else {}
+    return _line({"feature": condition.feature, **word, condition.shape: condition.points})
+
+
+def _line(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=float)
+
+
+def _block(brackets: str, entries: list[str]) -> str:
+    body = ",\n".join(entries).replace("\n", "\n  ")
+    return f"{brackets[0]}\n  {body}\n{brackets[1]}"
+
+
+def loads(text: str | bytes, kind: type[RuleBase]) -> RuleBase:
+    """Parse and check the text of a rule file."""
+    from pydantic import TypeAdapter, ValidationError
+
+    if len(text) > MAX_BYTES:
+        raise ModelError(f"a rule file may hold at most {MAX_BYTES // 2**20} MB")
+    try:
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise ModelError(f"not valid JSON: {error}") from None
+    _take_header(document)
+    try:
+        return TypeAdapter(kind).validate_python(document)
+    except ValidationError as error:
+        raise ModelError(_describe(error.errors(include_url=False))) from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    check_distinct("keys of one object", [key for key, _ in pairs])
+    return dict(pairs)
+
+
+def _take_header(document: Any) -> None:
+    """Check and remove the format's name and version. A file written by hand needs neither."""
+    if not isinstance(document, dict) or document.pop("format", FORMAT) != FORMAT:
+        raise ModelError('not a rule file: it should be an object in { } with a list of "rules"')
+    version = document.pop("version", VERSION)
+    if version not in (VERSION, str(VERSION)):
+        raise ModelError(
+            f"the rule file has format version {version!r} and this entrotex reads version "
+            f"{VERSION}; a later version needs a later entrotex"
+        )
+
+
+def _describe(errors: list[ErrorDetails]) -> str:
+    """Word one error. A misspelt key also shows as a missing one, so it goes first."""
+    error = min(errors, key=lambda e: e["type"] != "unexpected_keyword_argument")
+    place: list[str] = []
+    for step in error["loc"]:
+        if isinstance(step, int) and place[-1].strip('"') in _ITEM_NAMES:
+            place[-1] = f"""{_ITEM_NAMES[place[-1].strip('"')]} {step + 1}"""
+        else:
+            place.append(f"item {step + 1}" if isinstance(step, int) else f'"{step}"')
+    if error["type"] == "bool_type":  # the first branch of the union of label types
+        return f"{', '.join(place[:-1])} should be text or a number"
+    if error["type"] in _PLAIN_MESSAGES:
+        return f"{', '.join(place)} {_PLAIN_MESSAGES[error['type']]}"
+    if error["type"] == "value_error":
+        cause = str(error["ctx"]["error"])
+    else:
+        cause = f"{error['msg']}, got {error['input']!r:.80}"
+    return f"{', '.join(place)}: {cause}" if place else cause
+
+
+def write(path: Path, text: str) -> None:
+    """Write a file under another name, then move it into place."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise ModelError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,139 @@
+"""Paper B's ways of choosing antecedents, as a scikit-learn selector."""
+
+from __future__ import annotations
+
+from numbers import Integral, Real
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from entrotex.classifiers.fuzzy.fitting import Fitting, fit_triangles
+from entrotex.classifiers.fuzzy.rule_base import check_choice
+from entrotex.classifiers.fuzzy.sets import Floats
+from entrotex.errors import ModelError, ParameterError
+
+SelectionMethod = Literal["vertex_distance", "centre_distance", "drop_narrow"]
+
+_DEFAULT_THRESHOLDS = {"vertex_distance": 0.2, "centre_distance": 0.05, "drop_narrow": 0.1}
+
+
+class AntecedentSelector(SelectorMixin, BaseEstimator):
+    """Keep the features whose triangles differ most between the classes.
+
+    Distances and widths are in shares of a feature's range. With more than two classes, the pair
+    that differs most counts.
+
+    Parameters
+    ----------
+    method : {"centre_distance", "vertex_distance", "drop_narrow"}, default="centre_distance"
+        Score a feature by the distance between the cores (the paper's section 4.4), by the sum
+        of the distances between all three vertices (4.3), or by its narrowest support.
+    threshold : float, optional
+        Keep the features that score above this. By default 0.05, 0.2 and 0.1 for the three
+        methods, and then the best feature is kept even if it scores less.
+    k : int, optional
+        Keep at most this many, the best. Given alone, it replaces the default threshold.
+    min_width : float, default=0
+        With any method, first drop the features where a class's support is narrower than this.
+    fitting : {"histogram", "mean", "median"}, default="histogram"
+        How the triangles are fitted.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (features,)
+    widths_ : ndarray of shape (features,)
+        The narrowest support among the classes.
+    support_ : ndarray of bool
+
+    Examples
+    --------
+    >>> X = [[0.0, 0.1], [1.0, 0.2], [0.0, 0.8], [1.0, 0.9]]
+    >>> AntecedentSelector(k=1).fit(X, [0, 0, 1, 1]).get_support().tolist()
+    [False, True]
+    """
+
+    def __init__(
+        self,
+        method: SelectionMethod = "centre_distance",
+        *,
+        threshold: float | None = None,
+        k: int | None = None,
+        min_width: float = 0.0,
+        fitting: Fitting = "histogram",
+    ) -> None:
+        self.method = method
+        self.threshold = threshold
+        self.k = k
+        self.min_width = min_width
+        self.fitting = fitting
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit a triangle to each class and feature, and choose the features."""
+        self._check_parameters()
+        table, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        codes = np.unique(labels, return_inverse=True)[1]
+        span = np.ptp(table, axis=0)
+        shares = (table - table.min(axis=0)) / np.where(span > 0, span, 1.0)
+        triangles = fit_triangles(shares, codes, self.fitting)
+        self.widths_ = (triangles[..., 2] - triangles[..., 0]).min(axis=0)
+        self.scores_ = self._scores(triangles)
+        self.support_ = self._choose()
+        return self
+
+    def _check_parameters(self) -> None:
+        check_choice("method", self.method, get_args(SelectionMethod))
+        if self.k is not None and not (isinstance(self.k, Integral) and self.k >= 1):
+            raise ParameterError(f"k must be None or a positive integer, got {self.k!r}")
+        for name, value in (("threshold", self.threshold or 0), ("min_width", self.min_width)):
+            if not (isinstance(value, Real) and value >= 0):
+                raise ParameterError(f"{name} must be a number from 0 up, got {value!r}")
+
+    def _scores(self, triangles: Floats) -> Floats:
+        if self.method == "drop_narrow":
+            return np.array(self.widths_)
+        vertices = triangles if self.method == "vertex_distance" else triangles[..., 1:2]
+        farthest = [np.abs(vertices - own).sum(axis=2).max(axis=0) for own in vertices]
+        return np.array(np.max(farthest, axis=0))
+
+    def _choose(self) -> NDArray[np.bool_]:
+        ranked = np.argsort(-self.scores_, kind="stable")
+        ranked = ranked[self.widths_[ranked] >= self.min_width]
+        # Rounding keeps a distance of exactly 20 bins from passing 0.2 by accident.
+        scores = self.scores_[ranked].round(12)
+        if self.threshold is not None:
+            ranked = ranked[scores > self.threshold]
+        elif self.k is None:
+            ranked = ranked[: max(1, int((scores > _DEFAULT_THRESHOLDS[self.method]).sum()))]
+        if not len(ranked):
+            raise ParameterError(
+                f"no feature passes threshold={self.threshold} and min_width={self.min_width}: "
+                f"the best score is {self.scores_.max():.3g}, the widest support "
+                f"{self.widths_.max():.3g}"
+            )
+        return np.isin(np.arange(len(self.scores_)), ranked[: self.k])
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Refuse stored state whose parts do not belong together."""
+        super().__setstate__(state)
+        mask = state.get("support_")
+        if mask is not None and not (
+            isinstance(mask, np.ndarray)
+            and mask.dtype == bool
+            and mask.shape == (state.get("n_features_in_"),)
+        ):
+            raise ModelError("the stored selector does not match its number of features")
