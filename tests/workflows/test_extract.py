@@ -23,7 +23,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def read(path):
-    return pd.read_csv(path, float_precision="round_trip")
+    return pd.read_csv(path, engine="pyarrow")  # which parses every digit
 
 
 def interrupt(folder, out, features=FEATURE, **options):

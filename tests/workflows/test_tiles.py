@@ -16,7 +16,7 @@ from entrotex.workflows.train import train
 from pictures import frame_folders, frames, save
 
 IMAGES, MASKS = frames(9)
-QUICK = {"features": "dispersion_entropy(scales=2)", "classifier": "logistic"}
+QUICK = {"features": ["dispersion_entropy", "intensity"], "classifier": "logistic"}
 
 
 @pytest.mark.parametrize(

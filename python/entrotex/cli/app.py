@@ -30,9 +30,9 @@ app = typer.Typer(
     rich_markup_mode=None,  # plain help is several times faster to print, and keeps [1,2] as it is
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (demo, plugins, extract, evaluate, study, train, predict):
-    app.command()(_command)
-app.command("map")(map_command)
+for _command in (demo, plugins, extract, evaluate, study, train, predict, map_command):
+    _summary = (_command.__doc__ or "").partition("\n")[0]  # whole, where Typer would cut it short
+    app.command(_command.__name__.removesuffix("_command"), short_help=_summary)(_command)
 
 
 def _show_version(wanted: bool) -> None:

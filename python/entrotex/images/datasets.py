@@ -170,7 +170,7 @@ def _without_masks(path: Path) -> Dataset:
 def _as_list(images: Any) -> list[Any]:
     if isinstance(images, str | os.PathLike):
         return [images]
-    shape = getattr(images, "shape", ())
+    shape: tuple[int, ...] = getattr(images, "shape", ())
     is_one_image = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
     if not isinstance(images, Iterable):
         raise DatasetError(f"images must be paths or arrays; got {type(images).__name__}")

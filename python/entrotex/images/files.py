@@ -1,7 +1,7 @@
 """Find image files in folders, and the mask file that goes with each."""
 
 # Paths stay strings: a folder may hold a million, and Path objects are large and slow.
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH112, PTH118, PTH119, PTH120, PTH122
 
 import os
 import re
@@ -32,7 +32,7 @@ def find_images(places: Iterable[FilePath], *, skip: FilePath | None = None) -> 
     that are not images by their suffix are passed over, and so is the folder `skip`.
     """
     found: dict[str, None] = {}
-    for place in map(os.fspath, places):
+    for place in (os.fspath(place) for place in places):
         if os.path.isdir(place):
             images = images_under(place, skip=skip)
             if not images:

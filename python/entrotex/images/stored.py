@@ -86,5 +86,5 @@ def cmyk_to_rgb(inks: Pixels) -> Pixels:
     if inks.dtype.kind == "f":
         return np.asarray((1 - inks[..., :3]) * (1 - inks[..., 3:4]))
     full = int(np.iinfo(inks.dtype).max)
-    light = full - inks.astype(np.uint64 if full > 65535 else np.uint32)
+    light: Pixels = full - inks.astype(np.uint64 if full > 65535 else np.uint32)
     return np.asarray((light[..., :3] * light[..., 3:4] + full // 2) // full, dtype=inks.dtype)

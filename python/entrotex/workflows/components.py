@@ -1,10 +1,15 @@
 """Make features, classifiers and selectors from SPECs, or take them as estimators."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from sklearn.base import clone
+from sklearn.utils import get_tags
+
 from entrotex import registry
-from entrotex.errors import ParameterError
+from entrotex.errors import EntrotexError, ParameterError, PluginError
+from entrotex.features.base import trial_image
 from entrotex.workflows.spec import Spec, parse_spec
 
 Component = Any
@@ -37,18 +42,13 @@ def as_features(values: Any) -> list[Any]:
 
 def ready_features(values: Any) -> list[Any]:
     """Give transformers for a job with no training set, refusing any that has yet to learn."""
-    from sklearn.exceptions import NotFittedError
-    from sklearn.utils.validation import check_is_fitted
-
     features = as_features(values)
     for feature in filter(learns, features):
-        try:
-            check_is_fitted(feature)
-        except NotFittedError:
-            raise ParameterError(
-                f"{describe(feature)} learns from training images; use it in evaluate or train, "
-                "or fit it first and pass it from Python"
-            ) from None
+        if error := _trial_error(feature):
+            raise PluginError(
+                f"{plugin_name(feature)} does not work unfitted ({error}); if it learns from "
+                "images, use it in evaluate or train, or pass it fitted from Python"
+            )
     return features
 
 
@@ -64,9 +64,35 @@ def as_selector(value: Any, seed: int | None = None) -> Any:
 
 def learns(feature: Any) -> bool:
     """Tell whether a feature must be fitted before it can transform."""
-    from sklearn.utils import get_tags
+    # scikit-learn's tag is true unless its author cleared it, so a trial has the last word.
+    is_tagged = not hasattr(feature, "__sklearn_tags__") or get_tags(feature).requires_fit
+    return bool(is_tagged and _trial_error(clone(feature)))
 
-    return not hasattr(feature, "__sklearn_tags__") or bool(get_tags(feature).requires_fit)
+
+def uses_brightness(features: Iterable[Any]) -> bool:
+    """Tell whether any feature depends on the images' range. One that does not say so may."""
+    return any(getattr(feature, "uses_brightness", True) for feature in features)
+
+
+def plugin_name(estimator: Any) -> str:
+    """Name an estimator and its distribution, for a message."""
+    name = registry.name_of(estimator) or type(estimator).__name__
+    return f"{name!r} ({registry.origin_of(estimator)})"
+
+
+@contextmanager
+def blaming_plugin(estimator: Any) -> Iterator[None]:
+    """Turn whatever an estimator's own code raises into an error that names it."""
+    try:
+        yield
+    except (EntrotexError, MemoryError):
+        raise
+    except Exception as error:
+        # scikit-learn's own class for a bad parameter is private.
+        if type(error).__name__ == "InvalidParameterError":
+            raise ParameterError(f"{plugin_name(estimator)}: {error}") from error
+        cause = f"{type(error).__name__}: {error}"
+        raise PluginError(f"{plugin_name(estimator)} raised {cause}") from error
 
 
 def describe(component: Component) -> str:
@@ -74,6 +100,14 @@ def describe(component: Component) -> str:
     return (
         str(component) if isinstance(component, Spec | str) else " ".join(repr(component).split())
     )
+
+
+def _trial_error(feature: Any) -> str | None:
+    try:
+        feature.transform([trial_image(64)])
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    return None
 
 
 def _made(value: Any, make: Callable[..., Any], kind: str, method: str) -> Any:
@@ -87,7 +121,7 @@ def _made(value: Any, make: Callable[..., Any], kind: str, method: str) -> Any:
     return value
 
 
-def _make_selector(method: str, /, **params: Any) -> Any:
+def _make_selector(method: Any, /, **params: Any) -> Any:
     from entrotex.classifiers.selection import AntecedentSelector
 
     allowed = sorted(set(AntecedentSelector().get_params()) - {"method"})
@@ -99,8 +133,6 @@ def _make_selector(method: str, /, **params: Any) -> Any:
 
 
 def _fresh(estimator: Any, seed: int | None) -> Any:
-    from sklearn.base import clone
-
     estimator = clone(estimator)
     open_states = [
         name

@@ -1,7 +1,5 @@
 """The one way to fit a classifier on a feature table, and to score with it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,9 +9,9 @@ from scipy.special import softmax
 from sklearn.utils.validation import has_fit_parameter
 
 from entrotex.classifiers.threshold import best_threshold
-from entrotex.errors import DatasetError, EntrotexError, ParameterError
+from entrotex.errors import DatasetError, ParameterError
 from entrotex.features.context import smooth_scores
-from entrotex.workflows.components import as_classifier, as_selector, describe
+from entrotex.workflows.components import as_classifier, as_selector, blaming_plugin, describe
 from entrotex.workflows.measuring import Values
 from entrotex.workflows.recipe import Recipe
 from entrotex.workflows.samples import SampleTable
@@ -65,7 +63,7 @@ class FittedClassifier:
     def predict(self, table: SampleTable) -> Prediction:
         """Label and score each row. Smoothing uses the rows of one frame that `table` has."""
         inputs = self.inputs(table)
-        with _blaming(self.estimator):
+        with blaming_plugin(self.estimator):
             scores = _scores(self.estimator, inputs, self.classes)
             if not (self.smoothing_tile or self.threshold or _is_built_in(self.estimator)):
                 return Prediction(np.asarray(self.estimator.predict(inputs)), scores)
@@ -92,7 +90,7 @@ def fit_estimator(fitted: FittedClassifier, table: SampleTable) -> None:
     """Fit the estimator alone, leaving the choice of columns and the threshold as they are."""
     estimator = fitted.estimator
     groups = {"groups": table.units()} if has_fit_parameter(estimator, "groups") else {}
-    with _blaming(estimator):
+    with blaming_plugin(estimator):
         estimator.fit(fitted.inputs(table), table.labels, **groups)
 
 
@@ -105,7 +103,7 @@ def _fit(recipe: Recipe, table: SampleTable) -> FittedClassifier:
     fill, kept = _medians(table.values), np.arange(len(table.columns))
     if recipe.selector is not None:
         selector = as_selector(recipe.selector, recipe.seed)
-        with _blaming(selector):
+        with blaming_plugin(selector):
             selector.fit(np.where(np.isfinite(table.values), table.values, fill), table.labels)
         kept = np.flatnonzero(selector.get_support())
         if not len(kept):
@@ -161,13 +159,3 @@ def _scores(estimator: Any, inputs: Any, classes: NDArray[Any]) -> Values:
     if scores.shape != (len(inputs), len(classes)):
         raise ValueError(f"it gave scores of shape {scores.shape} for {len(classes)} classes")
     return scores[:, np.argsort(getattr(estimator, "classes_", classes))]
-
-
-@contextmanager
-def _blaming(estimator: Any) -> Iterator[None]:
-    try:
-        yield
-    except EntrotexError:
-        raise
-    except Exception as error:
-        raise ParameterError(f"{describe(estimator)} failed: {error}") from error

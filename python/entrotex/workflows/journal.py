@@ -105,7 +105,7 @@ def _connect(path: Path) -> sqlite3.Connection:
         database.executescript(
             f"""PRAGMA locking_mode = EXCLUSIVE;
             PRAGMA user_version = {FORMAT_VERSION};
-            CREATE TABLE IF NOT EXISTS images (key BLOB PRIMARY KEY, width INTEGER, numbers BLOB);"""
+            CREATE TABLE IF NOT EXISTS images (key BLOB PRIMARY KEY, width INT, numbers BLOB);"""
         )
     except sqlite3.Error:
         database.close()

@@ -20,6 +20,7 @@ from entrotex.images.frames import Frame, load_frame
 from entrotex.images.sampling import Origins, Sampling
 from entrotex.images.stored import Pixels
 from entrotex.measures.threads import default_threads
+from entrotex.workflows.components import blaming_plugin, plugin_name
 from entrotex.workflows.parallel import configured_workers, run_tasks
 from entrotex.workflows.progress import Progress, silent
 
@@ -128,12 +129,21 @@ class Extractor:
 
     def measure(self, samples: Pixels | list[Pixels]) -> Values:
         """Give every feature's columns, without context, for a stack or a list of samples."""
-        return np.hstack([_apply(feature, samples) for feature in self.features])
+        parts = zip(self.features, self._columns_by_feature, strict=True)
+        return np.hstack([_apply(feature, samples, len(columns)) for feature, columns in parts])
+
+    @cached_property
+    def _columns_by_feature(self) -> list[list[Column]]:
+        columns = []
+        for feature in self.features:
+            with blaming_plugin(feature):
+                columns.append(columns_of(feature))
+        return columns
 
     @cached_property
     def _own_columns(self) -> list[Column]:
         columns, seen = [], Counter[str]({"path": 1, "row": 1, "col": 1, "label": 1})
-        for column in itertools.chain.from_iterable(map(columns_of, self.features)):
+        for column in itertools.chain.from_iterable(self._columns_by_feature):
             seen[column.name] += 1
             suffix = f"#{seen[column.name]}" if seen[column.name] > 1 else ""
             columns.append(Column(column.name + suffix, column.setting, column.scale))
@@ -259,7 +269,14 @@ def _joined(stacks: Iterable[Pixels]) -> Iterator[Pixels]:
             yield np.concatenate(waiting)
 
 
-def _apply(feature: Any, samples: Pixels | list[Pixels]) -> Values:
+def _apply(feature: Any, samples: Pixels | list[Pixels], width: int) -> Values:
     if isinstance(feature, ImageFeature):
         return feature.measure(samples)
-    raise NotImplementedError
+    with blaming_plugin(feature):
+        values = np.asarray(feature.transform(list(samples)), dtype=np.float64)
+    if values.shape != (len(samples), width):
+        raise PluginError(
+            f"{plugin_name(feature)} returned a table of shape {values.shape} for "
+            f"{len(samples)} image(s), and {width} columns for others"
+        )
+    return values

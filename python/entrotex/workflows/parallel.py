@@ -60,7 +60,7 @@ def cluster(address: str | None) -> Iterator[None]:
     from joblib import parallel_config
 
     try:
-        client: Any = Client(address, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+        client = Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise EntrotexError(f"cannot reach the Dask scheduler at {address}: {error}") from error
     with client, parallel_config(backend="dask"):

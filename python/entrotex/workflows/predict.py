@@ -90,7 +90,9 @@ def predict(
     dataset = model.gather(images, masks, skip=folder / _OVERLAYS)
     inputs = [*dataset.files, *model_file]
     names = _overlay_names(dataset) if overlays and model.recipe.sampling.tile else []
-    protect_inputs((folder / name for name in (_TABLE, _FAILURES, *names)), inputs)
+    protect_inputs(
+        [folder / _TABLE, folder / _FAILURES, *(folder / name for name in names)], inputs
+    )
 
     with atomic_folder(folder) as staging:
         run = _Run(model, dataset, [staging / name for name in names])

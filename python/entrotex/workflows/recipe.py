@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.errors import DatasetError, ImageError, ParameterError
+from entrotex.features.base import ImageFeature
 from entrotex.images.colour import is_colour
 from entrotex.images.datasets import Dataset
 from entrotex.images.frames import load_pixels
@@ -19,6 +20,7 @@ from entrotex.workflows.components import (
     as_features,
     as_selector,
     describe,
+    learns,
 )
 from entrotex.workflows.spec import Spec
 from entrotex.workflows.tile_defaults import TILE_CLASSIFIER, tile_features
@@ -101,7 +103,9 @@ def resolve_recipe(
         smoothing=context if smooth is None else bool(smooth),
         seed=int(seed),
     )
-    as_features(recipe.features)
+    for feature in as_features(recipe.features):
+        if isinstance(feature, ImageFeature) and not learns(feature):
+            feature.columns()
     as_classifier(recipe.classifier)
     if recipe.selector is not None:
         as_selector(recipe.selector)

@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.base import clone
 
 from entrotex.features.base import Column
 from entrotex.images.brightness import Level
 from entrotex.images.datasets import Dataset
 from entrotex.images.frames import load_frame
 from entrotex.images.sampling import Sampling
-from entrotex.workflows.components import as_features, learns
+from entrotex.workflows.components import as_features, blaming_plugin, learns
 from entrotex.workflows.measuring import Extractor, Measured, Values
 from entrotex.workflows.progress import Progress, silent
-from entrotex.workflows.splits import link_units
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +81,11 @@ class SampleTable:
 
     def units(self) -> NDArray[np.intp]:
         """Number the sets of rows that must stay together: a group, with copies of its images."""
-        return link_units(self.image if self.group is None else self.group, self.digest)
+        owner = self.image if self.group is None else self.group
+        left, right = (np.unique(key, return_inverse=True)[1] for key in (owner, self.digest))
+        size = left.max() + right.max() + 2
+        links = coo_array((np.ones(len(self)), (left, left.max() + 1 + right)), (size, size))
+        return np.asarray(connected_components(links, directed=False)[1][left], dtype=np.intp)
 
 
 def measure_dataset(
@@ -141,15 +147,20 @@ def fit_features(
 
     `rows` limits that to the training samples, numbered as in the data set's `SampleTable`.
     """
-    from sklearn.base import clone
-
     features = as_features(features)
     if not any(map(learns, features)):
         return list(features)
     samples, labels = sample_images(dataset, sampling)
     chosen = np.arange(len(samples)) if rows is None else np.arange(len(samples))[np.asarray(rows)]
     training = [samples[row] for row in chosen], np.array(labels)[chosen]
-    return [clone(feature).fit(*training) if learns(feature) else feature for feature in features]
+    return [_fitted(feature, *training) if learns(feature) else feature for feature in features]
+
+
+def _fitted(feature: Any, samples: list[Any], labels: NDArray[Any]) -> Any:
+    copy = clone(feature)
+    with blaming_plugin(feature):
+        copy.fit(samples, labels)
+    return copy
 
 
 def sample_images(dataset: Dataset, sampling: Sampling) -> tuple[list[Any], list[Any]]:

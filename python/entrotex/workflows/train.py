@@ -5,6 +5,7 @@ from typing import Any
 from entrotex.images.brightness import BrightnessRange
 from entrotex.images.datasets import load_dataset
 from entrotex.images.sampling import Sampling
+from entrotex.workflows.components import uses_brightness
 from entrotex.workflows.fitting import fit_classifier
 from entrotex.workflows.model import Model, has_regions
 from entrotex.workflows.model_file import check_storable
@@ -77,7 +78,7 @@ def train(
     ready = fit_features(recipe.features, dataset, sampling)
     table = measure_dataset(dataset, sampling, ready, context=recipe.context, progress=report)
     brightness = None
-    if recipe.context or any(getattr(feature, "uses_brightness", False) for feature in ready):
+    if recipe.context or uses_brightness(ready):
         brightness = BrightnessRange.of(table.levels, dataset.paths)
     report("Fitting", 0, 1)
     fitted = fit_classifier(recipe, table)

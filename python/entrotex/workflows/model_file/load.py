@@ -20,7 +20,7 @@ from entrotex.workflows.measuring import Extractor
 from entrotex.workflows.model import Model
 from entrotex.workflows.model_file import archive
 from entrotex.workflows.model_file.blueprint import from_blueprint
-from entrotex.workflows.model_file.state import load_state
+from entrotex.workflows.model_file.state import load_states
 from entrotex.workflows.output import FilePath
 from entrotex.workflows.recipe import Recipe
 from entrotex.workflows.samples import SampleTable
@@ -88,18 +88,22 @@ def _read(
     opened: zipfile.ZipFile, manifest: dict[str, Any], trust: set[str], *, refit: bool
 ) -> Model:
     recipe = _recipe(manifest, trust)
-    features = _features(opened, recipe, trust)
+    made = {archive.feature_member(i): each for i, each in enumerate(as_features(recipe.features))}
+    stored = [name for name, feature in made.items() if learns(feature)]
+    if not refit and archive.CLASSIFIER in opened.namelist():
+        stored.append(archive.CLASSIFIER)
+    states = load_states({name: archive.read_member(opened, name) for name in stored}, trust)
+    features = [states.get(name, feature) for name, feature in made.items()]
     columns = Extractor(recipe.sampling, features, recipe.context).columns
     if [column.name for column in columns] != manifest["columns"]:
         raise ModelError("its features no longer give the columns that it was trained on")
     fitted = _unfitted(manifest, recipe, len(columns))
     table = _table(archive.read_table(opened), columns, fitted.classes)
-    if refit or archive.CLASSIFIER not in opened.namelist():
-        fit_estimator(fitted, table)
-    else:
-        estimator = load_state(archive.read_member(opened, archive.CLASSIFIER), trust)
-        fitted = replace(fitted, estimator=estimator)
+    if archive.CLASSIFIER in states:
+        fitted = replace(fitted, estimator=states[archive.CLASSIFIER])
         _try_out(fitted, table)
+    else:
+        fit_estimator(fitted, table)
     ends = manifest["brightness"]
     brightness = None if ends is None else BrightnessRange(*map(float, ends))
     return Model(recipe, features, fitted, table, bool(manifest["needs_masks"]), brightness)
@@ -115,15 +119,6 @@ def _recipe(manifest: dict[str, Any], trust: set[str]) -> Recipe:
         bool(manifest["smooth"]),
         whole_number("seed", manifest["seed"], 0),
     )
-
-
-def _features(opened: zipfile.ZipFile, recipe: Recipe, trust: set[str]) -> list[Any]:
-    return [
-        load_state(archive.read_member(opened, archive.feature_member(place)), trust)
-        if learns(feature)
-        else feature
-        for place, feature in enumerate(as_features(recipe.features))
-    ]
 
 
 def _unfitted(manifest: dict[str, Any], recipe: Recipe, width: int) -> FittedClassifier:

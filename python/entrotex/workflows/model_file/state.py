@@ -5,7 +5,7 @@ import json
 import shlex
 import sys
 import zipfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from entrotex.errors import ModelError
@@ -74,7 +74,7 @@ _PASSIVE_LOADERS = {
         *("RandomState", "Set", "Tree", "Tuple", "Type"),
     )
 }
-_LIBRARIES = ("builtins", "entrotex", "numpy", "scipy", "sklearn")
+_LIBRARIES = ("__main__", "entrotex", "numpy", "scipy", "sklearn")
 
 
 def dump_state(estimator: Any) -> bytes:
@@ -95,15 +95,19 @@ def dump_classifier(estimator: Any) -> bytes | None:
         state = dump_state(estimator)
     except Exception:  # whatever skops cannot store
         return None
-    return state if all(map(_is_plugin_type, foreign_types(state))) else None
+    return state if all(map(_is_plugin_type, _foreign_types(state))) else None
 
 
-def load_state(state: bytes, trust: Collection[str]) -> Any:
-    """Load a fitted estimator, having checked its types first and its arrays after."""
+def load_states(states: Mapping[str, bytes], trust: Collection[str]) -> dict[str, Any]:
+    """Load fitted estimators, having checked the types of all first and their arrays after."""
+    if untrusted := set().union(*map(_foreign_types, states.values())) - set(trust):
+        raise untrusted_error(untrusted)
+    return {name: _load(state, trust) for name, state in states.items()}
+
+
+def _load(state: bytes, trust: Collection[str]) -> Any:
     import skops.io
 
-    if untrusted := foreign_types(state) - set(trust):
-        raise untrusted_error(untrusted)
     try:
         estimator = skops.io.loads(state, trusted=[*TRUSTED_TYPES, *trust])
     except ImportError as error:
@@ -112,7 +116,7 @@ def load_state(state: bytes, trust: Collection[str]) -> Any:
     return estimator
 
 
-def foreign_types(state: bytes) -> set[str]:
+def _foreign_types(state: bytes) -> set[str]:
     """Name the types in a stored estimator that the user would have to trust."""
     with zipfile.ZipFile(io.BytesIO(state)) as archive:
         if sum(member.file_size for member in archive.infolist()) > len(state):
@@ -149,5 +153,5 @@ def _nodes(schema: Any) -> Iterator[tuple[str, str]]:
 
 def _is_plugin_type(name: str) -> bool:
     module, _, attribute = name.rpartition(".")
-    is_foreign = module.partition(".")[0] not in (*_LIBRARIES, "__main__")
+    is_foreign = module.partition(".")[0] not in (*_LIBRARIES, *sys.stdlib_module_names)
     return is_foreign and hasattr(sys.modules.get(module), attribute)

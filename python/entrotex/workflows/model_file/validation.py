@@ -116,7 +116,7 @@ def _check_svm(svm: Any) -> None:
     classes, vectors = len(svm.classes_), int(counts.sum(dtype=np.int64))
     pairs = classes * (classes - 1) // 2
     _require(classes > 1 and vectors > 0 and (counts >= 0).all(), "bad support vector counts")
-    shapes = {
+    shapes: dict[str, list[tuple[int, ...]]] = {
         "_n_support": [(classes,)],
         "support_": [(vectors,)],
         "support_vectors_": [(vectors, _width(svm))],
