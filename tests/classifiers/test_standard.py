@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import make_blobs
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from entrotex.classifiers.standard import (
+    KNN,
+    MLP,
+    SVM,
+    DecisionTree,
+    GradientBoosting,
+    Logistic,
+    NaiveBayes,
+    RandomForest,
+)
+from entrotex.errors import ParameterError
+
+QUICK = [
+    NaiveBayes(),
+    DecisionTree(random_state=0),
+    SVM(),
+    MLP(hidden_layer_sizes=(10,), max_iter=30, random_state=0),
+    KNN(),
+    Logistic(),
+    RandomForest(n_estimators=5, random_state=0),
+    GradientBoosting(max_iter=5, random_state=0),
+]
+each_classifier = pytest.mark.parametrize("classifier", QUICK, ids=lambda c: type(c).__name__)
+
+
+def blobs(n=120, classes=3, spread=1.0):
+    return make_blobs(n, 4, centers=classes, cluster_std=spread, random_state=0)
+
+
+@parametrize_with_checks(QUICK)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@each_classifier
+def test_a_tiny_informative_feature_is_not_drowned_by_a_large_noisy_one(classifier):
+    rng = np.random.default_rng(0)
+    y = np.arange(200) % 2
+    X = np.column_stack([(y + rng.normal(0, 0.1, 200)) * 1e-4, rng.normal(0, 1e3, 200)])
+    fitted = clone(classifier).fit(X[:100], y[:100])
+    assert fitted.score(X[100:], y[100:]) > 0.95
+    assert roc_auc_score(y[100:], fitted.predict_proba(X[100:])[:, 1]) > 0.95
+
+
+@each_classifier
+def test_two_rows_a_class_are_enough(classifier):
+    X, y = [[0.0], [0.1], [5.0], [5.1]], ["a", "a", "b", "b"]
+    assert list(clone(classifier).fit(X, y).predict([[0.05], [5.05]])) == ["a", "b"]
+
+
+@each_classifier
+def test_constant_features_give_finite_scores(classifier):
+    fitted = clone(classifier).fit(np.ones((6, 2)), [0, 1] * 3)
+    assert np.allclose(fitted.predict_proba(np.ones((1, 2))).sum(), 1)
+
+
+def test_unscaled_svm_is_the_librarys():
+    X, y = blobs(classes=2, spread=4)
+    ours, theirs = SVM(C=1, scale=False).fit(X, y), SVC().fit(X, y)
+    assert np.array_equal(ours.decision_function(X), theirs.decision_function(X))
+
+
+def test_svm_agrees_with_the_vote_where_one_class_wins_every_duel():
+    X, y = blobs(300, classes=5, spread=4)
+    ours = SVM(C=1, scale=False).fit(X, y)
+    clear = ours.decision_function(X).max(axis=1) > 0
+    assert clear.mean() > 0.9
+    assert np.array_equal(ours.predict(X)[clear], SVC().fit(X, y).predict(X)[clear])
+
+
+def test_unscaled_adam_mlp_is_the_librarys():
+    X, y = blobs(classes=2)
+    params = {"solver": "adam", "alpha": 1e-4, "max_iter": 10000, "random_state": 1}
+    ours, theirs = MLP(scale=False, **params).fit(X, y), MLPClassifier(**params).fit(X, y)
+    assert np.allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-9)
+
+
+def test_ctrl_c_stops_an_mlp_fit():
+    class Interrupting(np.random.RandomState):
+        def shuffle(self, x):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        MLP(solver="adam", shuffle=True, random_state=Interrupting(0)).fit(*blobs())
+
+
+def test_library_parameters_survive_cloning_and_grid_search():
+    X, y = blobs()
+    assert clone(SVM(kernel="linear")).fit(X, y).estimator_.kernel == "linear"
+    search = GridSearchCV(SVM(), {"gamma": [1e4, 0.5]}, cv=2).fit(X, y)
+    assert search.best_estimator_.estimator_.gamma == 0.5
+
+
+def test_class_weights_are_keyed_by_label():
+    X, y = blobs(classes=2, spread=8)
+    labels = np.array(["no", "yes"])[y]
+    assert set(Logistic(class_weight={"yes": 1e4}).fit(X, labels).predict(X)) == {"yes"}
+
+
+@pytest.mark.parametrize(
+    ("classifier", "message"),
+    [
+        (SVM(kernal="rbf"), "no parameter 'kernal'.*kernel"),
+        (SVM(scale="no"), "scale must be True or False, got 'no'"),
+        (SVM(class_weight={"x": 2}), "class_weight names 'x'"),
+    ],
+)
+def test_bad_parameters_are_named(classifier, message):
+    with pytest.raises(ParameterError, match=message):
+        classifier.fit(*blobs())
