@@ -1,0 +1,1 @@
+"""Matplotlib drawings of plain arrays and tables. Each takes an `ax` and returns it."""

@@ -1,0 +1,69 @@
+"""Curves: values against scale, and ROC."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from entrotex.plots.style import GREY, axes_or_new, open_frame, plain, series_style
+
+_MAX_LEGEND_ROWS = 20
+
+
+def plot_curves(
+    table: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    label: str = "",
+    band: tuple[pd.DataFrame, pd.DataFrame] | None = None,
+) -> Axes:
+    """Draw each column against the index, which holds whole numbers.
+
+    `label` names the values; `band` gives the lower and upper edge of a shade round each curve.
+    """
+    ax = axes_or_new(ax)
+    lines = []
+    for place in range(table.shape[1]):
+        style = series_style(place)
+        lines += ax.plot(table.index, table.iloc[:, place], **style)
+        if band is not None:
+            low, high = (edge.iloc[:, place] for edge in band)
+            ax.fill_between(table.index, low, high, color=style["color"], alpha=0.1, linewidth=0)
+    ax.set(xlabel=plain(table.index.name or ""), ylabel=plain(label))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    open_frame(ax)
+    _legend(ax, lines, list(table.columns))
+    return ax
+
+
+def plot_roc(
+    curves: Mapping[str, tuple[NDArray[np.float64], NDArray[np.float64]]], ax: Axes | None = None
+) -> Axes:
+    """Draw ROC curves, each given by name as (false positive rates, true positive rates)."""
+    ax = axes_or_new(ax)
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
+    lines = []
+    for place, (false, true) in enumerate(curves.values()):
+        lines += ax.plot(false, true, **series_style(place), markevery=0.15)
+    ax.set(xlabel="False positive rate", ylabel="True positive rate", aspect="equal")
+    open_frame(ax)
+    _legend(ax, lines, list(curves))
+    return ax
+
+
+def _legend(ax: Axes, lines: list[Line2D], names: list[str]) -> None:
+    hidden = len(names) - _MAX_LEGEND_ROWS
+    ax.legend(
+        lines[:_MAX_LEGEND_ROWS],
+        [plain(name, 32) for name in names[:_MAX_LEGEND_ROWS]],
+        title=f"{hidden} more are not listed" if hidden > 0 else None,
+        loc="center left",
+        bbox_to_anchor=(1, 0.5),
+        frameon=False,
+        fontsize="small",
+        handlelength=3,
+    )

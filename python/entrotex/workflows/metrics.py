@@ -1,0 +1,193 @@
+"""Scores of held-out predictions, with intervals that resample whole units.
+
+Every metric is computed for many weightings of the units at once, which is what makes a
+bootstrap cheap. scikit-learn's functions take one weighting a call, and are the tests' oracle.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.special import ndtr, stdtrit
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Interval = tuple[float, float]
+
+LEVEL = 0.95
+TITLES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "mcc": "MCC",
+    "kappa": "Kappa",
+    "tpr": "TPR",
+    "tnr": "TNR",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "roc_auc": "ROC AUC",
+}
+
+_DRAWS = 1000
+_CHUNK_VALUES = 2**20
+_PAPER_DRAWS, _PAPER_SHARE, _PAPER_Z = 100, 0.8, 1.96
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions for test samples, pooled over folds. Classes are numbered from 0.
+
+    With two classes, `positive` is the one that TPR is about and `scores` favour.
+    """
+
+    truth: Indices
+    predicted: Indices
+    scores: Floats
+    n_classes: int
+    positive: int = 1
+
+    def confusion(self) -> NDArray[np.int64]:
+        """Count the samples of each true class (rows) by predicted class (columns)."""
+        cells = self.truth * self.n_classes + self.predicted
+        return np.bincount(cells, minlength=self.n_classes**2).reshape(self.n_classes, -1)
+
+
+def point_metrics(held: HeldOut) -> dict[str, float]:
+    """Give each metric. One that divides by zero is NaN, but MCC and kappa are then 0."""
+    measure = _weighted_metrics(held, np.zeros_like(held.truth))
+    return {name: float(values[0]) for name, values in measure(np.ones((1, 1))).items()}
+
+
+def intervals(held: HeldOut, units: Indices, seed: int, repeats: int = 1) -> dict[str, Interval]:
+    """Give 95% intervals from a Bayesian bootstrap over `units`; NaN if there is only one.
+
+    The prior is one right and one wrong sample, shared among the classes, so that a perfect
+    score on ten images is not reported as certain. `repeats` is how often a sample was tested.
+    """
+    point = point_metrics(held)
+    units = np.unique(units, return_inverse=True)[1]
+    if (count := int(units.max()) + 1) < 2:
+        return dict.fromkeys(point, (np.nan, np.nan))
+    priors = 2 * held.n_classes
+    measure = _weighted_metrics(_with_prior(held), np.r_[units, count + np.arange(priors)])
+    rng = np.random.default_rng(seed)
+
+    def weights(draws: int) -> Floats:
+        prior = repeats * rng.standard_gamma(1 / held.n_classes, (priors, draws))
+        return np.vstack([rng.standard_exponential((count, draws)), prior])
+
+    # Percentiles of few units are too narrow; widen them as Student's t widens the normal.
+    tail = ndtr(np.sqrt((count + 1) / (count - 1)) * stdtrit(count - 1, (1 - LEVEL) / 2))
+    bounds = {}
+    for name, values in _draw(measure, weights, _DRAWS, len(units)).items():
+        low, high = np.quantile(values, [tail, 1 - tail])
+        bounds[name] = float(np.minimum(low, point[name])), float(np.maximum(high, point[name]))
+    return bounds
+
+
+def paper_intervals(held: HeldOut, seed: int) -> dict[str, Interval]:
+    """Give mean +- 1.96 sd / sqrt(100) over 100 random 80% subsets of the test samples.
+
+    This is the interval of the tile paper. It is that of the subsets' mean, and says little
+    about new data.
+    """
+    size = len(held.truth)
+    measure = _weighted_metrics(held, np.arange(size))
+    rng = np.random.default_rng(seed)
+    subset = (np.arange(size) < round(_PAPER_SHARE * size)).astype(np.float64)
+
+    def weights(draws: int) -> Floats:
+        return np.column_stack([rng.permutation(subset) for _ in range(draws)])
+
+    bounds = {}
+    for name, values in _draw(measure, weights, _PAPER_DRAWS, size).items():
+        reach = _PAPER_Z * values.std() / np.sqrt(_PAPER_DRAWS)
+        bounds[name] = float(values.mean() - reach), float(values.mean() + reach)
+    return bounds
+
+
+def _draw(
+    measure: Callable[[Floats], dict[str, Floats]],
+    weights: Callable[[int], Floats],
+    draws: int,
+    samples: int,
+) -> dict[str, Floats]:
+    step = max(1, _CHUNK_VALUES // samples)
+    parts = [measure(weights(min(step, draws - start))) for start in range(0, draws, step)]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _with_prior(held: HeldOut) -> HeldOut:
+    classes = np.arange(held.n_classes)
+    predicted = np.r_[classes, np.roll(classes, 1)]
+    return HeldOut(
+        np.r_[held.truth, classes, classes],
+        np.r_[held.predicted, predicted],
+        np.r_[held.scores, np.where(predicted == held.positive, np.inf, -np.inf)],
+        held.n_classes,
+        held.positive,
+    )
+
+
+def _weighted_metrics(held: HeldOut, units: Indices) -> Callable[[Floats], dict[str, Floats]]:
+    """Give the function from weights, (n_units, n_draws), to each metric's n_draws values."""
+
+    def tally(bins: Indices, size: int, counted: NDArray[np.bool_] | bool = True) -> csr_array:
+        ones = np.ones(len(units)) * counted
+        return csr_array((ones, (bins, units)), shape=(size, units.max() + 1))
+
+    actual = tally(held.truth, held.n_classes)
+    called = tally(held.predicted, held.n_classes)
+    right = tally(held.truth, held.n_classes, held.truth == held.predicted)
+    if held.n_classes != 2:
+        return lambda weights: _from_tallies(actual @ weights, called @ weights, right @ weights)
+
+    levels, ranks = np.unique(held.scores, return_inverse=True)
+    positives = tally(ranks, len(levels), held.truth == held.positive)
+    negatives = tally(ranks, len(levels), held.truth != held.positive)
+
+    def measure(weights: Floats) -> dict[str, Floats]:
+        tallies = actual @ weights, called @ weights, right @ weights
+        return {
+            **_from_tallies(*tallies),
+            **_rates(*tallies, held.positive),
+            "roc_auc": _area(positives @ weights, negatives @ weights),
+        }
+
+    return measure
+
+
+def _from_tallies(actual: Floats, called: Floats, right: Floats) -> dict[str, Floats]:
+    total = actual.sum(axis=0)
+    accuracy = right.sum(axis=0) / total
+    true_shares, called_shares = actual / total, called / called.sum(axis=0)
+    chance = (true_shares * called_shares).sum(axis=0)
+    spread = (1 - (true_shares**2).sum(axis=0)) * (1 - (called_shares**2).sum(axis=0))
+    return {
+        "accuracy": accuracy,
+        "balanced_accuracy": np.nanmean(_ratio(right, actual), axis=0),
+        "mcc": _ratio(accuracy - chance, np.sqrt(spread.clip(0)), 0).clip(-1, 1),
+        "kappa": _ratio(accuracy - chance, 1 - chance, 0),
+    }
+
+
+def _rates(actual: Floats, called: Floats, right: Floats, positive: int) -> dict[str, Floats]:
+    recall, precision = _ratio(right, actual), _ratio(right, called)
+    return {
+        "tpr": recall[positive],
+        "tnr": recall[1 - positive],
+        "ppv": precision[positive],
+        "npv": precision[1 - positive],
+    }
+
+
+def _area(positives: Floats, negatives: Floats) -> Floats:
+    """Give the chance that a positive outscores a negative, from their weight at each score."""
+    beaten = np.cumsum(negatives, axis=0) - negatives / 2
+    pairs = positives.sum(axis=0) * negatives.sum(axis=0)
+    return _ratio((positives * beaten).sum(axis=0), pairs)
+
+
+def _ratio(above: Floats, below: Floats, undefined: float = np.nan) -> Floats:
+    return np.divide(above, below, out=np.full(above.shape, float(undefined)), where=below > 0)

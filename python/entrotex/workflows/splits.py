@@ -1,0 +1,177 @@
+"""Stratified, seeded splits that never put a group, a frame or a copy on both sides."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from entrotex.errors import DatasetError, ParameterError
+from entrotex.images.sampling import whole_number
+
+Indices = NDArray[np.intp]
+
+METHODS = ("kfold", "holdout", "alternate")
+MAX_REPEATS = 1000
+MAX_SEED = 2**32 - 1
+
+# A few large groups can fall badly, so they are dealt several times and the best deal is kept.
+_DEAL_BUDGET = 1000
+_MAX_DEALS = 30
+
+
+class Fold(NamedTuple):
+    """The rows to fit on and the rows to test on."""
+
+    train: Indices
+    test: Indices
+
+
+@dataclass(frozen=True)
+class Split:
+    """How samples are divided between training and testing.
+
+    Parameters
+    ----------
+    method : {"kfold", "holdout", "alternate"}
+        ``"alternate"`` trains on tiles 0, 2, 4, ... and so does split frames.
+    folds : int
+        For ``"kfold"``. With fewer independent units than this, each unit is a fold.
+    test_size : float
+        For ``"holdout"``: the share of each class to test on.
+    repeats : int
+        How many times to draw the split anew.
+    seed : int
+    """
+
+    method: str = "kfold"
+    folds: int = 5
+    test_size: float = 0.25
+    repeats: int = 1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise ParameterError(f"split must be one of {', '.join(METHODS)}; got {self.method!r}")
+        for name, least in (("folds", 2), ("repeats", 1), ("seed", 0)):
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
+        for name, most in (("repeats", MAX_REPEATS), ("seed", MAX_SEED)):
+            if (value := getattr(self, name)) > most:
+                raise ParameterError(f"{name} must be at most {most:,}; got {value}")
+        share: object = self.test_size
+        if not isinstance(share, Real) or not 0 < float(share) < 1:
+            raise ParameterError(f"test_size must be a share between 0 and 1; got {share!r}")
+        object.__setattr__(self, "test_size", float(share))
+        if self.method == "alternate" and self.repeats > 1:
+            raise ParameterError("the alternate split is not random, so repeats must be 1")
+
+    @classmethod
+    def from_options(
+        cls, method: str | None, folds: int | None, test_size: float | None, repeats: int, seed: int
+    ) -> "Split":
+        """Fill in what a user left out, and refuse an option that the method would ignore."""
+        method = method or ("kfold" if test_size is None else "holdout")
+        sizes: dict[str, Any] = {"folds": folds, "test_size": test_size}
+        given = {name: value for name, value in sizes.items() if value is not None}
+        split = cls(method, repeats=repeats, seed=seed, **given)
+        if ignored := sorted(given.keys() - split.options().keys()):
+            raise ParameterError(f"{ignored[0]} does not apply to the {method} split")
+        return split
+
+    def options(self) -> dict[str, Any]:
+        """Give the options that this method uses."""
+        own = {"kfold": ("folds", "repeats"), "holdout": ("test_size", "repeats"), "alternate": ()}
+        return {"split": self.method} | {n: getattr(self, n) for n in (*own[self.method], "seed")}
+
+    def describe(self, units: int, unit: str) -> str:
+        """Put the split of this many groups, frames or images into words."""
+        if self.method == "alternate":
+            return "Every second tile is tested; its neighbours are trained on, which flatters."
+        kind = f"{min(self.folds, units)}-fold cross-validation"
+        kind = kind if self.method == "kfold" else f"hold-out of {100 * self.test_size:g}%"
+        times = f", drawn {self.repeats} times" if self.repeats > 1 else ""
+        return f"Stratified {kind} over {units:,} {unit}s{times}, seed {self.seed}."
+
+    def draw(self, labels: ArrayLike, units: Indices) -> list[Fold]:
+        """Give the folds of every repeat. Rows with the same number in `units` stay together."""
+        classes, codes = np.unique(np.asarray(labels), return_inverse=True)
+        if self.method == "alternate":
+            return [_alternate(classes, codes)]
+        units = np.unique(units, return_inverse=True)[1]
+        counts = np.zeros((units.max() + 1, len(classes)))
+        np.add.at(counts, (units, codes), 1)
+        _require_two_units_a_class(classes, counts)
+        if self.method == "holdout":
+            shares, tested = [self.test_size, 1 - self.test_size], 1
+        else:
+            tested = min(self.folds, len(counts))
+            shares = [1 / tested] * tested
+        rng = np.random.default_rng(self.seed)
+        deals = [_best_deal(counts, np.array(shares), rng)[units] for _ in range(self.repeats)]
+        folds = [
+            Fold(np.flatnonzero(sides != side), np.flatnonzero(sides == side))
+            for sides in deals
+            for side in range(tested)
+            if side in sides
+        ]
+        for fold in folds:
+            _require_every_class(classes, codes[fold.train], "training")
+        _require_every_class(classes, codes[np.concatenate([f.test for f in folds])], "test")
+        return folds
+
+
+def _alternate(classes: NDArray[Any], codes: Indices) -> Fold:
+    fold = Fold(np.arange(0, len(codes), 2), np.arange(1, len(codes), 2))
+    _require_every_class(classes, codes[fold.train], "training")
+    _require_every_class(classes, codes[fold.test], "test")
+    return fold
+
+
+def _best_deal(
+    counts: NDArray[np.float64], shares: NDArray[np.float64], rng: np.random.Generator
+) -> Indices:
+    parts = counts / counts.sum(axis=0)
+    tries = 1 if counts.sum() == len(counts) else _DEAL_BUDGET // len(counts)
+    deals = [_deal(parts, shares, rng) for _ in range(int(np.clip(tries, 1, _MAX_DEALS)))]
+    return min(deals, key=lambda deal: deal[0])[1]
+
+
+def _deal(
+    parts: NDArray[np.float64], shares: NDArray[np.float64], rng: np.random.Generator
+) -> tuple[float, Indices]:
+    """Hand each unit, in random order, to the side that most lacks its classes."""
+    filled = np.zeros((len(shares), parts.shape[1]))
+    sides = np.empty(len(parts), dtype=np.intp)
+    for unit in rng.permutation(len(parts)):
+        part = parts[unit]
+        # Counting the unit as half placed rounds each quota to the nearest, not up.
+        fullness = (filled + part / 2 * (filled > 0)) @ part / shares
+        sides[unit] = side = np.lexsort((filled.sum(axis=1), fullness.round(12)))[0]
+        filled[side] += part
+    lone_sides = (np.count_nonzero(filled, axis=0) < 2).sum()
+    return float(((filled - shares[:, None]) ** 2).sum() + lone_sides * filled.size), sides
+
+
+def _require_two_units_a_class(classes: NDArray[Any], counts: NDArray[np.float64]) -> None:
+    if len(classes) < 2:
+        raise DatasetError(f"every sample has the label {classes.tolist()[0]!r}; two are needed")
+    for label, column in zip(classes.tolist(), counts.T, strict=True):
+        if np.count_nonzero(column) < 2:
+            cause = (
+                "has only one sample"
+                if column.sum() == 1
+                else "lies wholly in one group, one frame or copies of one image"
+            )
+            raise DatasetError(
+                f"class {label!r} {cause}, so it cannot be both learned and tested; "
+                "add independent images of it, or leave it out"
+            )
+
+
+def _require_every_class(classes: NDArray[Any], codes: Indices, side: str) -> None:
+    if missing := np.delete(classes, np.unique(codes)).tolist():
+        raise DatasetError(
+            f"this split leaves no {side} sample of class {missing[0]!r}; "
+            "it lies in too few independent images or groups"
+        )
