@@ -90,6 +90,7 @@ def test_repeated_names_are_told_apart_by_folder(tmp_path):
         CLEAN.replace(",", " , "),
         CLEAN.replace("/", "\\"),
         CLEAN.replace("path,label", '"Path", "LABEL"'),
+        CLEAN.replace("group", "Groups").replace("NA", "NA\u00a0\0"),
         CLEAN.replace("\n", ",,\n,,\n\n"),
         "My images, 2024\n\n" + CLEAN,
         CLEAN.replace("c.png", "path,label,group\nc.png"),

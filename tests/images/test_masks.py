@@ -4,6 +4,7 @@ from PIL import Image
 
 from entrotex.errors import ImageError
 from entrotex.images.masks import read_mask
+from entrotex.images.sampling import Sampling
 from pictures import save
 
 DISTANCE = np.hypot(*(np.indices((64, 80)) - 30.2))
@@ -67,6 +68,19 @@ def test_palette_labels_are_indices(tmp_path):
     image.convert("RGB").save(tmp_path / "rgb.png")
     with pytest.raises(ImageError, match="several colours"):
         read_mask(tmp_path / "rgb.png")
+
+
+def test_a_scrap_of_near_black_is_no_label(tmp_path):
+    pixels = WHITE.copy()
+    pixels[-4:, :30] = 11
+    np.testing.assert_array_equal(read_mask(save(tmp_path / "m.png", pixels)), DISC)
+
+
+def test_clinicdb_has_the_published_tiles(data_dir):
+    sampling = Sampling(tile=50)
+    masks = map(read_mask, (data_dir / "cvc-clinicdb" / "masks").iterdir())
+    labels = np.concatenate([sampling.tile_labels(m, sampling.origins(m.shape)) for m in masks])
+    assert (len(labels), labels.sum()) == (21_420, 5_191)
 
 
 def test_empty_and_full_masks(tmp_path):

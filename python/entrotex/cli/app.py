@@ -1,5 +1,8 @@
 """The ``entrotex`` command. Each subcommand imports what it needs when it runs."""
 
+import atexit
+import gc
+import logging
 import os
 import sys
 import warnings
@@ -56,6 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     Errors are one message. With ``ENTROTEX_TRACEBACK=1`` they keep their traceback.
     """
+    if arguments is None:  # the process is ours
+        _quieten_libraries()
     try:
         with _plain_warnings():
             app(args=arguments, prog_name="entrotex")
@@ -66,6 +71,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
             raise
         tell(f"Error: {_explain(error)}")
         sys.exit(1)
+
+
+def _quieten_libraries() -> None:
+    # Searching scikit-learn's and SciPy's modules for garbage takes a quarter of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # Decoders log what they then raise, and we report.
+    for name in ("imagecodecs", "tifffile"):
+        logging.getLogger(name).addHandler(logging.NullHandler())
 
 
 def _explain(error: Exception) -> str:

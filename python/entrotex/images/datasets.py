@@ -258,7 +258,7 @@ def _cell(row: Row, name: str, folder: Path) -> str:
     if not text:
         raise DatasetError(f"{row.place}: the {name} is empty")
     if name not in ("path", "mask"):
-        return text
+        return " ".join(text.split())  # a no-break space looks like any other
     if (path := locate(text, folder)) is None:
         raise DatasetError(
             f"{row.place}: no such file, {text} (paths are absolute or relative to "
@@ -271,12 +271,12 @@ def _refuse_near_twins(name: str, values: list[str], rows: list[Row]) -> None:
     """Refuse 'Stroma' beside 'stroma', which would quietly be two classes or two patients."""
     spellings: dict[str, str] = {}
     for value, _ in Counter(values).most_common():
-        plain = " ".join(unicodedata.normalize("NFC", value).split())
+        plain = unicodedata.normalize("NFKC", value)
         usual = spellings.setdefault(plain.casefold() if len(plain) > 1 else plain, value)
         if unicodedata.normalize("NFC", usual) != unicodedata.normalize("NFC", value):
             raise DatasetError(
                 f"{rows[values.index(value)].place}: the {name} {value!r} differs from "
-                f"{usual!r} only in case or spacing; spell them alike, or name them apart"
+                f"{usual!r} only in case or in the form of its letters; spell them alike, or name them apart"
             )
 
 

@@ -14,6 +14,7 @@ COLUMNS = ("path", "label", "mask", "group")
 MAX_BYTES = 2**28
 
 _SEPARATORS = ",;\t|"
+_PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 _LINES_ABOVE_HEADER = 30
 
 
@@ -50,7 +51,8 @@ def read_listing(path: Path) -> list[Row]:
 
 def column_name(cell: str) -> str:
     """Normalise a column's name as people type it."""
-    return cell.strip().casefold()
+    name = cell.strip(_PADDING + '"').casefold()
+    return name[:-1] if name.endswith("s") and name[:-1] in COLUMNS else name
 
 
 def locate(text: str, folder: Path) -> str | None:
@@ -80,7 +82,7 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str]:
     """Find the line that names a ``path`` column; the separator is the one that shows it."""
     for number, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
         for separator in _SEPARATORS:
-            if "path" in (column_name(cell).strip('"') for cell in line.split(separator)):
+            if "path" in map(column_name, line.split(separator)):
                 return number, separator
     first = lines[0].strip()[:80] if lines else ""
     raise DatasetError(
@@ -99,7 +101,7 @@ def _records(
             place = f"{path}, line {line}"
             if cells and cells[-1].endswith("\n") and start + reader.line_num == len(lines):
                 raise DatasetError(f"{place}: a double quote is opened and never closed")
-            yield place, [cell.strip() for cell in cells]
+            yield place, [cell.strip(_PADDING) for cell in cells]
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise DatasetError(f"{path}, line {line}: {error}") from error

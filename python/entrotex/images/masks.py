@@ -103,10 +103,11 @@ def _flat(values: Pixels) -> Mask:
 def _has_other_labels(values: Pixels, others: Mask, top: float) -> bool:
     levels, counts = np.unique(values[others], return_counts=True)
     solid_levels, solid_counts = np.unique(values[others & _flat(values)], return_counts=True)
-    solid = solid_levels[4 * solid_counts >= counts[np.searchsorted(levels, solid_levels)]]
-    if len(levels) > _FEW_LEVELS:  # noise from a past life as JPEG is flat near black and white
-        solid = solid[(solid > top / 8) & (solid < top * 7 / 8)]
-    return len(solid) > 0
+    areas = counts[np.searchsorted(levels, solid_levels)]
+    # Near black and white, flat patches are mostly JPEG noise or scraps of the frame's border.
+    is_plain_grey = (solid_levels > top / 8) & (solid_levels < top * 7 / 8)
+    is_large = (4 * areas >= np.count_nonzero(values == top)) & (len(levels) <= _FEW_LEVELS)
+    return bool(((4 * solid_counts >= areas) & (is_plain_grey | is_large)).any())
 
 
 def _refuse_several_colours(pixels: Pixels, values: Pixels, stored: StoredImage) -> None:

@@ -34,7 +34,7 @@ def write_table(
         _write_parquet(path, whole, names, blocks)
         return
     rows = (
-        [name, *map(int, row[: len(whole)]), *row[len(whole) :].tolist()]
+        [name, *map(int, row[: len(whole)]), row[len(whole) :]]
         for name, block in blocks
         for row in block
     )
