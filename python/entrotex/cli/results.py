@@ -1,0 +1,100 @@
+"""Results as terminal text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from entrotex.cli.console import plain, say
+
+if TYPE_CHECKING:
+    from entrotex.workflows.evaluate import Evaluation, Score
+    from entrotex.workflows.study import Study
+
+Jobs = Annotated[
+    int | None,
+    Option("--jobs", metavar="N", help="Worker processes for fitting. Default: one a core."),
+]
+
+_MOST_CONFUSION_CLASSES = 12
+
+
+def show_evaluation(result: Evaluation, *, brief: bool = False) -> None:
+    """Print each classifier's metrics beside the baselines' and, unless `brief`, its confusion."""
+    from entrotex.workflows.metrics import TITLES
+
+    data, tiles = result.data, "tile" in result.run.settings
+    size = f"{data.samples:,} tiles from " if tiles else ""
+    positive = f"; the positive class is {result.positive}" if result.positive is not None else ""
+    say(f"{size}{data.images:,} images, {len(result.separation):,} features{positive}.")
+    say(result.split.describe(data.units, data.unit))
+    for score in result.scores:
+        say()
+        rows = [["", score.name, "95% interval", *(other.name for other in result.baselines)]]
+        for key in score.metrics:
+            others = (_number(other.metrics[key]) for other in result.baselines)
+            own = _number(score.metrics[key]), _interval(score.intervals[key], 3)
+            rows.append([TITLES[key], *own, *others])
+        if score.paper_intervals:
+            column = [
+                "paper's interval",
+                *(_interval(i, 4) for i in score.paper_intervals.values()),
+            ]
+            rows = [[*row[:3], cell, *row[3:]] for row, cell in zip(rows, column, strict=True)]
+        _show_table(rows)
+        if score.fallback_share:
+            say(f"No rule fired on {score.fallback_share:.1%}; those were interpolated.")
+        if not brief and len(data.classes) <= _MOST_CONFUSION_CLASSES:
+            _show_confusion(score, list(data.classes))
+    if result.undefined:
+        say(f"\n{result.undefined:,} undefined values were replaced by training medians.")
+
+
+def show_study(result: Study) -> None:
+    """Print a study's accuracies and its recommendation."""
+    rows = [["", "", "average", "max (test set)", "chosen on training", "best tau"]]
+    scales = result.best_scales()
+    for (feature, classifier), *values in result.summary().itertuples():
+        shares = (f"{value:.1%}" for value in values)
+        rows.append([feature, classifier, *shares, str(scales.at[classifier, feature])])
+    _show_table(rows, names=2)
+    if undefined := result.timing["undefined"].sum():
+        say(f"\n{undefined:,} undefined values were replaced by training medians.")
+    best = result.recommendation
+    say(f"\nRecommended, with a test accuracy of {best.accuracy:.1%} on all classes at once:")
+    say(best.command)
+
+
+def _show_confusion(score: Score, classes: Sequence[object]) -> None:
+    numbers = [str(place) for place in range(1, len(classes) + 1)]
+    counts = score.held.confusion().tolist()
+    names = [str(label) for label in classes]
+    if sum(map(len, names)) > 40:  # too wide to stand above the columns as well
+        heads, names = numbers, [f"{n:>2} {name}" for n, name in zip(numbers, names, strict=True)]
+    else:
+        heads = names
+    rows = [[name, *map(str, row)] for name, row in zip(names, counts, strict=True)]
+    say()
+    _show_table([["true \\ predicted", *heads], *rows])
+
+
+def _show_table(rows: Sequence[Sequence[str]], names: int = 1) -> None:
+    """Align cells without ever cutting or wrapping one, so that a log keeps every figure."""
+    cells = [[plain(cell).replace("\n", "\\n") for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            cell.ljust(width) if place < names else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        say("  ".join(padded))
+
+
+def _number(value: float, digits: int = 3) -> str:
+    return f"{value:z.{digits}f}" if value == value else "-"
+
+
+def _interval(ends: tuple[float, float], digits: int) -> str:
+    return " to ".join(_number(end, digits) for end in ends) if ends[0] == ends[0] else "-"

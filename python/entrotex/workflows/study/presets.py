@@ -1,0 +1,47 @@
+"""The grids and classifiers that a study uses when none are named."""
+
+from dataclasses import dataclass
+
+from entrotex.errors import ParameterError
+
+_FUZZY_GRID = "m=[1, 2], r=[0.12, 0.24, 0.36, 0.48], n=[2, 3, 4, 5], scales=10"
+_DISPERSION_GRID = "m=[2, 3], c=[3, 4, 5, 6], scales=10"
+
+
+@dataclass(frozen=True)
+class Preset:
+    """SPECs of features and classifiers, and whether classifiers may standardise features."""
+
+    features: tuple[str, ...]
+    classifiers: tuple[str, ...]
+    scale: bool = True
+
+
+PRESETS = {
+    "default": Preset(
+        (f"fuzzy_entropy({_FUZZY_GRID})", f"dispersion_entropy({_DISPERSION_GRID})"),
+        ("decision_tree", "naive_bayes", "svm", "mlp", "knn"),
+    ),
+    # scikit-learn's own defaults, where ours differ.
+    "paper": Preset(
+        (
+            f"fuzzy_entropy({_FUZZY_GRID}, normalize='unit')",
+            f"dispersion_entropy({_DISPERSION_GRID}, renormalize=True)",
+        ),
+        (
+            "decision_tree(random_state=0)",
+            "naive_bayes",
+            "svm(C=1.0)",
+            "mlp(solver='adam', alpha=0.0001, max_iter=10000, random_state=1)",
+            "knn(n_neighbors=[1, 2, 3, 4, 5, 6, 7, 8, 9], weights='uniform')",
+        ),
+        scale=False,
+    ),
+}
+
+
+def preset_named(name: str) -> Preset:
+    """Look a preset up."""
+    if name not in PRESETS:
+        raise ParameterError(f"preset must be one of {', '.join(PRESETS)}; got {name!r}")
+    return PRESETS[name]

@@ -1,0 +1,57 @@
+import os
+import time
+import warnings
+
+import pytest
+from joblib import parallel_config
+from textures import as_folders, textures
+
+import entrotex as et
+from entrotex.workflows import scheduling
+from entrotex.workflows.scheduling import spread
+
+GRID = "dispersion_entropy(c=[3, 4], scales=2)"
+
+
+def test_quick_tasks_stay_in_this_process():
+    assert {pid for _, pid in spread(os.getpid, [()] * 20, 20)} == {os.getpid()}
+
+
+def test_slow_tasks_move_to_workers_and_keep_their_places(monkeypatch):
+    def slow(number):
+        time.sleep(0.01)
+        return number, os.getpid()
+
+    monkeypatch.setattr(scheduling, "_TRIAL_SECONDS", 0)
+    monkeypatch.setattr(scheduling, "_WORTH_WORKERS_SECONDS", 0)
+    monkeypatch.setattr(scheduling, "default_threads", lambda: 2)
+    found = sorted(spread(slow, [(number,) for number in range(6)], 6))
+    assert [(place, number) for place, (number, _) in found] == [(n, n) for n in range(6)]
+    assert [pid == os.getpid() for _, (_, pid) in found] == [True] + [False] * 5
+
+
+def test_a_repeated_warning_is_raised_once():
+    with pytest.warns(RuntimeWarning, match="again") as caught:
+        list(spread(warnings.warn, [("again", RuntimeWarning)] * 5, 5))
+    assert len(caught) == 1
+
+
+def test_evaluate_and_study_give_the_same_on_a_dask_cluster(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    data = as_folders(textures(gap=0.1), tmp_path)
+
+    def both():
+        cells = et.study(data, GRID, ["svm", "decision_tree"], pairwise=True).results
+        return cells, et.evaluate(data, GRID, "random_forest(n_estimators=5)").predictions()
+
+    here = both()
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=2, **options) as cluster,
+        distributed.Client(cluster) as client,
+        parallel_config(backend="dask"),
+    ):
+        there = both()
+        fitting = client.run(lambda: "entrotex.workflows.study.cells" in __import__("sys").modules)
+    assert any(fitting.values())
+    assert all(ours.equals(theirs) for ours, theirs in zip(here, there, strict=True))
