@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-TILE_CLASSIFIER = "gradient_boosting"
+TILE_CLASSIFIER = "blend"
 
 
 def tile_features(*, colour: bool) -> tuple[str, ...]:

@@ -116,11 +116,9 @@ fn blur(plane: &[f64], region: &Region, [down, right]: [isize; 2]) -> Vec<f64> {
     let mut blurred = region.zeros();
     let totals = &mut blurred[region.span()];
     for i in 0..totals.len() {
-        let mut total = before[0][i] * TAPS[0];
-        for steps in (1..=MARGIN).rev() {
-            total += (before[steps][i] + after[steps][i]) * TAPS[steps];
-        }
-        totals[i] = total;
+        let pair = |steps: usize| (before[steps][i] + after[steps][i]) * TAPS[steps];
+        totals[i] =
+            before[0][i] * TAPS[0] + pair(6) + pair(5) + pair(4) + pair(3) + pair(2) + pair(1);
     }
     blurred
 }

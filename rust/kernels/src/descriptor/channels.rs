@@ -2,6 +2,7 @@
 
 use super::region::Region;
 use crate::error::require;
+use crate::vector::bounds;
 use crate::{Error, Image, Picture, Result, Run, vectorized};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +46,7 @@ pub fn split(
             Region::new(height, width, |row, column| inside[(row * width + column) * samples])
         }
     };
-    let (spacing, zero, gain) = eight_bit_scale(&picture);
+    let (spacing, zero, gain) = eight_bit_scale(&picture, run);
     let plane = |channel: usize| {
         let mut plane = region.zeros();
         vectorized!(run, {
@@ -79,9 +80,11 @@ pub fn split(
 ///
 /// Rounding decides between two equally strong edge pixels. So however an 8-bit picture is
 /// stored, it is taken back to the same numbers, those that scikit-image would be given.
-fn eight_bit_scale(picture: &Picture) -> (f64, f64, f64) {
+fn eight_bit_scale(picture: &Picture, run: &Run) -> (f64, f64, f64) {
+    let brightest = (vectorized!(run, bounds(&picture.levels)).1 - picture.zero) * picture.step;
+    let past_white = brightest > 1.001 * picture.full_scale;
     let is_whole = |value: f64| value.abs() < 1e9 && (value - value.round()).abs() < 1e-3;
-    for unit in [picture.full_scale / 255.0, 1.0] {
+    for unit in [if past_white { 1.0 } else { picture.full_scale / 255.0 }, 1.0] {
         let spacing = picture.step / unit;
         if picture.whole && spacing > 0.5 && is_whole(spacing) && is_whole(picture.zero * spacing) {
             let gain = 255.0 * unit / picture.full_scale;
