@@ -70,6 +70,15 @@ def test_tile_options_reach_the_model(run, tmp_path):
     assert len(list((tmp_path / "out" / "overlays").iterdir())) == 3
 
 
+def test_train_prints_and_saves_fuzzy_rules(run, tmp_path):
+    training = ("train", "set", *FEATURE, "--out", "m", "--rules", "r.json", "--classifier")
+    status, out, _ = run(*training, "mamdani")
+    assert (status, "IF " in out) == (0, True)
+    assert "dispersion_entropy" in (tmp_path / "r.json").read_text()
+    assert "would overwrite the input" in run(*training, "mamdani(rules='r.json')")[2]
+    assert "have rules to save" in run(*training, "svm")[2]
+
+
 def test_map_writes_both_files(run, tmp_path):
     sizes = ("--window", "16", "--step", "4")
     assert run("map", "set/brick/0.png", *FEATURE, *sizes, "--out", "m.tif")[0] == 0

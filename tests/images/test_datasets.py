@@ -48,6 +48,18 @@ def test_pictures_that_are_passed_over_are_named(tmp_path, name):
         assert len(load_dataset(touch(tmp_path, "a/1.png", name))) == 1
 
 
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["train/a/1.png", "test/a/1.png"], "parts of a split"),
+        (["images/1.png", "gt/1.png"], "masks/"),
+    ],
+)
+def test_other_layouts_do_not_pass_for_classes(tmp_path, names, message):
+    with pytest.raises(DatasetError, match=message):
+        load_dataset(touch(tmp_path, *names))
+
+
 def test_a_link_to_a_parent_is_not_followed(tmp_path):
     (touch(tmp_path, "a/1.png") / "a" / "loop").symlink_to(tmp_path)
     assert len(load_dataset(tmp_path)) == 1
@@ -131,7 +143,7 @@ def test_other_encodings_say_how_to_save(tmp_path, encoding):
 
 def test_a_dataframe_is_a_listing(tmp_path):
     paths = [touch(tmp_path, name) / name for name in FILES]
-    assert load_dataset(pd.DataFrame({"path": paths, "label": list("aab")})).labels == tuple("aab")
+    assert load_dataset(pd.DataFrame({"path": paths, "label": [1, 1, 2]})).labels == (1, 1, 2)
 
 
 def test_lengths_must_agree():

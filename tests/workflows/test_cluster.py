@@ -34,6 +34,7 @@ def test_a_killed_worker_changes_nothing(tmp_path, monkeypatch):
 
         with cluster(local.scheduler_address):
             remote = extract("set", features, out="remote.csv", progress=kill_one)
+        assert local.scheduler.n_tasks >= 4
     here = extract("set", features, out="here.csv")
     assert not victims
     assert remote.failures == here.failures != []

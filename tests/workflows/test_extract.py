@@ -9,7 +9,7 @@ import pytest
 
 import entrotex as et
 from entrotex.errors import ImageError, ParameterError
-from entrotex.workflows import measuring
+from entrotex.workflows import read_ahead
 from entrotex.workflows.extract import extract
 from pictures import class_folders, frame_folders, frames, labelled, save
 
@@ -18,7 +18,7 @@ FEATURE = "dispersion_entropy(scales=2)"
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(measuring, "_BATCH_IMAGES", 4)
+    monkeypatch.setattr(read_ahead, "_BATCH_IMAGES", 4)
     return class_folders(tmp_path / "set")
 
 
@@ -62,6 +62,17 @@ def test_masks_give_regions(tmp_path):
     assert table.iloc[:, 1].tolist() == expected
 
 
+def test_large_files_are_read_in_order_by_several_threads(folder, monkeypatch):
+    expected = extract(folder, FEATURE)
+    monkeypatch.setattr(read_ahead, "_THREADED_PIXELS", 1)
+    pd.testing.assert_frame_equal(extract(folder, FEATURE), expected)
+
+
+def test_tiles_default_to_the_descriptor_with_context():
+    names = extract(frames(1)[0], tile=16).columns
+    assert any(name.endswith("vs frame") for name in names)
+
+
 def test_a_feature_named_twice_keeps_both_columns():
     table = extract(labelled(1)[0], ["intensity", "intensity"])
     assert table.columns.is_unique
@@ -94,8 +105,8 @@ def test_nothing_is_written_if_everything_fails(folder, tmp_path):
 def test_a_killed_run_resumes_to_the_same_bytes(folder, tmp_path):
     script = f"""
 import os, sys
-from entrotex.workflows import extract, measuring
-measuring._BATCH_IMAGES = 4
+from entrotex.workflows import extract, read_ahead
+read_ahead._BATCH_IMAGES = 4
 def kill(stage, done, total):
     if done >= 8:
         os.kill(os.getpid(), {int(getattr(signal, "SIGKILL", signal.SIGTERM))})

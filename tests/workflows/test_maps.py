@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import tifffile
@@ -19,6 +21,12 @@ def test_a_map_equals_the_single_calls(name, monkeypatch):
         for row in range(0, 30, 7)
     ]
     np.testing.assert_array_equal(entropy_map(IMAGE, name, window=16, step=7), expected)
+
+
+def test_functions_are_features_too():
+    by_name = entropy_map(IMAGE, "dispersion_entropy(c=3)", window=16, step=16)
+    for function in (partial(et.dispersion_entropy, c=3), lambda w: et.dispersion_entropy(w, c=3)):
+        np.testing.assert_array_equal(entropy_map(IMAGE, function, window=16, step=16), by_name)
 
 
 def test_windows_that_leave_the_mask_are_nan():

@@ -29,7 +29,7 @@ NEW = labelled(2, seed=1)[0]
 KEPT = Path(__file__).parent / "models"
 SMALL = {"random_forest": "(n_estimators=3)", "gradient_boosting": "(max_iter=3)"}
 BUILT_IN = [
-    *("auto", "decision_tree", "fuzzy_rules", "gradient_boosting", "knn", "koczy_hirota"),
+    *("auto", "blend", "decision_tree", "fuzzy_rules", "gradient_boosting", "knn", "koczy_hirota"),
     *("logistic", "mamdani", "mlp", "naive_bayes", "random_forest", "svm"),
 ]
 

@@ -74,6 +74,13 @@ def test_a_model_of_regions_insists_on_masks():
     np.testing.assert_array_equal(model.predict_proba(masked), model.predict_proba(IMAGES, masks))
 
 
+def test_a_colour_model_warns_of_grey_images():
+    colour = [np.dstack([image, image.T, image[::-1]]) for image in IMAGES]
+    model = train((colour, LABELS), "dispersion_entropy(color='rgb')", "logistic")
+    with pytest.warns(EntrotexWarning, match="trained in colour"):
+        model.predict(IMAGES[0])
+
+
 def test_colour_is_chosen_only_for_colour_sets():
     colour = [np.dstack([image, image.T, image[::-1]]) for image in IMAGES]
     for images, is_colour in [(colour, True), (IMAGES, False), (colour[:8] + IMAGES[8:], False)]:

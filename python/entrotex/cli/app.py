@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -60,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     Errors are one message. With ``ENTROTEX_TRACEBACK=1`` they keep their traceback.
     """
     if arguments is None:  # the process is ours
-        _quieten_libraries()
+        _prepare_process()
     try:
         with _plain_warnings():
             app(args=arguments, prog_name="entrotex")
@@ -73,7 +75,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
 
 
-def _quieten_libraries() -> None:
+def _prepare_process() -> None:
+    # A polite kill unwinds, so that temporary files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Searching scikit-learn's and SciPy's modules for garbage takes a quarter of a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -9,6 +9,8 @@ from entrotex.cli import options
 from entrotex.cli.console import running, say
 from entrotex.cli.failures import exit_on_failures
 
+_LONGEST_RULES = 10_000
+
 
 def train(
     dataset: options.DatasetArgument,
@@ -23,6 +25,10 @@ def train(
     mask_label: options.MaskLabel = None,
     context: options.Context = None,
     smooth: options.Smooth = None,
+    rules: Annotated[
+        Path | None,
+        Option("--rules", metavar="FILE", help="Also save a fuzzy classifier's rules, as JSON."),
+    ] = None,
     seed: options.Seed = 0,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -38,6 +44,7 @@ def train(
             features,
             classifier,
             out=out,
+            rules_out=rules,
             select=select,
             crop=crop,
             tile=tile,
@@ -49,6 +56,8 @@ def train(
             seed=seed,
             progress=progress,
         )
+    if len(text := str(getattr(model.classifier, "rule_base_", ""))) <= _LONGEST_RULES and text:
+        say(f"{text}\n")
     settings = model.recipe.describe()
     say(f"Features:   {', '.join(settings['features'])} ({len(model.fitted.kept):,} columns)")
     say(f"Classifier: {settings['classifier']}")

@@ -14,19 +14,20 @@ _DARKER, _BRIGHTER = 8, 4
 
 @dataclass(frozen=True)
 class Level:
-    """An image's pixel type, and the top of its range as features see it (1 for 8 bits)."""
+    """An image's pixel type, the top of its range as features see it, and whether it is RGB."""
 
     dtype: str
     top: float
+    colour: bool
 
 
 def level_of(pixels: Pixels) -> Level:
     """Tell the range of an image. Only 8-bit files reliably use the range of their type."""
-    dtype = pixels.dtype.name
+    dtype, colour = pixels.dtype.name, pixels.ndim == 3
     if dtype in ("uint8", "bool"):
-        return Level(dtype, 1.0)
+        return Level(dtype, 1.0 if pixels.any() else 0.0, colour)
     peak = max(float(pixels.max()), -float(pixels.min()))
-    return Level(dtype, peak / 65535 if dtype == "uint16" else peak)
+    return Level(dtype, peak / 65535 if dtype == "uint16" else peak, colour)
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,8 @@
 import os
 import unicodedata
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,14 @@ import numpy as np
 
 from entrotex.errors import DatasetError, EntrotexWarning
 from entrotex.images.files import find_images, find_masks, images_under, is_mask_in
-from entrotex.images.listing import COLUMNS, Row, column_name, locate, read_listing
+from entrotex.images.listing import COLUMNS, Row, checked_columns, column_name, read_listing
 from entrotex.images.reader import FilePath
 from entrotex.images.stored import Pixels
 
 Source = str | Pixels
 """An image or a mask: the path of its file, or its pixels."""
 
+_SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _SEQUENCES = ("images", "labels", "masks", "groups")
 
 
@@ -108,7 +108,7 @@ def load_dataset(source: Any) -> Dataset:
     if isinstance(source, tuple) and len(source) == 2:
         return Dataset(*source)
     if hasattr(source, "columns"):
-        return _from_rows(_rows_of_frame(source), Path(), None)
+        return _from_frame(source)
     if not isinstance(source, str | os.PathLike):
         raise DatasetError(
             "a data set is a folder, a CSV file, a DataFrame, a pair (images, labels) or a "
@@ -216,6 +216,7 @@ def _from_folder(folder: Path) -> Dataset:
             f"{folder}: found no class folders with images; a data set is a folder with one "
             "folder a class, a folder with images/ and masks/, or a CSV file"
         )
+    _refuse_other_layouts(folder, labelled)
     if loose := [image for image in found if image not in labelled]:
         warnings.warn(
             f"passed over {len(loose)} image(s) in no class folder, such as {loose[0]}",
@@ -225,66 +226,42 @@ def _from_folder(folder: Path) -> Dataset:
     return Dataset(list(labelled), list(labelled.values()), source=str(folder))
 
 
+def _refuse_other_layouts(folder: Path, labelled: dict[str, str]) -> None:
+    """Refuse folders whose names would pass for classes, and give an accuracy of nothing."""
+    names = {label.lower(): label for label in labelled.values()}
+    if names.keys() <= _SPLIT_NAMES:
+        raise DatasetError(
+            f"{folder}: {' and '.join(names.values())} are parts of a split, not classes; give one "
+            "of those folders, or list all their images in a CSV file"
+        )
+    if "images" in names:
+        raise DatasetError(
+            f"{folder}: there is a folder {names['images']}/ but none named masks/; rename the "
+            "folder of masks, or list the images in a CSV file"
+        )
+
+
 def _class_of(image: str, root: Path) -> str | None:
     parts = Path(image).relative_to(root).parts
     return parts[0] if len(parts) > 1 else None
 
 
-def _rows_of_frame(frame: Any) -> list[Row]:
+def _from_frame(frame: Any) -> Dataset:
     names = {column_name(str(column)): column for column in frame.columns}
     if "path" not in names:
         raise DatasetError(f"the DataFrame has no 'path' column; it has {list(frame.columns)}")
     known = frame[[names[name] for name in COLUMNS if name in names]]
     texts = known.astype(str).where(known.notna(), "")
     texts.columns = [name for name in COLUMNS if name in names]
-    return [Row(f"row {place}", cells) for place, cells in enumerate(texts.to_dict("records"))]
+    rows = [Row(f"row {place}", cells) for place, cells in enumerate(texts.to_dict("records"))]
+    dataset = _from_rows(rows, Path(), None)
+    has_numbers = dataset.labels and frame[names["label"]].dtype.kind in "biu"
+    return replace(dataset, labels=frame[names["label"]]) if has_numbers else dataset
 
 
 def _from_rows(rows: list[Row], folder: Path, source: str | None) -> Dataset:
     if not rows:
         raise DatasetError(f"{source or 'the DataFrame'} lists no images")
-    # A column that is empty throughout is an unused part of a template.
-    used = [name for name in COLUMNS if name == "path" or any(row.cells.get(name) for row in rows)]
-    columns = {name: [_cell(row, name, folder) for row in rows] for name in used}
-    for name in ("label", "group"):
-        _refuse_near_twins(name, columns.get(name, []), rows)
-    _refuse_two_labels(columns, rows)
+    columns = checked_columns(rows, folder)
     labels, masks, groups = (columns.get(name) for name in COLUMNS[1:])
     return Dataset(columns["path"], labels, masks, groups, source)
-
-
-def _cell(row: Row, name: str, folder: Path) -> str:
-    text = row.cells[name]
-    if not text:
-        raise DatasetError(f"{row.place}: the {name} is empty")
-    if name not in ("path", "mask"):
-        return " ".join(text.split())  # a no-break space looks like any other
-    if (path := locate(text, folder)) is None:
-        raise DatasetError(
-            f"{row.place}: no such file, {text} (paths are absolute or relative to "
-            f"{folder.absolute()})"
-        )
-    return path
-
-
-def _refuse_near_twins(name: str, values: list[str], rows: list[Row]) -> None:
-    """Refuse 'Stroma' beside 'stroma', which would quietly be two classes or two patients."""
-    spellings: dict[str, str] = {}
-    for value, _ in Counter(values).most_common():
-        plain = unicodedata.normalize("NFKC", value)
-        usual = spellings.setdefault(plain.casefold() if len(plain) > 1 else plain, value)
-        if unicodedata.normalize("NFC", usual) != unicodedata.normalize("NFC", value):
-            raise DatasetError(
-                f"{rows[values.index(value)].place}: the {name} {value!r} differs from "
-                f"{usual!r} only in case or in the form of its letters; spell them alike, or name them apart"
-            )
-
-
-def _refuse_two_labels(columns: dict[str, list[str]], rows: list[Row]) -> None:
-    if "label" not in columns:
-        return
-    seen: dict[tuple[str, str], str] = {}
-    masks = columns.get("mask", [""] * len(rows))
-    for row, path, mask, label in zip(rows, columns["path"], masks, columns["label"], strict=True):
-        if (first := seen.setdefault((path, mask), label)) != label:
-            raise DatasetError(f"{row.place}: {path} is labelled both {first!r} and {label!r}")

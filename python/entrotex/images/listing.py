@@ -3,6 +3,7 @@
 import csv
 import io
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -55,7 +56,18 @@ def column_name(cell: str) -> str:
     return name[:-1] if name.endswith("s") and name[:-1] in COLUMNS else name
 
 
-def locate(text: str, folder: Path) -> str | None:
+def checked_columns(rows: list[Row], folder: Path) -> dict[str, list[str]]:
+    """Give each column's values, with paths found from `folder`, refusing what is ambiguous."""
+    # A column that is empty throughout is an unused part of a template.
+    used = [name for name in COLUMNS if name == "path" or any(row.cells.get(name) for row in rows)]
+    columns = {name: [_cell(row, name, folder) for row in rows] for name in used}
+    for name in ("label", "group"):
+        _refuse_near_twins(name, columns.get(name, []), rows)
+    _refuse_two_labels(columns, rows)
+    return columns
+
+
+def _locate(text: str, folder: Path) -> str | None:
     """Find a listed file, also if it was listed on Windows or with macOS's form of accents."""
     for spelling in dict.fromkeys((text, text.replace("\\", "/"))):
         for name in (spelling, *(unicodedata.normalize(form, spelling) for form in ("NFC", "NFD"))):
@@ -105,3 +117,40 @@ def _records(
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise DatasetError(f"{path}, line {line}: {error}") from error
+
+
+def _cell(row: Row, name: str, folder: Path) -> str:
+    text = row.cells[name]
+    if not text:
+        raise DatasetError(f"{row.place}: the {name} is empty")
+    if name not in ("path", "mask"):
+        return " ".join(text.split())  # a no-break space looks like any other
+    if (path := _locate(text, folder)) is None:
+        raise DatasetError(
+            f"{row.place}: no such file, {text} (paths are absolute or relative to "
+            f"{folder.absolute()})"
+        )
+    return path
+
+
+def _refuse_near_twins(name: str, values: list[str], rows: list[Row]) -> None:
+    """Refuse 'Stroma' beside 'stroma', which would quietly be two classes or two patients."""
+    spellings: dict[str, str] = {}
+    for value, _ in Counter(values).most_common():
+        plain = unicodedata.normalize("NFKC", value)
+        usual = spellings.setdefault(plain.casefold() if len(plain) > 1 else plain, value)
+        if unicodedata.normalize("NFC", usual) != unicodedata.normalize("NFC", value):
+            raise DatasetError(
+                f"{rows[values.index(value)].place}: the {name} {value!r} differs from "
+                f"{usual!r} only in case or in the form of its letters; spell them alike, or name them apart"
+            )
+
+
+def _refuse_two_labels(columns: dict[str, list[str]], rows: list[Row]) -> None:
+    if "label" not in columns:
+        return
+    seen: dict[tuple[str, str], str] = {}
+    masks = columns.get("mask", [""] * len(rows))
+    for row, path, mask, label in zip(rows, columns["path"], masks, columns["label"], strict=True):
+        if (first := seen.setdefault((path, mask), label)) != label:
+            raise DatasetError(f"{row.place}: {path} is labelled both {first!r} and {label!r}")

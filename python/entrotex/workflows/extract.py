@@ -117,10 +117,11 @@ def _to_frame(dataset: Dataset, extractor: Extractor, progress: Progress) -> "pd
 
     blocks = [_rows(each, extractor) for each in extractor.measure_all(dataset, progress)]
     whole = _whole_columns(dataset, extractor)
-    frame = pd.DataFrame(np.concatenate(blocks), columns=[*whole, *extractor.names])
-    frame = frame.astype(dict.fromkeys(whole, np.int64))
-    frame.insert(0, "path", np.repeat(dataset.paths, [len(block) for block in blocks]))
-    return frame
+    numbers, paths = np.concatenate(blocks), np.array(dataset.paths, dtype=object)
+    places = pd.DataFrame(numbers[:, : len(whole)].astype(np.int64), columns=whole)
+    places.insert(0, "path", paths.repeat([len(block) for block in blocks]).tolist())
+    values = pd.DataFrame(numbers[:, len(whole) :], columns=extractor.names, copy=False)
+    return pd.concat([places, values], axis=1)
 
 
 def _to_file(dataset: Dataset, extractor: Extractor, out: Path, progress: Progress) -> Extraction:

@@ -13,9 +13,10 @@ from entrotex.errors import DatasetError, ParameterError
 from entrotex.features.context import smooth_scores
 from entrotex.workflows.components import as_classifier, as_selector, blaming_plugin, describe
 from entrotex.workflows.measuring import Values
+from entrotex.workflows.progress import Progress, silent
 from entrotex.workflows.recipe import Recipe
 from entrotex.workflows.samples import SampleTable
-from entrotex.workflows.splits import Split
+from entrotex.workflows.splits import Fold, Split
 
 _THRESHOLD_FOLDS = 3
 
@@ -77,13 +78,23 @@ class FittedClassifier:
         return Prediction(self.classes[scores.argmax(axis=1)], scores)
 
 
-def fit_classifier(recipe: Recipe, table: SampleTable) -> FittedClassifier:
+def fit_classifier(
+    recipe: Recipe, table: SampleTable, progress: Progress = silent
+) -> FittedClassifier:
     """Fit the recipe's selector, classifier and, for tiles, threshold on the rows of `table`."""
+    folds = _threshold_folds(recipe, table)
+    progress("Fitting", 0, 1 + len(folds))
     fitted = _fit(recipe, table)
-    # The fuzzy classifiers fit a threshold of their own.
-    if recipe.sampling.tile and "threshold" not in fitted.estimator.get_params():
-        return replace(fitted, threshold=_held_out_threshold(recipe, table))
-    return fitted
+    progress("Fitting", 1, 1 + len(folds))
+    if not folds:
+        return fitted
+    # Few tiles are positive, so on new frames the best cut is seldom at 0.5.
+    scores = np.empty(len(table))
+    for done, (train, test) in enumerate(folds, 2):
+        scores[test] = _fit(recipe, table.take(train)).predict(table.take(test)).scores[:, 1]
+        progress("Fitting", done, 1 + len(folds))
+    threshold = np.clip(best_threshold(scores, table.labels == 1), 1e-6, 1 - 1e-6)
+    return replace(fitted, threshold=float(threshold))
 
 
 def fit_estimator(fitted: FittedClassifier, table: SampleTable) -> None:
@@ -114,19 +125,15 @@ def _fit(recipe: Recipe, table: SampleTable) -> FittedClassifier:
     return fitted
 
 
-def _held_out_threshold(recipe: Recipe, table: SampleTable) -> float | None:
-    """Find the best threshold on frames that the scoring model has not seen.
-
-    Few tiles are positive, so on new frames the best cut is seldom at 0.5.
-    """
+def _threshold_folds(recipe: Recipe, table: SampleTable) -> list[Fold]:
+    """Give the folds on whose held-out frames the threshold is set, if one is to be."""
+    # The fuzzy classifiers fit a threshold of their own.
+    if not recipe.sampling.tile or "threshold" in as_classifier(recipe.classifier).get_params():
+        return []
     try:
-        folds = Split(folds=_THRESHOLD_FOLDS, seed=recipe.seed).draw(table.labels, table.units())
+        return Split(folds=_THRESHOLD_FOLDS, seed=recipe.seed).draw(table.labels, table.units())
     except DatasetError:  # too few frames to hold any out
-        return None
-    scores = np.empty(len(table))
-    for train, test in folds:
-        scores[test] = _fit(recipe, table.take(train)).predict(table.take(test)).scores[:, 1]
-    return float(np.clip(best_threshold(scores, table.labels == 1), 1e-6, 1 - 1e-6))
+        return []
 
 
 def _medians(values: Values) -> Values:

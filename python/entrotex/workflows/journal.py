@@ -91,7 +91,7 @@ def open_journal(output: Path, dataset: Dataset, settings: str) -> Iterator[Jour
                     path.unlink()
                 raise
     except sqlite3.Error as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
             raise EntrotexError(f"another run is writing {output}") from error
         raise EntrotexError(
             f"cannot keep progress in {path} ({error}); if it is damaged, delete it"

@@ -1,11 +1,14 @@
 """Any feature over a sliding window."""
 
+import inspect
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from entrotex.errors import ImageError, ParameterError
+from entrotex.features.function import feature_class
 from entrotex.images.datasets import gather_images
 from entrotex.images.frames import load_mask, load_pixels, with_region
 from entrotex.images.reader import check_finite, naming
@@ -14,8 +17,7 @@ from entrotex.workflows.components import ready_features
 from entrotex.workflows.measuring import Extractor, Values
 from entrotex.workflows.output import FilePath, atomic_file, check_output
 from entrotex.workflows.progress import Progress, silent
-
-MAX_VALUES = 2**28
+from entrotex.workflows.spec import Spec
 
 
 def entropy_map(
@@ -37,7 +39,7 @@ def entropy_map(
     Parameters
     ----------
     image : path or array of shape (H, W) or (H, W, 3)
-    feature : SPEC or transformer, or a sequence of these
+    feature : SPEC, transformer, a sequence of these, or a function of one grey image
     window : int
         Side of the windows.
     step : int
@@ -65,7 +67,7 @@ def entropy_map(
     """
     side, stride = whole_number("window", window), whole_number("step", step)
     sampling = Sampling(tile=side, step=stride, mask_label=mask_label)
-    extractor = Extractor(sampling, ready_features(feature))
+    extractor = Extractor(sampling, ready_features(_as_feature(feature)))
     dataset = gather_images([image], None if mask is None else [mask])
     if len(dataset) > 1:
         raise ParameterError(f"a map is of one image; got {len(dataset)}")
@@ -82,14 +84,19 @@ def entropy_map(
     return values[..., 0] if values.shape[2] == 1 else values
 
 
+def _as_feature(feature: Any) -> Any:
+    if not (inspect.isfunction(feature) or isinstance(feature, partial)):
+        return feature
+    function, params = getattr(feature, "func", feature), getattr(feature, "keywords", {})
+    if function.__module__.startswith("entrotex."):  # its plugin takes all the windows at once
+        return Spec(function.__name__, params)
+    return feature_class(function, function.__name__, function.__module__)(**params)
+
+
 def _slide(extractor: Extractor, pixels: Any, progress: Progress) -> Values:
     sampling, width = extractor.sampling, len(extractor.columns)
     origins = sampling.origins(pixels.shape)
-    if len(origins) * width > MAX_VALUES:
-        raise ImageError(
-            f"the map would hold {len(origins) * width:,} values, over the limit of "
-            f"{MAX_VALUES:,}; take a larger step"
-        )
+    extractor.check_rows(len(origins))
     check_finite(pixels)
     wanted = np.arange(len(origins))
     if np.ma.is_masked(pixels):

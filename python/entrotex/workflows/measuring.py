@@ -1,35 +1,38 @@
-"""Stream a data set through features: read ahead, measure in batches, isolate failures."""
+"""Stream a data set through features in batches, so that one bad image spoils no other."""
 
 import itertools
+import math
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from entrotex.errors import EntrotexError, ImageError, PluginError
+from entrotex.errors import EntrotexError, EntrotexWarning, ImageError, PluginError
 from entrotex.features.base import Column, ImageFeature, columns_of
 from entrotex.images.brightness import Level, level_of
-from entrotex.images.datasets import Dataset, Source
+from entrotex.images.datasets import Dataset
 from entrotex.images.frames import Frame, load_frame
+from entrotex.images.reader import naming
 from entrotex.images.sampling import Origins, Sampling
 from entrotex.images.stored import Pixels
 from entrotex.measures.threads import default_threads
 from entrotex.workflows.components import blaming_plugin, plugin_name
 from entrotex.workflows.parallel import configured_workers, run_tasks
 from entrotex.workflows.progress import Progress, silent
+from entrotex.workflows.read_ahead import Failure as Failure
+from entrotex.workflows.read_ahead import Item, Loaded, read_ahead
 
 Values = NDArray[np.float64]
 
-# A batch is large enough to keep every core busy, and small enough to lose little to a kill.
-_BATCH_PIXELS = 2**19
-_BATCH_IMAGES = 256
-_MOST_PIXELS = 2**25
+MAX_VALUES = 10**8
+
+_STACK_VALUES = 2**22
 _TASK_IMAGES = 32
 
 
@@ -44,14 +47,6 @@ class Measured:
     tile_labels: NDArray[np.int64] | None
     level: Level
     digest: str
-
-
-@dataclass(frozen=True)
-class Failure:
-    """An image that could not be measured. The error's message names it."""
-
-    index: int
-    error: EntrotexError
 
 
 Outcome = Measured | Failure
@@ -118,14 +113,24 @@ class Extractor:
         indices = [index for index in range(len(dataset)) if index not in done]
         workers = configured_workers()
         if workers == 1:
-            yield from self._batches_here(_Item.of(dataset, index) for index in indices)
+            yield from self._batches_here(Item.of(dataset, index) for index in indices)
             return
         size = min(_TASK_IMAGES, -(-len(indices) // (4 * workers))) or 1
         tasks = (
-            (self, [_Item.of(dataset, index).portable() for index in indices[start : start + size]])
+            (self, [Item.of(dataset, index).portable() for index in indices[start : start + size]])
             for start in range(0, len(indices), size)
         )
-        yield from run_tasks(_measure_task, tasks)
+        for batch in run_tasks(_measure_task, tasks):
+            self._warn_of_nan(batch, dataset)
+            yield batch
+
+    def check_rows(self, count: int) -> None:
+        """Refuse more samples of one image than memory should hold the features of."""
+        if (values := count * len(self.columns)) > MAX_VALUES:
+            raise ImageError(
+                f"its {count:,} windows would give {values:,} values, over the limit of "
+                f"{MAX_VALUES:,} an image; take a larger step"
+            )
 
     def measure(self, samples: Pixels | list[Pixels]) -> Values:
         """Give every feature's columns, without context, for a stack or a list of samples."""
@@ -149,38 +154,39 @@ class Extractor:
             columns.append(Column(column.name + suffix, column.setting, column.scale))
         return columns
 
-    def _batches_here(self, items: Iterator["_Item"]) -> Iterator[list[Outcome]]:
-        # Decoders and kernels both release the GIL, so the next batch is read during this one.
-        with ThreadPoolExecutor(1) as reader:
-            ahead = reader.submit(self._read_batch, items, _BATCH_PIXELS // 8)
-            while batch := ahead.result():
-                ahead = reader.submit(self._read_batch, items, _BATCH_PIXELS)
-                loaded = [entry for entry in batch if isinstance(entry, _Loaded)]
-                outcomes = iter(self._measure_or_isolate(loaded) if loaded else ())
-                yield [next(outcomes) if isinstance(entry, _Loaded) else entry for entry in batch]
+    def _warn_of_nan(self, batch: list[Outcome], dataset: Dataset) -> None:
+        """Stand in for the features' own warnings, which stay on the workers."""
+        for outcome in batch:
+            if (
+                isinstance(outcome, Measured)
+                and (nan := np.isnan(outcome.values).any(axis=0)).any()
+            ):
+                column, image = self.names[nan.argmax()], dataset.name(outcome.index)
+                message = f"some values are undefined (NaN), such as {column} of {image}"
+                warnings.warn(message, EntrotexWarning, stacklevel=2)
+                return
 
-    def _read_batch(self, items: Iterator["_Item"], enough: int) -> list["_Loaded | Failure"]:
-        batch: list[_Loaded | Failure] = []
-        pixels, threads = 0, default_threads()
-        for item in itertools.islice(items, _BATCH_IMAGES):
-            try:
-                frame = load_frame(
-                    item.name, item.image, item.mask, self.sampling, cover_edges=self.cover_edges
-                )
-            except ImageError as error:
-                batch.append(Failure(item.index, ImageError(str(error))))
-                continue
-            digest = frame.digest() if self.digests else ""
-            batch.append(_Loaded(item, frame, level_of(frame.pixels), digest))
-            height, width = self.sampling.size(frame.shape)
-            pixels += max(
-                frame.pixels.shape[0] * frame.pixels.shape[1], len(frame.origins) * height * width
+    def _batches_here(self, items: Iterator[Item]) -> Iterator[list[Outcome]]:
+        for batch in read_ahead(items, self._load):
+            loaded = [entry for entry in batch if isinstance(entry, Loaded)]
+            outcomes = iter(self._measure_or_isolate(loaded) if loaded else ())
+            yield [next(outcomes) if isinstance(entry, Loaded) else entry for entry in batch]
+
+    def _load(self, item: Item) -> Loaded | Failure:
+        try:
+            frame = load_frame(
+                item.name, item.image, item.mask, self.sampling, cover_edges=self.cover_edges
             )
-            if pixels >= _MOST_PIXELS or (pixels >= enough and len(batch) % threads == 0):
-                break
-        return batch
+            with naming(item.name):
+                self.check_rows(len(frame.origins))
+        except ImageError as error:
+            # A new error, since this one's traceback would keep the pixels alive.
+            return Failure(item.index, ImageError(str(error)))
+        sampled = len(frame.origins) * math.prod(self.sampling.size(frame.shape))
+        digest = frame.digest() if self.digests else ""
+        return Loaded(item, frame, sampled, level_of(frame.pixels), digest)
 
-    def _measure_or_isolate(self, batch: list["_Loaded"]) -> list[Outcome]:
+    def _measure_or_isolate(self, batch: list[Loaded]) -> list[Outcome]:
         try:
             return list(self._measure_batch(batch))
         except (ImageError, PluginError) as error:
@@ -195,7 +201,7 @@ class Extractor:
         kind = ImageError if isinstance(error, ImageError) else PluginError
         return kind(f"{name}: {part}{getattr(error, 'reason', error)}")
 
-    def _measure_batch(self, batch: list["_Loaded"]) -> Iterator[Measured]:
+    def _measure_batch(self, batch: list[Loaded]) -> Iterator[Measured]:
         frames = [entry.frame for entry in batch]
         if self.sampling.tile:
             stacks = (stack for frame in frames for stack in frame.stacks(self.sampling))
@@ -203,10 +209,14 @@ class Extractor:
         else:
             values = self.measure([frame.pixels for frame in frames])
         ends = np.cumsum([len(frame.origins) for frame in frames])
-        for entry, frame, rows in zip(batch, frames, np.split(values, ends[:-1]), strict=True):
+        tables = np.split(values, ends[:-1])
+        if self.context:
+            with ThreadPoolExecutor(default_threads()) as pool:
+                tables = list(pool.map(self._with_context, tables, frames))
+        for entry, frame, rows in zip(batch, frames, tables, strict=True):
             yield Measured(
                 entry.item.index,
-                self._with_context(rows, frame),
+                rows,
                 frame.shape,
                 frame.origins,
                 frame.tile_labels,
@@ -215,44 +225,15 @@ class Extractor:
             )
 
     def _with_context(self, values: Values, frame: Frame) -> Values:
-        if not (self.context and self.sampling.tile):
-            return values
         from entrotex.features.context import add_context
 
         names = [column.name for column in self._own_columns]
-        return add_context(values, names, frame.pixels, frame.origins, self.sampling.tile)
+        return add_context(
+            values, names, frame.pixels, frame.origins, self.sampling.size(frame.shape)[0]
+        )
 
 
-@dataclass(frozen=True)
-class _Item:
-    index: int
-    name: str
-    image: Source
-    mask: Source | None
-
-    @classmethod
-    def of(cls, dataset: Dataset, index: int) -> "_Item":
-        mask = dataset.masks[index] if dataset.masks else None
-        return cls(index, dataset.name(index), dataset.images[index], mask)
-
-    def portable(self) -> "_Item":
-        """Make the paths absolute, since a worker has its own working folder."""
-        return replace(self, image=_absolute(self.image), mask=_absolute(self.mask))
-
-
-@dataclass(frozen=True)
-class _Loaded:
-    item: _Item
-    frame: Frame
-    level: Level
-    digest: str
-
-
-def _absolute(source: Any) -> Any:
-    return str(Path(source).absolute()) if isinstance(source, str) else source
-
-
-def _measure_task(extractor: Extractor, items: list[_Item]) -> list[Outcome]:
+def _measure_task(extractor: Extractor, items: list[Item]) -> list[Outcome]:
     return list(itertools.chain.from_iterable(extractor._batches_here(iter(items))))
 
 
@@ -262,7 +243,7 @@ def _joined(stacks: Iterable[Pixels]) -> Iterator[Pixels]:
         waiting: list[Pixels] = []
         for stack in alike:
             waiting.append(stack)
-            if np.ma.isMaskedArray(stack) or sum(s.size for s in waiting) >= 8 * _BATCH_PIXELS:
+            if np.ma.isMaskedArray(stack) or sum(s.size for s in waiting) >= _STACK_VALUES:
                 yield waiting[0] if len(waiting) == 1 else np.concatenate(waiting)
                 waiting = []
         if waiting:

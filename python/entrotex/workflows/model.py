@@ -1,13 +1,14 @@
 """A trained model: sampling, features and classifier, applied to new images."""
 
+import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from entrotex.errors import ImageError, ModelError, ParameterError
+from entrotex.errors import EntrotexWarning, ImageError, ModelError, ParameterError
 from entrotex.images.brightness import BrightnessRange
 from entrotex.images.datasets import Dataset, gather_images
 from entrotex.images.sampling import Origins, paint_tiles
@@ -50,6 +51,8 @@ class Model:
         Whether it was trained on regions, and so must be given them.
     brightness : BrightnessRange, optional
         The training images' range, if a feature depends on it.
+    in_colour : bool
+        Whether it learned from colours, which a grey image lacks.
     files : tuple of str
         The training files, which `save` will not overwrite. They are not stored.
     """
@@ -60,7 +63,8 @@ class Model:
     table: SampleTable
     needs_masks: bool = False
     brightness: BrightnessRange | None = None
-    files: Sequence[str] = field(default=())
+    in_colour: bool = False
+    files: Sequence[str] = ()
 
     def __repr__(self) -> str:
         features = " + ".join(map(describe, self.recipe.features))
@@ -150,6 +154,11 @@ class Model:
         for batch in extractor.batches(dataset):
             outcomes = [self._in_range(outcome, dataset) for outcome in batch]
             measured = [outcome for outcome in outcomes if isinstance(outcome, Measured)]
+            if self.in_colour and any(
+                each.level.top and not each.level.colour for each in measured
+            ):
+                message = "the model was trained in colour, and some of these images are grey"
+                warnings.warn(message, EntrotexWarning, stacklevel=2)
             scored = self._score(measured, dataset)
             yield from (next(scored) if isinstance(each, Measured) else each for each in outcomes)
 

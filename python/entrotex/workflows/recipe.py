@@ -90,6 +90,11 @@ def resolve_recipe(
     context = resolve_context(sampling, context, features_named=bool(named))
     if smooth and not sampling.tile:
         raise ParameterError("smooth applies to tiles; give tile as well")
+    if sampling.tile and sampling.stride > sampling.tile:
+        raise ParameterError(
+            f"step must be at most the tile's {sampling.tile}, or predictions would leave gaps; "
+            f"got {sampling.step}"
+        )
     if whole_number("seed", seed, 0) >= 2**32:
         raise ParameterError(f"seed must be below 2**32; got {seed}")
     if classifier is None:

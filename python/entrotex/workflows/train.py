@@ -1,17 +1,20 @@
 """Train a model on a whole data set."""
 
+import os
+from pathlib import Path
 from typing import Any
 
+from entrotex.errors import ParameterError
 from entrotex.images.brightness import BrightnessRange
 from entrotex.images.datasets import load_dataset
 from entrotex.images.sampling import Sampling
-from entrotex.workflows.components import uses_brightness
+from entrotex.workflows.components import as_classifier, uses_brightness
 from entrotex.workflows.fitting import fit_classifier
 from entrotex.workflows.model import Model, has_regions
 from entrotex.workflows.model_file import check_storable
 from entrotex.workflows.output import FilePath, check_output
 from entrotex.workflows.progress import Progress, silent
-from entrotex.workflows.recipe import resolve_recipe
+from entrotex.workflows.recipe import Recipe, resolve_recipe
 from entrotex.workflows.samples import fit_features, measure_dataset
 
 
@@ -21,6 +24,7 @@ def train(
     classifier: Any = None,
     *,
     out: FilePath | None = None,
+    rules_out: FilePath | None = None,
     select: Any = None,
     crop: int | None = None,
     tile: int | None = None,
@@ -44,6 +48,8 @@ def train(
     classifier : SPEC or classifier, optional
     out : path, optional
         Where to save the model.
+    rules_out : path, optional
+        Where to save a fuzzy classifier's rule base, as JSON.
     select : SPEC or selector, optional
         Keeps some of the features, such as ``"centre_distance"``.
     crop, tile, step, min_mask_share, mask_label
@@ -72,19 +78,34 @@ def train(
         smooth=smooth,
         seed=seed,
     )
+    rules = as_classifier(recipe.classifier).get_params().get("rules")
+    inputs = [*dataset.files, *([str(rules)] if isinstance(rules, str | os.PathLike) else [])]
     if out is not None:
-        check_output(out, dataset.files)
+        check_output(out, inputs)
         check_storable(recipe)
+    if rules_out is not None:
+        _check_rules_out(rules_out, out, recipe, inputs)
     ready = fit_features(recipe.features, dataset, sampling)
     table = measure_dataset(dataset, sampling, ready, context=recipe.context, progress=report)
     brightness = None
     if recipe.context or uses_brightness(ready):
         brightness = BrightnessRange.of(table.levels, dataset.paths)
-    report("Fitting", 0, 1)
-    fitted = fit_classifier(recipe, table)
-    report("Fitting", 1, 1)
+    fitted = fit_classifier(recipe, table, report)
     needs_masks = not sampling.tile and has_regions(dataset)
-    model = Model(recipe, ready, fitted, table, needs_masks, brightness, dataset.files)
+    reads_colour = any(getattr(feature, "color", "grey") != "grey" for feature in ready)
+    in_colour = reads_colour and all(level.colour or not level.top for level in table.levels)
+    model = Model(recipe, ready, fitted, table, needs_masks, brightness, in_colour, inputs)
     if out is not None:
         model.save(out)
+    if rules_out is not None:
+        model.classifier.rule_base_.save(rules_out)
     return model
+
+
+def _check_rules_out(
+    path: FilePath, out: FilePath | None, recipe: Recipe, files: list[str]
+) -> None:
+    if not hasattr(as_classifier(recipe.classifier), "from_rules"):
+        raise ParameterError("only mamdani, koczy_hirota and fuzzy_rules have rules to save")
+    if check_output(path, files).resolve() == (out and Path(out).resolve()):
+        raise ParameterError(f"the model and its rules cannot both be written to {path}")

@@ -7,6 +7,7 @@ classes may move and defaults may change.
 import importlib
 import os
 import re
+import sys
 from collections.abc import Collection
 from typing import Any
 
@@ -63,9 +64,9 @@ def _class_name(kind: type) -> str:
     module = kind.__module__
     if module.startswith("sklearn."):
         module = module.partition("._")[0]
-    if "<locals>" in kind.__qualname__:
+    if getattr(sys.modules.get(module), kind.__name__, None) is not kind:
         raise ModelError(
-            f"{kind.__name__} is defined inside a function, so a model file cannot name it; "
+            f"{kind.__name__} cannot be imported by name, so a model file cannot hold it; "
             "give it a name with register_feature or register_classifier"
         )
     return f"{module}.{kind.__name__}"

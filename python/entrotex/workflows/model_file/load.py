@@ -106,7 +106,8 @@ def _read(
         fit_estimator(fitted, table)
     ends = manifest["brightness"]
     brightness = None if ends is None else BrightnessRange(*map(float, ends))
-    return Model(recipe, features, fitted, table, bool(manifest["needs_masks"]), brightness)
+    needs_masks, in_colour = bool(manifest["needs_masks"]), bool(manifest["in_colour"])
+    return Model(recipe, features, fitted, table, needs_masks, brightness, in_colour)
 
 
 def _recipe(manifest: dict[str, Any], trust: set[str]) -> Recipe:

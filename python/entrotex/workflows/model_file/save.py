@@ -28,6 +28,7 @@ def save_model(model: Model, path: FilePath) -> None:
         "made_with": archive.versions(),
         **_settings(model.recipe),
         "needs_masks": model.needs_masks,
+        "in_colour": model.in_colour,
         "brightness": model.brightness and [model.brightness.low, model.brightness.high],
         "classes": fitted.classes.tolist(),
         "threshold": fitted.threshold,

@@ -23,6 +23,7 @@ _PLAIN_DATA = {
     "numpy.random._generator.Generator",
 }
 _ENTROTEX = {
+    "blend": ["Blend"],
     "default": ["Auto"],
     "fuzzy.fuzzy_rules": ["FuzzyRules"],
     "fuzzy.koczy_hirota": ["KoczyHirota"],
