@@ -3,10 +3,10 @@ import shlex
 
 import pandas as pd
 import pytest
-from textures import as_folders, textures
 
 from entrotex.cli.app import main
 from entrotex.workflows.demo import texture_crops
+from textures import as_folders, textures
 
 
 def run(*words):

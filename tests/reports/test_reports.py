@@ -6,10 +6,10 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
-from textures import frames, textures
 
 import entrotex as et
 from entrotex.cli.results import show_evaluation
+from textures import frames, textures
 
 HOSTILE = ["<b>x</b>", "=1+1", r"$\frac{a$", "[bold]\x1b[2J", "_hidden 組織"]
 GRID = "dispersion_entropy(m=[2, 3], c=[3, 4], scales=2)"

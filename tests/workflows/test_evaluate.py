@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.metrics import matthews_corrcoef
-from textures import as_folders, frames, texture, textures
 
 import entrotex as et
 from entrotex.errors import DatasetError, EntrotexWarning, ParameterError
 from entrotex.images.datasets import Dataset
 from entrotex.workflows.evaluate.importance import MAX_FAMILIES, families
+from textures import as_folders, frames, texture, textures
 
 ENTROPY = "dispersion_entropy(c=3, scales=2)"
 

@@ -45,6 +45,7 @@ def test_a_constant_prediction_has_no_correlation_and_no_ppv():
     held = HeldOut(np.array([0, 0, 1]), np.zeros(3, int), np.zeros(3), 2)
     found = point_metrics(held)
     assert (found["mcc"], found["kappa"], found["roc_auc"]) == (0, 0, 0.5)
+    assert intervals(held, np.arange(3), 0)["tpr"] == (0, 0)
     assert np.isnan([found["ppv"], *intervals(held, np.arange(3), 0)["ppv"]]).all()
 
 

@@ -4,11 +4,11 @@ import warnings
 
 import pytest
 from joblib import parallel_config
-from textures import as_folders, textures
 
 import entrotex as et
 from entrotex.workflows import scheduling
 from entrotex.workflows.scheduling import spread
+from textures import as_folders, textures
 
 GRID = "dispersion_entropy(c=[3, 4], scales=2)"
 

@@ -8,7 +8,6 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
-from textures import as_folders, texture, textures
 
 import entrotex as et
 from entrotex.cli.app import main
@@ -17,6 +16,7 @@ from entrotex.workflows.splits import Fold, Split
 from entrotex.workflows.study.cells import Rows, predictions
 from entrotex.workflows.study.grid import classifier_families
 from entrotex.workflows.study.presets import PRESETS
+from textures import as_folders, texture, textures
 
 GRID = "dispersion_entropy(m=2, c=[3, 4], scales=3)"
 HARD = textures(gap=0.08, each=16)

@@ -7,11 +7,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 from PIL import Image
-from textures import as_folders, texture, textures
 
 import entrotex as et
 from entrotex.errors import EntrotexError
 from entrotex.workflows.study import Study
+from textures import as_folders, texture, textures
 
 GRID = "dispersion_entropy(c=[3, 4], scales=3)"
 

@@ -69,8 +69,10 @@ def intervals(held: HeldOut, units: Indices, seed: int, repeats: int = 1) -> dic
     units = np.unique(units, return_inverse=True)[1]
     if (count := int(units.max()) + 1) < 2:
         return dict.fromkeys(point, (np.nan, np.nan))
-    priors = 2 * held.n_classes
-    measure = _weighted_metrics(_with_prior(held), np.r_[units, count + np.arange(priors)])
+    # A constant prediction, such as the majority's, cannot be right or wrong by luck.
+    padded = _with_prior(held) if np.ptp(held.predicted) else held
+    priors = len(padded.truth) - len(held.truth)
+    measure = _weighted_metrics(padded, np.r_[units, count + np.arange(priors)])
     rng = np.random.default_rng(seed)
 
     def weights(draws: int) -> Floats:

@@ -13,7 +13,7 @@ from entrotex.images.sampling import whole_number
 Indices = NDArray[np.intp]
 
 METHODS = ("kfold", "holdout", "alternate")
-MAX_REPEATS = 1000
+MAX_FOLDS = 10_000  # over all repeats
 MAX_SEED = 2**32 - 1
 
 # A few large groups can fall badly, so they are dealt several times and the best deal is kept.
@@ -56,9 +56,10 @@ class Split:
             raise ParameterError(f"split must be one of {', '.join(METHODS)}; got {self.method!r}")
         for name, least in (("folds", 2), ("repeats", 1), ("seed", 0)):
             object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
-        for name, most in (("repeats", MAX_REPEATS), ("seed", MAX_SEED)):
-            if (value := getattr(self, name)) > most:
-                raise ParameterError(f"{name} must be at most {most:,}; got {value}")
+        if self.seed > MAX_SEED:
+            raise ParameterError(f"seed must be at most {MAX_SEED:,}; got {self.seed}")
+        if (fits := self.repeats * (self.folds if self.method == "kfold" else 1)) > MAX_FOLDS:
+            raise ParameterError(f"folds x repeats must be at most {MAX_FOLDS:,}; got {fits:,}")
         share: object = self.test_size
         if not isinstance(share, Real) or not 0 < float(share) < 1:
             raise ParameterError(f"test_size must be a share between 0 and 1; got {share!r}")

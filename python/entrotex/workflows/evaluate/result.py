@@ -172,11 +172,13 @@ class Evaluation:
         }
         return plot_roc(curves, ax)
 
-    def plot_importance(self, name: str | None = None, *, ax: Axes | None = None) -> Axes:
-        """Draw `importance`, with whiskers over the folds' range."""
+    def plot_importance(
+        self, name: str | None = None, *, top: int = 15, ax: Axes | None = None
+    ) -> Axes:
+        """Draw the `top` rows of `importance`, with whiskers over the folds' range."""
         from entrotex.plots.bars import plot_bars
 
-        table = self.importance(name).rename(columns={"loss": "value"})
+        table = self.importance(name).head(top).rename(columns={"loss": "value"})
         table.index = [f"{family} ({size:.0f})" for family, size in table["columns"].items()]
         return plot_bars(table, ax, label="Fall in the true class's score when shuffled")
 

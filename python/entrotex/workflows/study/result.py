@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 OUTPUTS = ("results.csv", "choices.csv", "report.html")
 
 _KEYS = ["feature", "classifier"]
+_LEAST_SHADED = (
+    5  # points of accuracy: a narrower colour scale would make noise look like a finding
+)
 
 
 @dataclass(frozen=True)
@@ -168,7 +171,8 @@ class Study:
             table.index = pd.Index(rows, name=", ".join(table.index.names))
         elif table.index.name == "feature":
             table.index = pd.Index([""])
-        return plot_matrix(table, ax, digits=1)
+        best, worst = table.max(axis=None), table.min(axis=None)
+        return plot_matrix(table, ax, limits=(min(worst, best - _LEAST_SHADED), best), digits=1)
 
     def plot_pairs(
         self, feature: str | None = None, classifier: str | None = None, *, ax: Axes | None = None
