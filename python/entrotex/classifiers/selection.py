@@ -19,7 +19,7 @@ from entrotex.errors import ModelError, ParameterError
 
 SelectionMethod = Literal["vertex_distance", "centre_distance", "drop_narrow"]
 
-_DEFAULT_THRESHOLDS = {"vertex_distance": 0.2, "centre_distance": 0.05, "drop_narrow": 0.1}
+_DEFAULT_THRESHOLDS = {"vertex_distance": 0.2, "centre_distance": 0.05, "drop_narrow": 0.25}
 
 
 class AntecedentSelector(SelectorMixin, BaseEstimator):
@@ -34,7 +34,7 @@ class AntecedentSelector(SelectorMixin, BaseEstimator):
         Score a feature by the distance between the cores (the paper's section 4.4), by the sum
         of the distances between all three vertices (4.3), or by its narrowest support.
     threshold : float, optional
-        Keep the features that score above this. By default 0.05, 0.2 and 0.1 for the three
+        Keep the features that score above this. By default 0.05, 0.2 and 0.25 for the three
         methods, and then the best feature is kept even if it scores less.
     k : int, optional
         Keep at most this many, the best. Given alone, it replaces the default threshold.

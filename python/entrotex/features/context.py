@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from entrotex.errors import ParameterError
 from entrotex.features.surroundings import measure_surroundings, surroundings_names
 
 Floats = NDArray[np.float64]
@@ -49,6 +50,11 @@ def add_context(
     tile : int
         Their side.
     """
+    if values.shape != (len(origins), len(names)):
+        raise ParameterError(
+            f"values must have a row for each of {len(origins)} tiles and a column for each of "
+            f"{len(names)} names, got shape {values.shape}"
+        )
     surroundings = measure_surroundings(frame, origins, tile)
     defined = np.isfinite(values)
     known = np.where(defined, values, 0.0)

@@ -1,4 +1,4 @@
-"""The tile descriptor of paper B: statistics of each channel, its wavelet bands and its gradient."""
+"""The tile descriptor of paper B: statistics of each channel, its wavelet bands and gradient."""
 
 from __future__ import annotations
 

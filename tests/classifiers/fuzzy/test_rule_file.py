@@ -49,6 +49,12 @@ def test_a_file_written_by_hand_needs_only_its_rules():
     assert str(base).startswith("Rule 1\nIF   größe is high (no at 1, fully from 2)\nTHEN NA\n")
 
 
+def test_comments_capitals_and_quoted_numbers_change_nothing():
+    typed = VERSION_1.replace('"product"', '" Product", "comment": "mine"').replace("2.0", '"2"')
+    typed = typed.replace('"then": 1', '"comment": "check this", "then": 1')
+    assert RuleBase.from_json(typed) == RuleBase.from_json(VERSION_1)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_as_editors_save_them(encoding, tmp_path):
     (tmp_path / "r.json").write_text(BY_HAND.replace(", ", ",\r\n\t"), encoding=encoding)

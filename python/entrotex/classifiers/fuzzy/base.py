@@ -132,7 +132,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         if self.rules is not None and hasattr(X, "columns"):
             return self.rule_base_.table(X)
-        return self.rule_base_.table(validate_data(self, X, dtype=np.float64, reset=False))
+        return self.rule_base_.table(validate_data(self, X, reset=False, ensure_all_finite=False))
 
     def _biases(self) -> Floats:
         base = self.rule_base_

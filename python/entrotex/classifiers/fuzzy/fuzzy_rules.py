@@ -32,8 +32,9 @@ class FuzzyRules(RuleClassifier):
     max_rules : int, default=32
     max_antecedents : int, default=4
         The most conditions in one rule.
-    penalty : float, default=1
-        The L2 penalty on the weights. More gives broader rules and milder scores.
+    penalty : float, default=20
+        The L2 penalty on the weights, for each thousand samples a class. More gives broader
+        rules and milder scores.
     threshold : {"fitted", "equal"}, optional
         For two classes, whether the biases move to where the training set's Matthews
         correlation is highest. By default they do, unless `rules` is given.
@@ -61,7 +62,7 @@ class FuzzyRules(RuleClassifier):
         *,
         max_rules: int = 32,
         max_antecedents: int = 4,
-        penalty: float = 1.0,
+        penalty: float = 20.0,
         threshold: Literal["fitted", "equal"] | None = None,
         rules: RuleSource | None = None,
     ) -> None:
@@ -90,7 +91,7 @@ class FuzzyRules(RuleClassifier):
             np.argsort(order)[codes],
             max_rules=self.max_rules,
             max_antecedents=self.max_antecedents,
-            penalty=self.penalty,
+            penalty=self.penalty * len(table) / len(labels) / 1000,
         )
         names = untrained.feature_names
         weighted = zip(model.rules, model.weights.tolist(), strict=True)

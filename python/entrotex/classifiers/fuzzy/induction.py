@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
+from threadpoolctl import threadpool_limits
 
 from entrotex.classifiers.fuzzy.sets import Floats
 from entrotex.classifiers.fuzzy.vocabulary import Term, Vocabulary
@@ -15,6 +18,7 @@ _SPARE_SHARE = 0.5  # grow this many more rules than are wanted, then drop the l
 _WORTH_A_WORD = 1.05  # another antecedent must raise a rule's gain by this factor
 _LEAST_GAIN = 0.1  # in twice the log-likelihood
 _NEWTON_STEPS = 25
+_SEARCHED_ROWS = 4000
 
 
 @dataclass
@@ -101,35 +105,37 @@ def induce(
 ) -> WeightedRules:
     """Return at most `max_rules` weighted rules that tell the classes apart."""
     model = WeightedRules(codes, penalty)
-    for _ in range(max_rules + int(_SPARE_SHARE * max_rules)):
-        rule = _best_new_rule(vocabulary, model, max_antecedents)
-        if rule is None:
-            break
-        model.add(rule)
-    while len(model.rules) > max_rules:
-        model.drop_weakest()
-    model.refit(tolerance=1e-6)
+    # The products are small: BLAS threads gain nothing, and on busy cores cost many times over.
+    with threadpool_limits(1, "blas"):
+        for turn in range(math.ceil((1 + _SPARE_SHARE) * max_rules)):
+            rule = _new_rule(vocabulary, model, max_antecedents, turn)
+            if rule is None:
+                break
+            model.add(rule)
+        while len(model.rules) > max_rules:
+            model.drop_weakest()
+        model.refit(tolerance=1e-6)
     return model
 
 
-def _best_new_rule(
-    vocabulary: Vocabulary, model: WeightedRules, max_antecedents: int
+def _new_rule(
+    vocabulary: Vocabulary, model: WeightedRules, max_antecedents: int, turn: int
 ) -> GrownRule | None:
+    """Grow a rule for one of the two classes that are served worst, which take turns."""
     errors = model.truth - model.shares
     curvatures = model.shares * (1 - model.shares)
-    # Start from the two classes that are served worst; of two classes, that is both.
+    # Two classes have equal errors but for rounding.
     worst = np.argsort(-np.round(np.square(errors).sum(axis=1), 6), kind="stable")[:2]
-    grown = []
-    for code in worst.tolist():
+    for code in np.roll(worst, turn).tolist():
         rule = GrownRule([], code, np.ones(errors.shape[1]), 0.0)
         while len(rule.terms) < max_antecedents:
             longer = _extend(rule, vocabulary, errors[code], curvatures[code], model)
             if longer is None or longer.gain <= _WORTH_A_WORD * rule.gain:
                 break
             rule = longer
-        grown.append(rule)
-    best = max(grown, key=lambda rule: rule.gain)
-    return best if best.gain > _LEAST_GAIN else None
+        if rule.gain > _LEAST_GAIN:
+            return rule
+    return None
 
 
 def _extend(
@@ -140,17 +146,35 @@ def _extend(
     model: WeightedRules,
 ) -> GrownRule | None:
     """Return the rule with the one more term that promises the largest drop in loss."""
-    rows = np.flatnonzero(rule.firing)
-    firing, curvature = rule.firing[rows], curvatures[rows]
-    weights = np.stack([errors[rows] * firing, curvature * firing, curvature * firing**2], axis=1)
-    sums, squares = vocabulary.sums(rows, weights)
-    # What a rule has in common with the bias is worth nothing.
-    spread = np.maximum(squares[:, 2] - sums[:, 1] ** 2 / (curvatures.sum() + 1e-12), 0)
-    gains = np.maximum(sums[:, 0], 0) ** 2 / (spread + model.penalty)
+    rows, counts = _telling_rows(rule.firing * (np.abs(errors) + curvatures))
+    firing, curvature = rule.firing[rows], curvatures[rows] * counts
+    weights = np.stack([errors[rows] * counts, curvature, curvature * firing], axis=1)
+    sums, squares = vocabulary.sums(rows, weights * firing[:, None])
+
+    def gain(error: Any, overlap: Any, square: Any) -> Any:
+        # What a rule has in common with the bias is worth nothing.
+        spread = np.maximum(square - overlap**2 / (curvatures.sum() + 1e-12), 0)
+        return np.maximum(error, 0) ** 2 / (spread + model.penalty)
+
+    gains = gain(sums[:, 0], sums[:, 1], squares[:, 2])
     gains[[column for column, _ in rule.terms]] = 0
     column, word = np.unravel_index(gains.argmax(), gains.shape)
     if gains[column, word] == 0:
         return None
     term = (int(column), int(word))
     narrowed = rule.firing * vocabulary.membership(term)
-    return GrownRule([*rule.terms, term], rule.code, narrowed, float(gains[column, word]))
+    exact = gain(errors @ narrowed, curvatures @ narrowed, curvatures @ narrowed**2)
+    return GrownRule([*rule.terms, term], rule.code, narrowed, float(exact))
+
+
+def _telling_rows(importance: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """Return a bounded number of rows, and how many rows each stands for.
+
+    Rows are taken at even steps through their summed importance, so no seed is needed.
+    """
+    rows = np.flatnonzero(importance)
+    if len(rows) <= _SEARCHED_ROWS:
+        return rows, np.ones(len(rows))
+    chances = np.minimum(importance * (_SEARCHED_ROWS / importance.sum()), 1)
+    rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chances)), prepend=0))
+    return rows, 1 / chances[rows]

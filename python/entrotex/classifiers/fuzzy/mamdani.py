@@ -216,7 +216,7 @@ def _undecided(logits: Floats) -> NDArray[np.bool_]:
 def _log_fit(base: RuleBase, sample: Floats, rule: int | None) -> Floats:
     """Return what each feature adds to ln of a rule's strength; under min only the weakest does."""
     own = base.sets.rule == rule
-    memberships = base.sets.memberships(sample)[0, own]
+    memberships = base.sets.memberships(sample[0])[own]
     if base.conjunction == "min":
         memberships[memberships > memberships.min(initial=1)] = 1
     terms = np.zeros(sample.shape[1])

@@ -20,7 +20,7 @@ VERSION = 1
 MAX_BYTES = 64 * 2**20
 
 _PLAIN_MESSAGES = {
-    "unexpected_keyword_argument": "is not a known key",
+    "unexpected_keyword_argument": 'is not a known key; a note goes under "comment"',
     "missing": "is missing",
     "dataclass_type": "should be an object in { }",
     "tuple_type": "should be a list in [ ]",
@@ -74,19 +74,24 @@ def loads(text: str | bytes, kind: type[RuleBase]) -> RuleBase:
     if len(text) > MAX_BYTES:
         raise ModelError(f"a rule file may hold at most {MAX_BYTES // 2**20} MB")
     try:
-        document = json.loads(text, object_pairs_hook=_without_repeats)
+        document = json.loads(text, object_pairs_hook=_record)
     except (ValueError, RecursionError) as error:
         raise ModelError(f"not valid JSON: {error}") from None
     _take_header(document)
+    for key in ("and", "support", "method"):
+        if isinstance(document.get(key), str):
+            document[key] = document[key].strip().lower()
     try:
         return TypeAdapter(kind).validate_python(document)
     except ValidationError as error:
         raise ModelError(_describe(error.errors(include_url=False))) from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    check_distinct("keys of one object", [key for key, _ in pairs])
-    return dict(pairs)
+def _record(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Return an object without its comments. A repeated key would silently lose a value."""
+    kept = [pair for pair in pairs if not (pair[0] == "comment" and isinstance(pair[1], str))]
+    check_distinct("keys of one object", [key for key, _ in kept])
+    return dict(kept)
 
 
 def _take_header(document: Any) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -19,13 +20,13 @@ _GAUSSIAN_SIGMA = _HALF_WAY / np.sqrt(2 * np.log(2))
 # In shares of the feature's range: how far past it wide feet lie, and the tail of a sheer side.
 _WIDE_MARGIN = 0.1
 _SHEER_TAIL = 0.01
-_BLOCK_VALUES = 2**14  # a few arrays of this size stay in the cache
+_BLOCK_VALUES = 2**16  # a few arrays of this size stay in the cache
 
 
-def blocks(rows: int, row_size: int) -> Iterator[slice]:
+def blocks(rows: int, row_size: int, first: int = 0) -> Iterator[slice]:
     """Split rows into runs of bounded size, so that memory does not grow with their number."""
     step = max(1, _BLOCK_VALUES // max(1, row_size))
-    return (slice(start, start + step) for start in range(0, rows, step))
+    return (slice(start, min(start + step, rows)) for start in range(first, rows, step))
 
 
 class FuzzySets:
@@ -49,7 +50,7 @@ class FuzzySets:
         self.column = np.array([columns[c.feature] for c in conditions], dtype=np.intp)
         self.corners = np.array([c.corners for c in conditions]).reshape(-1, 4).T.copy()
         self.low, self.high, self.span = np.array([(f.low, f.high, f.span) for f in features]).T
-        self._starts = np.cumsum(sizes) - sizes
+        self._parts = [slice(*ends) for ends in pairwise([0, *np.cumsum(sizes).tolist()])]
         self._widths = self._side_widths()
 
     def _side_widths(self) -> Floats:
@@ -65,18 +66,23 @@ class FuzzySets:
         widths = np.where(widths > 0, widths, sheer)
         return np.maximum(widths, np.finfo(np.float64).smallest_subnormal)
 
-    def _remoteness(self, values: Floats, which: slice | int = slice(None)) -> Floats:
-        """Return how far values lie outside the cores: 0 inside, 1 at a foot."""
+    def _remoteness(self, values: Floats, which: slice) -> Floats:
+        """Return how far values lie outside the cores: at most 0 inside, 1 at a foot.
+
+        `values` has one row for each of the conditions, and is overwritten.
+        """
+        start, end = self.corners[1:3, which, None]
         with np.errstate(over="ignore"):
-            below = self.corners[1, which] - values
-            below /= self._widths[0, which]
-            above = values - self.corners[2, which]
-            above /= self._widths[1, which]
-        return np.maximum(np.maximum(below, above, out=below), 0.0, out=below)
+            below = start - values
+            below /= self._widths[0, which, None]
+            values -= end
+            values /= self._widths[1, which, None]
+        return np.maximum(below, values, out=values)
 
     def _membership(self, remoteness: Floats) -> Floats:
         from skfuzzy import membership
 
+        remoteness = np.maximum(remoteness, 0.0)
         with np.errstate(over="ignore"):
             if self.support == "gaussian":
                 result = membership.gaussmf(remoteness, 0.0, _GAUSSIAN_SIGMA)
@@ -86,27 +92,37 @@ class FuzzySets:
                 result = membership.trimf(remoteness.ravel(), [0.0, 0.0, 1.0])
         return np.reshape(result, remoteness.shape)
 
-    def memberships(self, table: Floats) -> Floats:
-        """Return every sample's membership in every set, of shape (samples, conditions)."""
-        return self._membership(self._remoteness(table.take(self.column, axis=1)))
+    def memberships(self, sample: Floats) -> Floats:
+        """Return one sample's membership in every set."""
+        return self._membership(self._remoteness(sample[self.column, None], slice(None)))[:, 0]
 
     def membership(self, condition: int, values: Floats) -> Floats:
         """Return the membership of some values in one set."""
-        return self._membership(self._remoteness(values, condition))
+        which = slice(condition, condition + 1)
+        return self._membership(self._remoteness(values[None].copy(), which))[0]
 
     def log_firing(self, table: Floats, conjunction: str) -> Floats:
         """Return ln of each rule's strength, (samples, rules): long products would underflow."""
-        result = np.empty((len(table), len(self._starts)))
-        with np.errstate(divide="ignore"):
-            for rows in blocks(len(table), len(self.column)):
-                remoteness = self._remoteness(table[rows].take(self.column, axis=1))
-                if conjunction == "product":
-                    terms = np.log(self._membership(remoteness))
-                    result[rows] = np.add.reduceat(terms, self._starts, axis=1)
-                else:  # the least membership is that of the most remote value
-                    worst = np.maximum.reduceat(remoteness, self._starts, axis=1)
-                    result[rows] = np.log(self._membership(worst))
-        return result
+        result = np.empty((len(self._parts), len(table)))
+        with np.errstate(divide="ignore", over="ignore"):
+            # Few conditions on many samples at a time: NumPy is fastest on long rows.
+            for rows in blocks(len(table), 4):
+                for rule, part in enumerate(self._parts):
+                    result[rule, rows] = self._log_strength(table[rows].T, part, conjunction)
+        return result.T
+
+    def _log_strength(self, columns: Floats, conditions: slice, conjunction: str) -> Floats:
+        total = np.zeros(columns.shape[1])
+        for part in blocks(conditions.stop, len(total), conditions.start):
+            remoteness = self._remoteness(columns[self.column[part]], part)
+            if conjunction == "min":  # the least membership is that of the most remote value
+                np.maximum(total, remoteness.max(axis=0), out=total)
+            elif self.support == "gaussian":  # Gaussians multiply by adding their exponents
+                remoteness.clip(0.0, np.inf, out=remoteness)
+                total -= np.einsum("ij,ij->j", remoteness, remoteness) / (2 * _GAUSSIAN_SIGMA**2)
+            else:
+                total += np.log(self._membership(remoteness)).sum(axis=0)
+        return np.log(self._membership(total)) if conjunction == "min" else total
 
     def knots(self, column: int, steps: Floats) -> Floats:
         """Return a feature's range, and the values that lie `steps` feet from each of its cores."""
@@ -134,7 +150,7 @@ class FuzzySets:
         An open side, or a feature that a rule does not mention, reaches the end of the range.
         """
         ends = np.stack([self.low, self.low, self.high, self.high], axis=1)
-        closed = np.tile(ends, (len(self._starts), 1, 1))
+        closed = np.tile(ends, (len(self._parts), 1, 1))
         written = self.corners.T
         finite = np.where(np.isfinite(written), written, np.nan)
         limits = ends[self.column]
