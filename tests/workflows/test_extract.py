@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import BaseEstimator, TransformerMixin
 
 import entrotex as et
 from entrotex.errors import ImageError, ParameterError
@@ -94,6 +96,28 @@ def test_bad_files_lose_nothing_else(folder, tmp_path):
     for path, _ in done.failures:
         Path(path).unlink()
     assert not extract(folder, FEATURE, out=tmp_path / "t.csv").failures_path.exists()
+
+
+class Fussy(TransformerMixin, BaseEstimator):
+    """A plugin class that learns nothing, and does not say so."""
+
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        if any(len(image) == 5 for image in X):
+            raise KeyError("five")
+        return [[image.mean()] * (1 + (len(image) == 6)) for image in X]
+
+
+def test_a_plugin_that_fails_on_one_image_is_named(folder, tmp_path):
+    for side in (5, 6):
+        save(folder / "grass" / f"side-{side}.png", np.eye(side, dtype=np.uint8))
+    done = extract(folder, Fussy(), out=tmp_path / "t.csv")
+    assert done.rows == 18
+    raised, longer = (cause for _, cause in done.failures)
+    assert re.match(r"'Fussy' \(.*\) raised KeyError: 'five'", raised)
+    assert re.match(r"'Fussy' .* shape \(1, 2\)", longer)
 
 
 def test_nothing_is_written_if_everything_fails(folder, tmp_path):

@@ -133,11 +133,15 @@ def test_a_new_process_predicts_exactly_the_same(path, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:.*refitted")
 @pytest.mark.parametrize("name", ["images", "tiles"])
-def test_models_of_version_1_open_for_good(name):
+def test_models_of_version_1_open_for_good(name, path):
     """Never make these files again: they stand for the ones that users keep."""
     images = NEW if name == "images" else frames(1, seed=1)[0]
-    scores = et.load_model(KEPT / f"version-1-{name}.model").predict_proba(images)
-    np.testing.assert_allclose(scores, np.loadtxt(KEPT / f"version-1-{name}.txt"), atol=0.02)
+    kept = KEPT / f"version-1-{name}.model"
+    path.write_bytes(kept.read_bytes())
+    rewrite(path, made_with=dict.fromkeys(("entrotex", "scikit-learn", "skops"), "0"))
+    for file in (kept, path):  # as it is, and as every later release will see it
+        scores = et.load_model(file).predict_proba(images)
+        np.testing.assert_allclose(scores, np.loadtxt(kept.with_suffix(".txt")), atol=0.02)
 
 
 def test_scikit_learn_estimators_are_stored_by_their_settings(path):

@@ -15,7 +15,7 @@ DatasetArgument = Annotated[
 ]
 ImagesArgument = Annotated[
     list[Path],
-    Argument(metavar="IMAGES...", help="Image files, folders of them, or a data set's CSV file."),
+    Argument(metavar="IMAGES", help="Image files, folders of them, or a data set's CSV file."),
 ]
 
 Features = Annotated[

@@ -112,8 +112,8 @@ def _netpbm(file: BinaryIO) -> StoredImage:
     if codec == "ppm_plain":
         samples = np.array(re.sub(rb"#[^\r\n]*", b" ", file.read()).split()[:count], dtype=dtype)
     else:
-        data = file.read(count * dtype.itemsize)
-        samples = np.frombuffer(data, dtype, len(data) // dtype.itemsize).copy()
+        data = file.read()
+        samples = np.frombuffer(data, dtype, min(count, len(data) // dtype.itemsize)).copy()
     if samples.size < count:
         raise ImageError(f"the file is truncated: it has {samples.size} of its {count} samples")
     return StoredImage(*split_alpha(samples.reshape(image.height, image.width, -1)))

@@ -77,13 +77,15 @@ def load_pixels(name: str, image: Source) -> Pixels:
     """Read a file, or check that an array is an image. NaN is left for a mask to hide."""
     if isinstance(image, str):
         return read_image(image, allow_nan=True)
-    is_image = image.ndim == 2 or (image.ndim == 3 and image.shape[2] == 3)
+    is_image = image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (1, 3, 4))
     if not is_image or image.dtype.kind not in "buif" or not image.size:
         raise ImageError(
             f"{name}: an image is an array of numbers of shape (H, W) or (H, W, 3); "
             f"got shape {image.shape} of {image.dtype}"
         )
-    return image
+    if image.ndim == 2:
+        return image
+    return image[..., 0] if image.shape[2] == 1 else image[..., :3]  # without alpha, like files
 
 
 def with_region(pixels: Pixels, inside: Mask | None) -> Pixels:

@@ -142,7 +142,7 @@ def _refuse_near_twins(name: str, values: list[str], rows: list[Row]) -> None:
         if unicodedata.normalize("NFC", usual) != unicodedata.normalize("NFC", value):
             raise DatasetError(
                 f"{rows[values.index(value)].place}: the {name} {value!r} differs from "
-                f"{usual!r} only in case or in the form of its letters; spell them alike, or name them apart"
+                f"{usual!r} only in case or lettering; spell them alike, or name them apart"
             )
 
 

@@ -57,6 +57,8 @@ def decode(path: FilePath) -> StoredImage:
                 return decoder(file)
             except ImageError:
                 raise
+            except MemoryError as error:
+                raise ImageError("there is not enough memory to read it") from error
             except Exception as error:  # decoders raise almost anything on damaged bytes
                 raise ImageError(f"the {name} file is damaged or truncated ({error})") from error
     except FileNotFoundError as error:

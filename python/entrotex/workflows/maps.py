@@ -87,7 +87,8 @@ def entropy_map(
 def _as_feature(feature: Any) -> Any:
     if not (inspect.isfunction(feature) or isinstance(feature, partial)):
         return feature
-    function, params = getattr(feature, "func", feature), getattr(feature, "keywords", {})
+    function: Any = getattr(feature, "func", feature)
+    params = getattr(feature, "keywords", {})
     if function.__module__.startswith("entrotex."):  # its plugin takes all the windows at once
         return Spec(function.__name__, params)
     return feature_class(function, function.__name__, function.__module__)(**params)

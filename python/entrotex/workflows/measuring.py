@@ -120,8 +120,9 @@ class Extractor:
             (self, [Item.of(dataset, index).portable() for index in indices[start : start + size]])
             for start in range(0, len(indices), size)
         )
+        warned = False
         for batch in run_tasks(_measure_task, tasks):
-            self._warn_of_nan(batch, dataset)
+            warned = warned or self._warn_of_nan(batch, dataset)
             yield batch
 
     def check_rows(self, count: int) -> None:
@@ -154,17 +155,16 @@ class Extractor:
             columns.append(Column(column.name + suffix, column.setting, column.scale))
         return columns
 
-    def _warn_of_nan(self, batch: list[Outcome], dataset: Dataset) -> None:
+    def _warn_of_nan(self, batch: list[Outcome], dataset: Dataset) -> bool:
         """Stand in for the features' own warnings, which stay on the workers."""
-        for outcome in batch:
-            if (
-                isinstance(outcome, Measured)
-                and (nan := np.isnan(outcome.values).any(axis=0)).any()
-            ):
-                column, image = self.names[nan.argmax()], dataset.name(outcome.index)
-                message = f"some values are undefined (NaN), such as {column} of {image}"
+        for each in batch:
+            if isinstance(each, Measured) and np.isnan(each.values).any():
+                column = self.names[np.isnan(each.values).any(axis=0).argmax()]
+                example = f"{column} of {dataset.name(each.index)}"
+                message = f"some values are undefined (NaN), such as {example}"
                 warnings.warn(message, EntrotexWarning, stacklevel=2)
-                return
+                return True
+        return False
 
     def _batches_here(self, items: Iterator[Item]) -> Iterator[list[Outcome]]:
         for batch in read_ahead(items, self._load):
