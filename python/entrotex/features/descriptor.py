@@ -74,7 +74,7 @@ class TileDescriptor(ImageFeature):
         numbers = check.is_sequence(self.subset) and not any(
             isinstance(each, str) or check.is_sequence(each) for each in check.plain(self.subset)
         )
-        subsets = [self.subset] if numbers else _choices("subset", self.subset)
+        subsets: Sequence[Any] = [self.subset] if numbers else _choices("subset", self.subset)
         wavelets = [as_wavelet(wavelet) for wavelet in _choices("wavelet", self.wavelet)]
         passes, columns = [], dict[str, Column]()
         for color in _choices("color", self.color):

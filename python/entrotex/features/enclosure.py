@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from entrotex.features.frame_view import CELLS_PER_TILE, FrameView, Map, derivatives
@@ -74,7 +75,7 @@ def _squash(values: Map) -> Map:
     return values / (np.abs(values) + 1)
 
 
-def _strongest_along_ray(cues: Map, down: float, right: float, radii: np.ndarray) -> Map:
+def _strongest_along_ray(cues: Map, down: float, right: float, radii: NDArray[np.intp]) -> Map:
     """Return, for every second cell and each ring, the greatest cue on a ray; at least 0."""
     _, height, width = cues.shape
     rows, columns = -(-height // 2), -(-width // 2)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-Map = NDArray[np.float32]
+Map = NDArray[np.floating[Any]]
 
 CELLS_PER_TILE = 12
 
@@ -30,7 +30,7 @@ class FrameView:
     cell : int
         The side of a cell, in pixels.
     zoom : float
-        A twelfth of a tile, in cells: near 1 for all but very small tiles.
+        A twelfth of a tile, in cells: near 1 for all but small tiles.
     visible : ndarray of bool
         The field of view: all but a dark border.
     brightness, redness, yellowness : ndarray
@@ -54,7 +54,8 @@ class FrameView:
 
 def view_frame(frame: NDArray[Any], tile: int) -> FrameView:
     """Reduce a grey or RGB frame of any depth."""
-    cell = max(1, round(tile / CELLS_PER_TILE))
+    # Cells of one pixel cost four times as much, so only the smallest tiles get them.
+    cell = max(1 if tile < CELLS_PER_TILE else 2, round(tile / CELLS_PER_TILE))
     planes = _planes(frame)
     lightest = shrink(planes.max(axis=0), cell)
     level = np.float32(np.percentile(lightest, 95) or 1.0)
@@ -98,13 +99,15 @@ def _slope(maps: Map, axis: int, unit: float) -> Map:
 
 
 def _planes(frame: NDArray[Any]) -> Map:
-    """Return the channels, first axis first, from 0 to 1."""
+    """Return the channels, first axis first, from 0 to at most 2."""
     exact = np.result_type(frame.dtype, np.float32)
     planes = np.array(np.moveaxis(np.atleast_3d(frame), 2, 0), dtype=exact, order="C")
     if frame.dtype.kind == "f":  # pixels that no tile covers have not been checked
         np.nan_to_num(planes, copy=False, posinf=0.0, neginf=0.0)
-    planes -= min(planes.min(), 0.0)
-    planes /= planes.max() or 1.0
+    low = min(planes.min(), 0.0)
+    peak = max(planes.max(), -low) or 1.0
+    planes /= peak
+    planes -= low / peak
     return planes.astype(np.float32, copy=False)
 
 
@@ -134,6 +137,6 @@ def _filled(sums: Map, weight: Map) -> Map:
     if weight.size == 1 or trust.min() == 1:
         return own
     coarse = _filled(np.stack([shrink(layer, 2) for layer in sums]), shrink(weight, 2))
-    size = weight.shape[::-1]
-    around = [Image.fromarray(layer).resize(size, Image.Resampling.BILINEAR) for layer in coarse]
+    size, bilinear = (weight.shape[1], weight.shape[0]), Image.Resampling.BILINEAR
+    around = [np.asarray(Image.fromarray(layer).resize(size, bilinear)) for layer in coarse]
     return trust * own + (1 - trust) * np.stack(around)

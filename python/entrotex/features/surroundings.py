@@ -61,6 +61,7 @@ def measure_surroundings(
     columns = [share]
     for maps in _maps(view, visible):
         for how in maps.summaries:
+            summary: Map
             if how == "mean":
                 summary = windows.reduce(maps.values * inside, np.add) / np.maximum(counts, 1)
             else:
