@@ -146,6 +146,13 @@ def test_a_dataframe_is_a_listing(tmp_path):
     assert load_dataset(pd.DataFrame({"path": paths, "label": [1, 1, 2]})).labels == (1, 1, 2)
 
 
+@pytest.mark.parametrize(
+    ("given", "classes"), [([0.5, 2.0], ("0.5", "2.0")), ([1.0, 2], (1, 2)), ([1, "a"], ("1", "a"))]
+)
+def test_labels_are_whole_numbers_or_text(given, classes):
+    assert Dataset(["a.png", "b.png"], given).labels == classes
+
+
 def test_lengths_must_agree():
     with pytest.raises(DatasetError, match="2 images but 1 labels"):
         Dataset(["a.png", "b.png"], ["x"])

@@ -56,6 +56,8 @@ class Dataset:
             object.__setattr__(self, name, tuple(map(tidy, values)))
             if (count := len(getattr(self, name))) != len(self.images):
                 raise DatasetError(f"there are {len(self.images)} images but {count} {name}")
+        if self.labels is not None:
+            object.__setattr__(self, "labels", _as_classes(self.labels))
         if not self.images:
             raise DatasetError(f"{self.source or 'the data set'} has no images")
 
@@ -186,6 +188,13 @@ def _as_scalar(value: Any) -> Any:
     if not isinstance(value, str | int | float) or value != value:
         raise DatasetError(f"each label and group must be a text or a number; got {value!r}")
     return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
+
+
+def _as_classes(labels: Sequence[Any]) -> tuple[Any, ...]:
+    """Keep whole numbers, and make all others text, which scikit-learn takes for classes."""
+    if all(not isinstance(label, str) and label % 1 == 0 for label in labels):
+        return tuple(int(label) if isinstance(label, float) else label for label in labels)
+    return tuple(map(str, labels))
 
 
 def _masks_for(images: Sequence[str], folder: FilePath) -> list[str | None]:
