@@ -25,7 +25,8 @@ def test_entropy_tells_textures_apart_and_the_baselines_do_not(result):
     accuracy = result.metrics["accuracy"]
     assert list(accuracy.index) == ["logistic", "knn", "majority", "intensity"]
     assert accuracy["logistic"] > 0.9
-    assert accuracy[["majority", "intensity"]].max() < 0.6
+    assert accuracy["majority"] == pytest.approx(1 / 3)
+    assert accuracy["intensity"] < 0.6
 
 
 def test_tables_agree_with_each_other(result):

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import time
 import warnings
 
@@ -28,6 +30,22 @@ def test_slow_tasks_move_to_workers_and_keep_their_places(monkeypatch):
     found = sorted(spread(slow, [(number,) for number in range(6)], 6))
     assert [(place, number) for place, (number, _) in found] == [(n, n) for n in range(6)]
     assert [pid == os.getpid() for _, (_, pid) in found] == [True] + [False] * 5
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no SIGKILL")
+def test_workers_end_when_their_parent_is_killed():
+    script = """
+import os, time
+from entrotex.workflows.scheduling import spread
+pids = set()
+for _, pid in spread(lambda: time.sleep(0.02) or os.getpid(), [()] * 9999, 9999, n_jobs=2):
+    pids.add(pid)
+    if len(pids) == 2:
+        os.kill(os.getpid(), 9)
+"""
+    # Workers inherit the pipes, so this returns only once they are gone.
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert ended.returncode == -9
 
 
 def test_a_repeated_warning_is_raised_once():

@@ -18,10 +18,10 @@ GRID = "dispersion_entropy(c=[3, 4], scales=3)"
 KILLED_HALF_WAY = """
 import os, signal, sys
 import entrotex as et
-from entrotex.workflows import measuring
+from entrotex.workflows import read_ahead
 from entrotex.workflows.study import checkpoint
 
-measuring._BATCH_IMAGES, checkpoint._COMMIT_SECONDS = 4, 0
+read_ahead._BATCH_IMAGES, checkpoint._COMMIT_SECONDS = 4, 0
 
 def progress(stage, done, total):
     if stage.startswith(sys.argv[3]) and done >= total // 2:
@@ -93,6 +93,17 @@ def test_other_images_or_settings_never_reuse_cells(data, tmp_path, change):
     again, begun = run(data, tmp_path / "out", **options)
     assert begun["Scoring"] == 0
     assert again == run(data, tmp_path / "fresh", **options)[0]
+
+
+def test_a_redefined_plugin_is_measured_again_even_if_one_image_agrees(data, tmp_path):
+    corner = int(et.read_image(data / "fine" / "0.png")[0, 0])
+    for function in [
+        lambda image: float(image[0, 0]),
+        lambda image: float(max(image[0, 0], corner)),
+    ]:
+        et.register_feature("study_corner", function, replace=True)
+        assert run(data, tmp_path / "out", features="study_corner")[1]["Measuring"] == 0
+    assert run(data, tmp_path / "out", features="study_corner")[1]["Measuring"] == 1
 
 
 def test_a_damaged_or_newer_checkpoint_is_named(data, tmp_path):

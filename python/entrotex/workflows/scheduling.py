@@ -1,9 +1,12 @@
 """Run many fits: here while they are quick, on joblib's workers once that pays."""
 
 import itertools
+import os
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any, TypeVar
 
 from entrotex.images.sampling import whole_number
@@ -28,7 +31,7 @@ def spread(
     `n_jobs`, or else the caller's ``joblib.parallel_config``, fixes the workers. Each distinct
     warning is raised once, in this process.
     """
-    calls = ((function, place, task) for place, task in enumerate(tasks))
+    calls = ((function, place, task, os.getpid()) for place, task in enumerate(tasks))
     if n_jobs is None and configured_workers() == 1:
         outcomes = _here_then_on_workers(calls, count)
     else:
@@ -63,8 +66,22 @@ def _here_then_on_workers(
 
 
 def _recorded(
-    function: Callable[..., Result], place: int, task: tuple[Any, ...]
+    function: Callable[..., Result], place: int, task: tuple[Any, ...], caller: int
 ) -> tuple[int, Result, set[Remark]]:
+    if os.getppid() == caller != os.getpid():
+        _exit_with(caller)
     with warnings.catch_warnings(record=True) as caught:
         result = function(*task)
     return place, result, {(each.category, str(each.message)) for each in caught}
+
+
+@cache
+def _exit_with(parent: int) -> None:
+    """End this worker if its parent is killed; joblib would leave it waiting for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

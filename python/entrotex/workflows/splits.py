@@ -156,7 +156,10 @@ def _deal(
 
 def _require_two_units_a_class(classes: NDArray[Any], counts: NDArray[np.float64]) -> None:
     if len(classes) < 2:
-        raise DatasetError(f"every sample has the label {classes.tolist()[0]!r}; two are needed")
+        raise DatasetError(
+            f"every sample has the label {classes.tolist()[0]!r}, and two labels are needed; "
+            "for tiles, check the masks and the minimum mask share"
+        )
     for label, column in zip(classes.tolist(), counts.T, strict=True):
         if np.count_nonzero(column) < 2:
             cause = (

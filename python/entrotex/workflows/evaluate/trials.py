@@ -56,8 +56,11 @@ def run_trial(recipe: Recipe, table: SampleTable, fold: Fold, shuffled_rows: int
 
 
 def majority_trial(labels: NDArray[Any], fold: Fold) -> Trial:
-    """Give every test row the commonest training label."""
-    classes, counts = np.unique(labels[fold.train], return_counts=True)
+    """Give every test row the data set's commonest label.
+
+    Each fold's own training majority would lean away from its test rows, and score below chance.
+    """
+    classes, counts = np.unique(labels, return_counts=True)
     size = len(fold.test)
     scores = np.full((size, len(classes)), 1 / len(classes))
     return Trial(Prediction(np.full(size, classes[counts.argmax()]), scores), {})

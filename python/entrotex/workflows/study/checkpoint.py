@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from entrotex.errors import EntrotexError
+from entrotex.features.function import FunctionFeature
 from entrotex.workflows.provenance import versions
 from entrotex.workflows.spec import Spec, is_literal
 
@@ -101,12 +102,16 @@ def file_digest(path: str) -> bytes:
 def estimator_digest(estimator: Any) -> bytes:
     """Hash what an estimator will do: its parameters, and its code or that code's version."""
     kind, params = type(estimator), estimator.get_params(deep=False)
-    is_ours = kind.__module__.startswith("entrotex.")
-    if is_ours and is_literal(params):
+    if isinstance(estimator, FunctionFeature):
+        return _code_digest((kind.function, params), [kind.function, *params.values()])
+    if kind.__module__.startswith("entrotex.") and is_literal(params):
         return digest(repr(versions()), str(Spec(kind.__name__, dict(sorted(params.items())))))
-    # A plugin may be edited between runs with no new version, so its source counts too.
-    parts = (estimator, *estimator.get_params().values(), *vars(estimator).values())
+    return _code_digest(estimator, [estimator, *estimator.get_params().values()])
+
+
+def _code_digest(whole: Any, parts: list[Any]) -> bytes:
+    """Hash a plugin with its source files, since it may be edited with no new version."""
     modules = {sys.modules.get(getattr(part, "__module__", "")) for part in parts}
     files = sorted(str(getattr(module, "__file__", "")) for module in modules)
     sources = [file_digest(file) for file in files if Path(file).is_file()]
-    return digest(repr(versions()), cloudpickle.dumps(estimator), *sources)
+    return digest(repr(versions()), cloudpickle.dumps(whole), *sources)

@@ -167,8 +167,8 @@ class Study:
 
         table = 100 * self.by_parameters(feature, classifier)
         if table.index.nlevels > 1:
-            rows = [", ".join(map(str, row)) for row in table.index]
-            table.index = pd.Index(rows, name=", ".join(table.index.names))
+            names = table.index.names
+            table.index = pd.Index(", ".join(map("{}={}".format, names, r)) for r in table.index)
         elif table.index.name == "feature":
             table.index = pd.Index([""])
         best, worst = table.max(axis=None), table.min(axis=None)

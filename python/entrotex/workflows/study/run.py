@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.errors import ParameterError
+from entrotex.errors import DatasetError, ParameterError
 from entrotex.images.datasets import Dataset, load_dataset
 from entrotex.images.sampling import Sampling
 from entrotex.workflows.components import as_components, as_features
@@ -87,6 +87,11 @@ def study(
     base, report, n_jobs = preset_named(preset), progress or silent, check_jobs(n_jobs)
     data, sampling = load_dataset(dataset), Sampling(crop=crop, mask_label=mask_label)
     split = Split("holdout", test_size=test_size, seed=seed)
+    if data.labels is None:
+        raise DatasetError(
+            f"{data.source or 'the data set'} has no class folders and no label column; "
+            "a study needs one label for each image"
+        )
     check_labels(data, sampling)
     components = as_components(features) or as_components(base.features)
     transformers = as_features(components)
@@ -179,7 +184,7 @@ def _recommend(
 ) -> Recommendation:
     """Test the best choice for all classes, beside the two baselines."""
     classes, codes = np.unique(table.labels, return_inverse=True)
-    train, test = whole.outer
+    test = whole.outer.test
 
     def held_out(rows: Rows, classifier: Family) -> HeldOut:
         predicted = np.searchsorted(classes, predictions(rows, classifier, whole.outer)[0])
@@ -196,7 +201,7 @@ def _recommend(
         accuracy=point_metrics(held)["accuracy"],
         interval=intervals(held, scorer.units[test], options["seed"])["accuracy"],
         baselines={
-            "majority": float(np.mean(codes[test] == np.bincount(codes[train]).argmax())),
+            "majority": float(np.mean(codes[test] == np.bincount(codes).argmax())),
             "intensity": point_metrics(held_out(brightness, plain))["accuracy"],
         },
         confusion=held.confusion().tolist(),
