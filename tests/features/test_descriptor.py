@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 import pywt
@@ -77,6 +79,19 @@ def test_a_region_equals_the_twin_and_what_is_outside_changes_nothing(wavelet):
     spoilt = np.ma.array(np.where(outside, np.nan, TILE / 255), mask=outside)
     expected = describe(np.ma.array(TILE, mask=outside), wavelet=wavelet)
     np.testing.assert_array_equal(describe(spoilt, wavelet=wavelet), expected)
+
+
+@given(
+    st.tuples(st.integers(1, 24), st.integers(1, 24)),
+    st.sampled_from([0.02, 0.1, 0.5]),
+    st.sampled_from(["haar", "db2", "bior2.2"]),
+    st.integers(0, 1000),
+)
+def test_any_region_equals_the_twin_or_is_refused(shape, holes, wavelet, seed):
+    rng = np.random.default_rng(seed)
+    image, mask = rng.integers(0, 256, (*shape, 3), np.uint8), rng.random(shape) > holes
+    with contextlib.suppress(ImageError):
+        assert_matches_twin(image, mask, wavelet=wavelet)
 
 
 def test_a_full_mask_equals_none():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Integral, Real
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -13,9 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from entrotex.classifiers.fuzzy.fitting import Fitting, fit_triangles
-from entrotex.classifiers.fuzzy.rule_base import check_choice
 from entrotex.classifiers.fuzzy.sets import Floats
 from entrotex.errors import ModelError, ParameterError
+from entrotex.measures import parameters as check
 
 SelectionMethod = Literal["vertex_distance", "centre_distance", "drop_narrow"]
 
@@ -87,12 +86,10 @@ class AntecedentSelector(SelectorMixin, BaseEstimator):
         return self
 
     def _check_parameters(self) -> None:
-        check_choice("method", self.method, get_args(SelectionMethod))
-        if self.k is not None and not (isinstance(self.k, Integral) and self.k >= 1):
-            raise ParameterError(f"k must be None or a positive integer, got {self.k!r}")
-        for name, value in (("threshold", self.threshold or 0), ("min_width", self.min_width)):
-            if not (isinstance(value, Real) and value >= 0):
-                raise ParameterError(f"{name} must be a number from 0 up, got {value!r}")
+        check.choice("method", self.method, get_args(SelectionMethod))
+        check.number("min_width", self.min_width, 0, 1)
+        if self.threshold is not None:
+            check.number("threshold", self.threshold, 0, 3)
 
     def _scores(self, triangles: Floats) -> Floats:
         if self.method == "drop_narrow":
@@ -116,7 +113,8 @@ class AntecedentSelector(SelectorMixin, BaseEstimator):
                 f"the best score is {self.scores_.max():.3g}, the widest support "
                 f"{self.widths_.max():.3g}"
             )
-        return np.isin(np.arange(len(self.scores_)), ranked[: self.k])
+        most = None if self.k is None else check.integer("k", self.k, 1, 10**9)
+        return np.isin(np.arange(len(self.scores_)), ranked[:most])
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)

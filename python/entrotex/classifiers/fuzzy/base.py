@@ -17,10 +17,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from entrotex.classifiers.fuzzy.calibration import fit_gain_and_bias
 from entrotex.classifiers.fuzzy.explanation import Explanation, Influence
-from entrotex.classifiers.fuzzy.rule_base import Method, RuleBase, check_choice
+from entrotex.classifiers.fuzzy.rule_base import Method, RuleBase
 from entrotex.classifiers.fuzzy.rules import Feature, plain_label
 from entrotex.classifiers.fuzzy.sets import Floats
 from entrotex.errors import EntrotexWarning, ModelError, ParameterError
+from entrotex.measures import parameters as check
 
 RuleSource = RuleBase | str | os.PathLike[str]
 Codes = NDArray[np.intp]
@@ -93,7 +94,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         The columns of a DataFrame name the rules' features.
         """
-        check_choice("threshold", self.threshold, (None, "fitted", "equal"))
+        check.choice("threshold", self.threshold, (None, "fitted", "equal"))
         table, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, first, codes = np.unique(labels, return_index=True, return_inverse=True)

@@ -8,9 +8,9 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from entrotex.classifiers.fuzzy.rule_base import check_choice
 from entrotex.classifiers.fuzzy.rules import Condition, Feature, Rule
 from entrotex.classifiers.fuzzy.sets import Floats
+from entrotex.measures import parameters as check
 
 Fitting = Literal["mean", "median", "histogram"]
 
@@ -23,7 +23,7 @@ def fit_triangles(table: Floats, codes: NDArray[np.intp], fitting: Fitting) -> F
 
     `codes` numbers the samples' classes from 0.
     """
-    check_choice("fitting", fitting, get_args(Fitting))
+    check.choice("fitting", fitting, get_args(Fitting))
     low, high = table.min(axis=0), table.max(axis=0)
     triangles = []
     for code in range(codes.max() + 1):

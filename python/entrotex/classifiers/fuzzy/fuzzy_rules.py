@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from numbers import Integral, Real
 from typing import Literal
 
 import numpy as np
@@ -15,7 +14,7 @@ from entrotex.classifiers.fuzzy.rule_base import RuleBase
 from entrotex.classifiers.fuzzy.rules import Rule
 from entrotex.classifiers.fuzzy.sets import Floats
 from entrotex.classifiers.fuzzy.vocabulary import Vocabulary
-from entrotex.errors import ParameterError
+from entrotex.measures import parameters as check
 
 MAX_LEARNED_RULES = 500
 MAX_ANTECEDENTS = 32
@@ -72,16 +71,10 @@ class FuzzyRules(RuleClassifier):
         self.threshold = threshold
         self.rules = rules
 
-    def _check_parameters(self) -> None:
-        for name, limit in (("max_rules", MAX_LEARNED_RULES), ("max_antecedents", MAX_ANTECEDENTS)):
-            value = getattr(self, name)
-            if not (isinstance(value, Integral) and 1 <= int(value) <= limit):
-                raise ParameterError(f"{name} must be an integer from 1 to {limit}, got {value!r}")
-        if not (isinstance(self.penalty, Real) and 1e-6 <= self.penalty <= 1e6):
-            raise ParameterError(f"penalty must lie in 1e-6..1e6, got {self.penalty!r}")
-
     def _learn(self, table: Floats, codes: Codes, untrained: RuleBase) -> RuleBase:
-        self._check_parameters()
+        max_rules = check.integer("max_rules", self.max_rules, 1, MAX_LEARNED_RULES)
+        max_antecedents = check.integer("max_antecedents", self.max_antecedents, 1, MAX_ANTECEDENTS)
+        penalty = check.number("penalty", self.penalty, 1e-6, 1e6)
         # Classes are taken in order of appearance, so that their names cannot break a tie.
         order = np.argsort(np.unique(codes, return_index=True)[1])
         labels = [untrained.classes[code] for code in order]
@@ -89,9 +82,9 @@ class FuzzyRules(RuleClassifier):
         model = induce(
             vocabulary,
             np.argsort(order)[codes],
-            max_rules=self.max_rules,
-            max_antecedents=self.max_antecedents,
-            penalty=self.penalty * len(table) / len(labels) / 1000,
+            max_rules=max_rules,
+            max_antecedents=max_antecedents,
+            penalty=penalty * len(table) / len(labels) / 1000,
         )
         names = untrained.feature_names
         weighted = zip(model.rules, model.weights.tolist(), strict=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from entrotex.classifiers.fuzzy.rules import LARGEST_NUMBER
 from entrotex.classifiers.fuzzy.sets import Floats, blocks
 from entrotex.errors import ParameterError
+from entrotex.measures import parameters as check
 
 _AS_TRAPEZOID = {1: [0, 0, 0, 0], 3: [0, 1, 1, 2], 4: [0, 1, 2, 3]}
 _FARTHEST = 1e150  # its square is finite
@@ -105,11 +105,7 @@ def interpolate(
 
 def check_exponent(exponent: float | None, features: int) -> float:
     """Return the exponent to use."""
-    if exponent is None:
-        return features
-    if not (isinstance(exponent, Real) and 0 < float(exponent) <= 1e6):
-        raise ParameterError(f"exponent must be None or above 0 and up to 1e6, got {exponent!r}")
-    return float(exponent)
+    return features if exponent is None else check.number("exponent", exponent, 1e-6, 1e6)
 
 
 def scaled_squares(differences: Floats, spans: Floats) -> Floats:

@@ -19,9 +19,10 @@ from entrotex.classifiers.fuzzy.base import (
 )
 from entrotex.classifiers.fuzzy.fitting import Fitting, class_rules, fit_triangles
 from entrotex.classifiers.fuzzy.interpolation import check_exponent, log_weights, scaled_squares
-from entrotex.classifiers.fuzzy.rule_base import RuleBase, check_choice
+from entrotex.classifiers.fuzzy.rule_base import RuleBase
 from entrotex.classifiers.fuzzy.sets import Floats
 from entrotex.errors import ParameterError
+from entrotex.measures import parameters as check
 
 Defuzzify = Literal["core", "centroid"]
 Preset = Literal["best", "paper"]
@@ -97,7 +98,7 @@ class KoczyHirota(RuleClassifier):
 
     def _settings(self) -> tuple[Defuzzify, float]:
         defuzzify = self.defuzzify or ("centroid" if is_paper(self.preset) else "core")
-        check_choice("defuzzify", defuzzify, get_args(Defuzzify))
+        check.choice("defuzzify", defuzzify, get_args(Defuzzify))
         return defuzzify, check_exponent(self.exponent, len(self.rule_base_.features))
 
     def _evidence(self, table: Floats) -> Floats:
@@ -135,7 +136,7 @@ class KoczyHirota(RuleClassifier):
 
 def is_paper(preset: Preset) -> bool:
     """Say whether a preset asks for the paper's literal method."""
-    check_choice("preset", preset, get_args(Preset))
+    check.choice("preset", preset, get_args(Preset))
     return preset == "paper"
 
 

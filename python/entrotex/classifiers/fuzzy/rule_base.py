@@ -24,6 +24,7 @@ from entrotex.classifiers.fuzzy.rules import (
 )
 from entrotex.classifiers.fuzzy.sets import FuzzySets, Support
 from entrotex.errors import ModelError, ParameterError
+from entrotex.measures import parameters as check
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,14 +36,6 @@ Conjunction = Literal["min", "product"]
 MAX_RULES = 10_000
 MAX_CELLS = 10_000_000  # rules x features
 _PLOTTED_BY_DEFAULT = 12
-
-
-def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
-    """Refuse a parameter that is none of its choices."""
-    if not any(type(value) in (type(choice), np.str_) and value == choice for choice in choices):
-        raise ParameterError(
-            f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}"
-        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,9 +99,9 @@ class RuleBase(JsonRecord):
         self._check_names()
 
     def _check_settings(self) -> None:
-        check_choice("conjunction", self.conjunction, get_args(Conjunction))
-        check_choice("support", self.support, get_args(Support))
-        check_choice("method", self.method, (*get_args(Method), None))
+        check.choice("conjunction", self.conjunction, get_args(Conjunction))
+        check.choice("support", self.support, get_args(Support))
+        check.choice("method", self.method, (*get_args(Method), None))
         check_numbers("bias", *self.bias.values())
         if not 1e-100 <= self.gain <= 1e100:
             raise ParameterError(f"gain must be positive (1e-100 to 1e100), got {self.gain}")

@@ -159,9 +159,9 @@ fn count_linked(mut marks: Vec<u8>, region: &Region) -> usize {
     }
     while let Some(place) = pending.pop() {
         for middle in [place - region.stride(), place, place + region.stride()] {
-            for neighbour in middle - 1..middle + 2 {
-                if marks[neighbour] == WEAK {
-                    marks[neighbour] = STRONG;
+            for (neighbour, mark) in (middle - 1..).zip(&mut marks[middle - 1..middle + 2]) {
+                if *mark == WEAK {
+                    *mark = STRONG;
                     pending.push(neighbour);
                 }
             }
