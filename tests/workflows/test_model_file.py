@@ -132,10 +132,10 @@ def test_a_new_process_predicts_exactly_the_same(path, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*refitted")
-@pytest.mark.parametrize("name", ["images", "tiles"])
+@pytest.mark.parametrize("name", ["images", "tiles", "tiles-in-context"])
 def test_models_of_version_1_open_for_good(name, path):
     """Never make these files again: they stand for the ones that users keep."""
-    images = NEW if name == "images" else frames(1, seed=1)[0]
+    images = NEW if name.startswith("images") else frames(1, seed=1)[0]
     kept = KEPT / f"version-1-{name}.model"
     path.write_bytes(kept.read_bytes())
     rewrite(path, made_with=dict.fromkeys(("entrotex", "scikit-learn", "skops"), "0"))
