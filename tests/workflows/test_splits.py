@@ -61,6 +61,13 @@ def test_the_seed_fixes_the_split_and_repeats_differ():
     assert tests(seed=1) == [first] != [second]
 
 
+def test_ordered_tests_on_the_last_of_each_class_and_keeps_units_whole():
+    units = SINGLES[::-1].copy()
+    units[70] = units[0]
+    (fold,) = Split("ordered").draw(LABELS, units)
+    assert fold.test.tolist() == [*range(60, 70), *range(71, 81), *range(111, 121), 128, 129]
+
+
 def test_alternate_trains_on_even_rows():
     (fold,) = Split("alternate").draw([0, 0, 1, 1, 0], np.zeros(5, int))
     assert (fold.train.tolist(), fold.test.tolist()) == ([0, 2, 4], [1, 3])
@@ -74,7 +81,7 @@ def test_a_class_within_one_group_is_refused():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (("random", None, None, 1, 0), "split must be one of kfold, holdout, alternate"),
+        (("random", None, None, 1, 0), "split must be one of kfold, holdout, ordered, alternate"),
         ((None, 1, None, 1, 0), "folds must be a whole number of at least 2"),
         ((None, None, 25, 1, 0), "test_size must be a share between 0 and 1; got 25"),
         (("holdout", 3, None, 1, 0), "folds does not apply to the holdout split"),

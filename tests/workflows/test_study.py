@@ -43,7 +43,7 @@ def test_there_is_one_row_a_cell(paper):
 
 def test_each_cell_of_the_paper_preset_equals_plain_scikit_learn(paper):
     labels = np.array(HARD.labels)
-    ((train, test),) = Split("holdout").draw(labels, np.arange(len(labels)))
+    train, test = (np.flatnonzero((np.arange(48) % 16 >= 12) == side) for side in (False, True))
     plain = {"decision_tree": DecisionTreeClassifier(random_state=0), "svm": SVC()}
     for cell in paper.results.itertuples():
         X = np.array([et.dispersion_entropy(i, c=cell.c, scales=cell.scales) for i in HARD.images])
@@ -147,6 +147,7 @@ def test_a_list_is_a_grid_unless_the_parameter_is_a_sequence():
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
+        ({"split": "kfold"}, ParameterError, "split must be holdout or ordered"),
         ({"preset": "papers"}, ParameterError, "preset must be one of default, paper"),
         ({"classifiers": "svm(C=[])"}, ParameterError, "has 0 variants"),
         ({"classifiers": "svm(C=-1)"}, ParameterError, "'svm' .*'C' parameter"),

@@ -18,13 +18,13 @@ def evaluate(
         str | None,
         Option(
             metavar="METHOD",
-            help="kfold (the default) or holdout, which keep groups, frames and copies on one "
-            "side; or alternate, which tests on every second tile.",
+            help="kfold (the default), holdout, or ordered (the last images of each class), "
+            "which keep groups, frames and copies on one side; or alternate (every second tile).",
         ),
     ] = None,
     folds: Annotated[int | None, Option(metavar="K", help="Folds of kfold. Default: 5.")] = None,
     test_size: Annotated[
-        float | None, Option(metavar="SHARE", help="The share that holdout tests. Default: 0.25.")
+        float | None, Option(metavar="SHARE", help="The share to hold out. Default: 0.25.")
     ] = None,
     repeats: Annotated[int, Option(metavar="N", help="Draw the split N times, and pool.")] = 1,
     positive: Annotated[

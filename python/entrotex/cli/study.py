@@ -34,12 +34,20 @@ def study(
         str,
         Option(
             metavar="NAME",
-            help="paper: the multiscale entropy paper's normalisation and unscaled classifiers.",
+            help="paper: the multiscale entropy paper's normalisation, split and classifiers.",
         ),
     ] = "default",
     pairwise: Annotated[bool, Option("--pairwise", help="Score each pair of classes.")] = False,
     crop: options.Crop = None,
     mask_label: options.MaskLabel = None,
+    split: Annotated[
+        str | None,
+        Option(
+            metavar="METHOD",
+            help="holdout tests on random images of each class, ordered on its last ones. "
+            "Default: holdout, or ordered with the paper preset.",
+        ),
+    ] = None,
     test_size: Annotated[float, Option(metavar="SHARE", help="The share to test on.")] = 0.25,
     seed: options.Seed = 0,
     jobs: Jobs = None,
@@ -60,6 +68,7 @@ def study(
             pairwise=pairwise,
             crop=crop,
             mask_label=mask_label,
+            split=split,
             test_size=test_size,
             seed=seed,
             out=out,

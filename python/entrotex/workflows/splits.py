@@ -12,7 +12,13 @@ from entrotex.images.sampling import whole_number
 
 Indices = NDArray[np.intp]
 
-METHODS = ("kfold", "holdout", "alternate")
+_OPTIONS = {
+    "kfold": ("folds", "repeats"),
+    "holdout": ("test_size", "repeats"),
+    "ordered": ("test_size",),
+    "alternate": (),
+}
+METHODS = tuple(_OPTIONS)
 MAX_FOLDS = 10_000  # over all repeats
 MAX_SEED = 2**32 - 1
 
@@ -34,12 +40,13 @@ class Split:
 
     Parameters
     ----------
-    method : {"kfold", "holdout", "alternate"}
+    method : {"kfold", "holdout", "ordered", "alternate"}
+        ``"ordered"`` holds out the last images of each class, in the data set's order.
         ``"alternate"`` trains on tiles 0, 2, 4, ... and so does split frames.
     folds : int
         For ``"kfold"``. With fewer independent units than this, each unit is a fold.
     test_size : float
-        For ``"holdout"``: the share of each class to test on.
+        For ``"holdout"`` and ``"ordered"``: the share of each class to test on.
     repeats : int
         How many times to draw the split anew.
     seed : int
@@ -64,8 +71,8 @@ class Split:
         if not isinstance(share, Real) or not 0 < float(share) < 1:
             raise ParameterError(f"test_size must be a share between 0 and 1; got {share!r}")
         object.__setattr__(self, "test_size", float(share))
-        if self.method == "alternate" and self.repeats > 1:
-            raise ParameterError("the alternate split is not random, so repeats must be 1")
+        if self.method in ("ordered", "alternate") and self.repeats > 1:
+            raise ParameterError(f"the {self.method} split is not random, so repeats must be 1")
 
     @classmethod
     def from_options(
@@ -82,13 +89,15 @@ class Split:
 
     def options(self) -> dict[str, Any]:
         """Give the options that this method uses."""
-        own = {"kfold": ("folds", "repeats"), "holdout": ("test_size", "repeats"), "alternate": ()}
-        return {"split": self.method} | {n: getattr(self, n) for n in (*own[self.method], "seed")}
+        names = (*_OPTIONS[self.method], "seed")
+        return {"split": self.method} | {name: getattr(self, name) for name in names}
 
     def describe(self, units: int, unit: str) -> str:
         """Put the split of this many groups, frames or images into words."""
         if self.method == "alternate":
             return "Every second tile is tested; its neighbours are trained on, which flatters."
+        if self.method == "ordered":
+            return f"The last {100 * self.test_size:g}% of each class, in file order, is tested."
         kind = f"{min(self.folds, units)}-fold cross-validation"
         kind = kind if self.method == "kfold" else f"hold-out of {100 * self.test_size:g}%"
         times = f", drawn {self.repeats} times" if self.repeats > 1 else ""
@@ -103,13 +112,16 @@ class Split:
         counts = np.zeros((units.max() + 1, len(classes)))
         np.add.at(counts, (units, codes), 1)
         _require_two_units_a_class(classes, counts)
-        if self.method == "holdout":
-            shares, tested = [self.test_size, 1 - self.test_size], 1
-        else:
+        if self.method == "kfold":
             tested = min(self.folds, len(counts))
             shares = [1 / tested] * tested
+        else:
+            shares, tested = [self.test_size, 1 - self.test_size], 1
         rng = np.random.default_rng(self.seed)
-        deals = [_best_deal(counts, np.array(shares), rng)[units] for _ in range(self.repeats)]
+        if self.method == "ordered":
+            deals = [_in_order(counts, units, self.test_size)[units]]
+        else:
+            deals = [_best_deal(counts, np.array(shares), rng)[units] for _ in range(self.repeats)]
         folds = [
             Fold(np.flatnonzero(sides != side), np.flatnonzero(sides == side))
             for sides in deals
@@ -127,6 +139,16 @@ def _alternate(classes: NDArray[Any], codes: Indices) -> Fold:
     _require_every_class(classes, codes[fold.train], "training")
     _require_every_class(classes, codes[fold.test], "test")
     return fold
+
+
+def _in_order(counts: NDArray[np.float64], units: Indices, test_size: float) -> Indices:
+    """Give side 0 to the units whose middle lies in the last `test_size` of their classes."""
+    order = np.argsort(np.unique(units, return_index=True)[1])
+    parts = counts[order] / counts.sum(axis=0)
+    middles = ((parts.cumsum(axis=0) - parts / 2) * parts).sum(axis=1) / parts.sum(axis=1)
+    sides = np.empty(len(counts), dtype=np.intp)
+    sides[order] = (middles + test_size).round(12) < 1
+    return sides
 
 
 def _best_deal(

@@ -59,10 +59,11 @@ def evaluate(
         Their columns are joined. The default is that of `train`.
     classifiers : SPEC, classifier, or a sequence of these, optional
         Each is tested on the same folds.
-    split : {"kfold", "holdout", "alternate"}, optional
+    split : {"kfold", "holdout", "ordered", "alternate"}, optional
         By default ``"kfold"``, or ``"holdout"`` if `test_size` is given. Both are stratified, and
-        keep each group, frame and set of identical images on one side. ``"alternate"`` is the
-        tile paper's split, which does not.
+        keep each group, frame and set of identical images on one side. So does
+        ``"ordered"``, which tests on the last images of each class. ``"alternate"`` is the tile
+        paper's split, which does not.
     folds : int, default=5
     test_size : float, default=0.25
     repeats : int, default=1

@@ -10,11 +10,12 @@ _DISPERSION_GRID = "m=[2, 3], c=[3, 4, 5, 6], scales=10"
 
 @dataclass(frozen=True)
 class Preset:
-    """SPECs of features and classifiers, and whether classifiers may standardise features."""
+    """SPECs of features and classifiers, whether those may standardise, and the split."""
 
     features: tuple[str, ...]
     classifiers: tuple[str, ...]
     scale: bool = True
+    split: str = "holdout"
 
 
 PRESETS = {
@@ -36,6 +37,7 @@ PRESETS = {
             "knn(n_neighbors=[1, 2, 3, 4, 5, 6, 7, 8, 9], weights='uniform')",
         ),
         scale=False,
+        split="ordered",  # docs/paper-a.md gives the evidence
     ),
 }
 

@@ -10,6 +10,7 @@ import pandas as pd
 from entrotex.errors import ParameterError
 from entrotex.workflows.output import FilePath, atomic_folder, write_frame, write_text
 from entrotex.workflows.provenance import Run
+from entrotex.workflows.splits import Split
 from entrotex.workflows.study.tables import OWN_COLUMNS, PAIR
 from entrotex.workflows.survey import DataSummary
 
@@ -71,6 +72,7 @@ class Study:
     timing : DataFrame
         Seconds per image for each whole grid, reading included.
     recommendation : Recommendation
+    split : Split
     data : DataSummary
     run : Run
         Settings, versions and the command that repeats the study.
@@ -81,6 +83,7 @@ class Study:
     curves: pd.DataFrame
     timing: pd.DataFrame
     recommendation: Recommendation
+    split: Split
     data: DataSummary
     run: Run
 

@@ -44,6 +44,7 @@ def study(
     pairwise: bool = False,
     crop: int | None = None,
     mask_label: int | None = None,
+    split: str | None = None,
     test_size: float = 0.25,
     seed: int = 0,
     out: FilePath | None = None,
@@ -62,13 +63,15 @@ def study(
         Default: the preset's five.
     preset : {"default", "paper"}
         Both have the multiscale entropy paper's grid of fuzzy and dispersion entropy.
-        ``"paper"`` also has its normalisation, and its classifiers on unscaled features.
+        ``"paper"`` also has its normalisation, its ordered split and its unscaled classifiers.
     pairwise : bool
         Score each pair of classes, instead of all classes at once.
     crop : int, optional
         Side of the centre crop.
     mask_label : int, optional
         The value that is inside, in masks of several labels.
+    split : {"holdout", "ordered"}, optional
+        Test on random images of each class, or on its last ones. Default: the preset's.
     test_size : float
         The share of each class that is held out. Groups and copies stay on one side.
     seed : int
@@ -86,7 +89,9 @@ def study(
     """
     base, report, n_jobs = preset_named(preset), progress or silent, check_jobs(n_jobs)
     data, sampling = load_dataset(dataset), Sampling(crop=crop, mask_label=mask_label)
-    split = Split("holdout", test_size=test_size, seed=seed)
+    if split not in (None, "holdout", "ordered"):
+        raise ParameterError(f"a study's split must be holdout or ordered; got {split!r}")
+    plan = Split(split or base.split, test_size=test_size, seed=seed)
     if data.labels is None:
         raise DatasetError(
             f"{data.source or 'the data set'} has no class folders and no label column; "
@@ -95,12 +100,12 @@ def study(
     check_labels(data, sampling)
     components = as_components(features) or as_components(base.features)
     transformers = as_features(components)
-    families = classifier_families(classifiers, base, split.seed)
+    families = classifier_families(classifiers, base, plan.seed)
     folder = _output_folder(out, data)
 
     table = survey(data, sampling, report)
     check_brightness(transformers, table, data)
-    whole = whole_problem(table.labels, table.units(), split)
+    whole = whole_problem(table.labels, table.units(), plan)
     fitted = fit_features(transformers, data, sampling, whole.outer.train)
     extractors = [Extractor(sampling, [feature]) for feature in fitted]
     specs = [as_spec(component) for component in components]
@@ -124,11 +129,12 @@ def study(
         choices = choose(scorer, ladders, families, [*problems, whole] if pairwise else problems)
 
     best = _best(choices, whole)
-    options = {"crop": sampling.crop, "mask_label": sampling.mask_label, "seed": split.seed}
+    options = {"crop": sampling.crop, "mask_label": sampling.mask_label, "seed": plan.seed}
     settings = options | {
         "preset": preset,
         "pairwise": pairwise or None,
-        "test_size": split.test_size,
+        "split": plan.method,
+        "test_size": plan.test_size,
         "feature": [str(spec) for spec in specs],
         "classifier": [str(spec) for family in families for spec in family.specs],
     }
@@ -139,6 +145,7 @@ def study(
         curves=tables.curve_table(ladders, choices, whole, scorer),
         timing=tables.timing_table(specs, grids),
         recommendation=_recommend(*best, whole, scorer, table, data, options),
+        split=plan,
         data=summarise(table, data, [whole.outer]),
         run=Run.of("study", data, settings, named | {"out": "study" if out is None else out}),
     )
