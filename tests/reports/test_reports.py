@@ -80,7 +80,7 @@ def test_names_stay_text_in_the_terminal(saved, capsys):
 def test_the_alternate_split_is_flagged_beside_the_papers_interval():
     result = et.evaluate(frames(), GRID, "mamdani", tile=16, split="alternate")
     text = Page(result.to_html()).text
-    for needed in ("flatters every model", "The paper's interval", "position baseline", "No rule"):
+    for needed in ("flatters every model", "The paper's interval", "position baseline", "no rule"):
         assert needed in text
 
 

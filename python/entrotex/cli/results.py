@@ -63,7 +63,8 @@ def show_study(result: Study) -> None:
     if undefined := result.timing["undefined"].sum():
         say(f"\n{undefined:,} undefined values were replaced by training medians.")
     best = result.recommendation
-    say(f"\nRecommended, with a test accuracy of {best.accuracy:.1%} on all classes at once:")
+    others = ", ".join(f"{name} {value:.1%}" for name, value in best.baselines.items())
+    say(f"\nRecommended, with a test accuracy of {best.accuracy:.1%} on all classes ({others}):")
     say(best.command)
 
 
