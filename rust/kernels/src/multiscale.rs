@@ -93,7 +93,12 @@ impl Plan {
     }
 
     fn apply_to(&self, image: &Image, run: &Run) -> Result<Vec<Estimate>> {
-        let picture = Picture::new(image, run)?;
+        let picture = match Picture::new(image, run) {
+            Err(Error::EmptyMask) if self.lenient => {
+                return Ok(vec![Estimate::exact(f64::NAN); self.scales.len() * self.outputs()]);
+            }
+            picture => picture?,
+        };
         if !self.lenient {
             // The coarsest scale is the likeliest not to fit: say so before the long work.
             let coarsest = self.scales.iter().copied().max().unwrap_or(1);

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 
 use crate::error::require;
 use crate::run::CHUNK;
-use crate::vector::{Vector, bounds, exp2, log2, splat, sum};
+use crate::vector::{Quad, bounds, exp2, load, log2, quad, quad_length, splat, sum};
 use crate::{Estimate, Measure, Result, Run, Scene, Window, vectorized};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -124,7 +124,7 @@ fn shannon_sum<S: Simd>(simd: S, masses: &[f64], mean: f64) -> f64 {
         masses,
         mean,
         #[inline(always)]
-        |x| (x * LN_2).mul_sub(log2::<S, f64>(simd, x), x - 1.0),
+        |x, logarithm| quad!(|k| (x[k] * LN_2).mul_sub(logarithm[k], x[k] - 1.0)),
     )
 }
 
@@ -136,26 +136,31 @@ fn power_sum<S: Simd>(simd: S, masses: &[f64], unit: f64, excess: f64) -> f64 {
         masses,
         unit,
         #[inline(always)]
-        |x| x * exp2::<S, f64>(simd, log2::<S, f64>(simd, x) * excess).1,
+        |x, logarithm| {
+            let (_, less_one) =
+                exp2::<S, f64>(simd, quad!(|k| (logarithm[k] * excess).min(1022.0)));
+            quad!(|k| x[k] * less_one[k])
+        },
     )
 }
 
-/// The sum of a `term` that is zero at 1, over the ratios of `masses` to `unit`.
+/// Sums a `term` of x and log₂ x that is zero at 1, over the ratios x of `masses` to `unit`.
 #[inline(always)]
 fn sum_ratios<S: Simd>(
     simd: S,
     masses: &[f64],
     unit: f64,
-    term: impl Fn(Vector<S, f64>) -> Vector<S, f64>,
+    term: impl Fn(Quad<S, f64>, Quad<S, f64>) -> Quad<S, f64>,
 ) -> f64 {
-    let chunks = masses.chunks_exact(Vector::<S, f64>::LEN);
-    let tail = chunks.remainder();
-    let last =
-        Vector::<S, f64>::from_fn(simd, |lane| tail.get(lane).map_or(1.0, |mass| mass / unit));
-    let per_unit = splat::<S, f64>(simd, unit.recip());
-    let mut total = term(last);
-    for chunk in chunks {
-        total += term(Vector::<S, f64>::from_slice(simd, chunk) * per_unit);
+    let chunks = masses.chunks_exact(quad_length::<S, f64>());
+    let mut last = [unit; 32];
+    last[..chunks.remainder().len()].copy_from_slice(chunks.remainder());
+    let (per_unit, mut total) = (unit.recip(), splat::<S, f64>(simd, 0.0));
+    for chunk in chunks.chain([&last[..]]) {
+        let masses = load::<S, f64>(simd, chunk);
+        let x = quad!(|k| masses[k] * per_unit);
+        let [a, b, c, d] = term(x, log2::<S, f64>(simd, x));
+        total += (a + b) + (c + d);
     }
     total.reduce_sum()
 }

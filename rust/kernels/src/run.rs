@@ -109,9 +109,22 @@ pub(crate) const CHUNK: usize = 1 << 15;
 #[macro_export]
 macro_rules! vectorized {
     ($run:expr, $body:expr) => {
-        fearless_simd::dispatch!($run.level, _simd => $body)
+        $crate::vectorized!($run, _simd => $body)
     };
-    ($run:expr, $simd:ident => $body:expr) => {
-        fearless_simd::dispatch!($run.level, $simd => $body)
-    };
+    // Unlike `dispatch!`, this leaves out SSE4.2, which adds build time for processors long gone.
+    ($run:expr, $simd:ident => $body:expr) => {{
+        match $run.level {
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx512($simd) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body),
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx2($simd) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body),
+            #[cfg(target_arch = "x86_64")]
+            level => {
+                let $simd = level.as_sse2().expect("every x86-64 processor has SSE2");
+                fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
+            }
+            #[cfg(not(target_arch = "x86_64"))]
+            level => fearless_simd::dispatch!(level, $simd => $body),
+        }
+    }};
 }

@@ -21,37 +21,19 @@ impl Tally {
         Self { counters, wraps: HashMap::new(), bins, spread }
     }
 
-    /// Counts `codes`, each of which is below the number of bins. They are overwritten.
-    #[inline(always)]
-    pub fn add(&mut self, codes: &mut [u32]) {
-        if self.spread > 0 {
-            for (place, code) in codes.iter_mut().enumerate() {
-                *code = *code << 3 | (place as u32 & 7);
-            }
-        }
+    /// Counts `codes`, each of which is below the number of bins.
+    #[inline(never)]
+    pub fn add<C: Copy + Into<u64>>(&mut self, codes: &[C]) {
+        let (counters, wraps) = (&mut self.counters[..], &mut self.wraps);
         // The mask changes no code; it shows the compiler that no bounds check is needed.
-        let mask = self.counters.len() - 1;
-        let counters = &mut self.counters[..=mask];
-        let mut count = |code: u32| {
-            let counter = &mut counters[code as usize & mask];
-            *counter = counter.wrapping_add(1);
-            if *counter == 0 {
-                note_wrap(&mut self.wraps, code);
-            }
-        };
-        let (chunks, tail) = codes.as_chunks::<8>();
-        for chunk in chunks {
-            for &code in chunk {
-                count(code);
-            }
+        let mask = counters.len() - 1;
+        if self.spread > 0 {
+            count(&mut counters[..=mask], wraps, codes, |code, turn| (code << 3 | turn) & mask);
+        } else if size_of::<C>() <= 2 && mask == 0xffff {
+            count(&mut counters[..=0xffff], wraps, codes, |code, _| code);
+        } else {
+            count(&mut counters[..=mask], wraps, codes, |code, _| code & mask);
         }
-        tail.iter().for_each(|&code| count(code));
-    }
-
-    /// Counts the first `valid` of `codes`. All of them is the usual case, and is unrolled.
-    #[inline(always)]
-    pub fn add_first<const N: usize>(&mut self, codes: &mut [u32; N], valid: usize) {
-        if valid == N { self.add(codes) } else { self.add(&mut codes[..valid]) }
     }
 
     /// Takes the bins as rows of `stride`, and calls `visit` with a row's number, a place in that
@@ -110,10 +92,34 @@ impl Tally {
     }
 }
 
+/// Adds one to the counter that `place` picks for each code, given its turn in eight.
+#[inline(always)]
+fn count<C: Copy + Into<u64>>(
+    counters: &mut [u16],
+    wraps: &mut HashMap<usize, u64>,
+    codes: &[C],
+    place: impl Fn(usize, usize) -> usize,
+) {
+    let mut one = |turn: usize, code: C| {
+        let place = place(code.into() as usize, turn % 8);
+        counters[place] = counters[place].wrapping_add(1);
+        if counters[place] == 0 {
+            note_wrap(wraps, place);
+        }
+    };
+    let (chunks, tail) = codes.as_chunks::<16>();
+    for chunk in chunks {
+        for (turn, &code) in chunk.iter().enumerate() {
+            one(turn, code);
+        }
+    }
+    tail.iter().for_each(|&code| one(0, code));
+}
+
 #[cold]
 #[inline(never)]
-fn note_wrap(wraps: &mut HashMap<usize, u64>, code: u32) {
-    *wraps.entry(code as usize).or_default() += 1;
+fn note_wrap(wraps: &mut HashMap<usize, u64>, place: usize) {
+    *wraps.entry(place).or_default() += 1;
 }
 
 #[cfg(test)]
@@ -125,8 +131,8 @@ mod tests {
         let run = Run::new(1, crate::InstructionSet::Best);
         for repetitive in [false, true] {
             let mut tally = Tally::new(3, repetitive);
-            tally.add(&mut vec![2; 1_000_003]);
-            tally.add(&mut [0, 2]);
+            tally.add(&vec![2u8; 1_000_003]);
+            tally.add(&[0u32, 2]);
             assert_eq!(Tally::counts([&tally], 3, &run), [1, 0, 1_000_004]);
         }
     }

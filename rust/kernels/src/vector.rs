@@ -54,46 +54,79 @@ pub fn splat<S: Simd, F: Real>(simd: S, value: f64) -> Vector<S, F> {
     Vector::<S, F>::splat(simd, F::of(value))
 }
 
-/// 2^x and 2^x − 1, each to full relative accuracy.
-///
-/// The first stops short of overflow and of the subnormal numbers, which are slow.
+/// Four vectors that go through a calculation in step. A series is one long chain of dependent
+/// operations, and the processor is kept busy only if it sees several chains at once.
+pub type Quad<S, F> = [Vector<S, F>; 4];
+
+/// The array of `$value` for `$k` from 0 to 3.
+macro_rules! quad {
+    (|$k:ident| $value:expr) => {
+        [quad!($k = 0, $value), quad!($k = 1, $value), quad!($k = 2, $value), quad!($k = 3, $value)]
+    };
+    ($k:ident = $index:literal, $value:expr) => {{
+        let $k: usize = $index;
+        $value
+    }};
+}
+pub(crate) use quad;
+
+/// The numbers in a [`Quad`].
 #[inline(always)]
-pub fn exp2<S: Simd, F: Real>(simd: S, x: Vector<S, F>) -> (Vector<S, F>, Vector<S, F>) {
-    let x = x.max(F::of(27.0 - F::BIAS)).min(F::of(F::BIAS - 1.0));
+pub fn quad_length<S: Simd, F: Real>() -> usize {
+    4 * Vector::<S, F>::LEN
+}
+
+#[inline(always)]
+pub fn load<S: Simd, F: Real>(simd: S, numbers: &[F]) -> Quad<S, F> {
+    let length = Vector::<S, F>::LEN;
+    quad!(|k| Vector::<S, F>::from_slice(simd, &numbers[k * length..(k + 1) * length]))
+}
+
+/// 2^x and 2^x − 1, each to full relative accuracy, for x up to `BIAS − 1`.
+///
+/// The first stops short of the subnormal numbers, which are slow.
+#[inline(always)]
+pub fn exp2<S: Simd, F: Real>(simd: S, x: Quad<S, F>) -> (Quad<S, F>, Quad<S, F>) {
+    let x = quad!(|k| x[k].max(F::of(27.0 - F::BIAS)));
     // Adding this rounds x, and leaves the biased exponent in the low bits.
     let shifter = F::of((1u64 << F::MANTISSA_BITS) as f64 + F::BIAS);
-    let shifted = x + shifter;
-    let fraction = x - (shifted - shifter);
-    let whole = Vector::<S, F>::from_bits(shifted.to_bits() << F::MANTISSA_BITS);
-    let mut series = splat::<S, F>(simd, EXP2_SERIES[F::EXP_TERMS]);
-    for k in (1..F::EXP_TERMS).rev() {
-        series = series.mul_add(fraction, F::of(EXP2_SERIES[k]));
+    let shifted = quad!(|k| x[k] + shifter);
+    let fraction = quad!(|k| x[k] - (shifted[k] - shifter));
+    let mut series = [splat::<S, F>(simd, EXP2_SERIES[F::EXP_TERMS]); 4];
+    for term in (1..F::EXP_TERMS).rev() {
+        series = quad!(|k| series[k].mul_add(fraction[k], F::of(EXP2_SERIES[term])));
     }
-    let rest = series * fraction;
-    (whole.mul_add(rest, whole), whole.mul_add(rest, whole - F::of(1.0)))
+    let whole = quad!(|k| Vector::<S, F>::from_bits(shifted[k].to_bits() << F::MANTISSA_BITS));
+    let fraction = quad!(|k| fraction[k] * whole[k]);
+    (
+        quad!(|k| series[k].mul_add(fraction[k], whole[k])),
+        quad!(|k| series[k].mul_add(fraction[k], whole[k] - F::of(1.0))),
+    )
 }
 
 /// The base-2 logarithm of `x ≥ 0`, to full relative accuracy. Zero gives a finite `−BIAS`.
 #[inline(always)]
-pub fn log2<S: Simd, F: Real>(simd: S, x: Vector<S, F>) -> Vector<S, F> {
+pub fn log2<S: Simd, F: Real>(simd: S, x: Quad<S, F>) -> Quad<S, F> {
     let one = splat::<S, F>(simd, 1.0);
     // Split x into 2^exponent times a mantissa between √½ and √2.
     let to_octave = one.to_bits() - splat::<S, F>(simd, FRAC_1_SQRT_2).to_bits();
-    let biased = (x.to_bits() + to_octave) >> F::MANTISSA_BITS;
-    let mantissa =
-        Vector::<S, F>::from_bits(x.to_bits() + one.to_bits() - (biased << F::MANTISSA_BITS));
+    let biased = quad!(|k| (x[k].to_bits() + to_octave) >> F::MANTISSA_BITS);
+    let mantissa = quad!(|k| Vector::<S, F>::from_bits(
+        x[k].to_bits() + one.to_bits() - (biased[k] << F::MANTISSA_BITS)
+    ));
+    // ln(mantissa) = 2 atanh(ratio)
+    let ratio = quad!(|k| (mantissa[k] - one) / (mantissa[k] + one));
+    let square = quad!(|k| ratio[k] * ratio[k]);
+    let coefficient = |term: usize| 2.0 * LOG2_E / (2 * term + 1) as f64;
+    let mut series = [splat::<S, F>(simd, coefficient(F::LOG_TERMS - 1)); 4];
+    for term in (0..F::LOG_TERMS - 1).rev() {
+        series = quad!(|k| series[k].mul_add(square[k], F::of(coefficient(term))));
+    }
     let shifter = splat::<S, F>(simd, (1u64 << F::MANTISSA_BITS) as f64);
     let exponent =
-        Vector::<S, F>::from_bits(biased | shifter.to_bits()) - (shifter + F::of(F::BIAS));
-    // ln(mantissa) = 2 atanh(ratio)
-    let ratio = (mantissa - one) / (mantissa + one);
-    let square = ratio * ratio;
-    let coefficient = |k: usize| 2.0 * LOG2_E / (2 * k + 1) as f64;
-    let mut series = splat::<S, F>(simd, coefficient(F::LOG_TERMS - 1));
-    for k in (0..F::LOG_TERMS - 1).rev() {
-        series = series.mul_add(square, F::of(coefficient(k)));
-    }
-    series.mul_add(ratio, exponent)
+        quad!(|k| Vector::<S, F>::from_bits(biased[k] | shifter.to_bits())
+            - (shifter + F::of(F::BIAS)));
+    quad!(|k| series[k].mul_add(ratio[k], exponent[k]))
 }
 
 /// Folds `term` of each item into 32 independent lanes, which the compiler keeps in vectors,
@@ -147,11 +180,11 @@ mod tests {
         let errors = (1..4000).map(|step| {
             let x: f64 = F::of(90.0 * (step as f64 / 4000.0).powi(6)).into();
             vectorized!(run, simd => {
-                let (power, less_one) = exp2::<_, F>(simd, splat::<_, F>(simd, -x));
-                let logarithm = log2::<_, F>(simd, splat::<_, F>(simd, x));
-                relative(power[0], (-x).exp2())
-                    .max(relative(less_one[0], (-x * LN_2).exp_m1()))
-                    .max(relative(logarithm[0], x.log2()))
+                let (power, less_one) = exp2::<_, F>(simd, [splat::<_, F>(simd, -x); 4]);
+                let logarithm = log2::<_, F>(simd, [splat::<_, F>(simd, x); 4]);
+                relative(power[0][0], (-x).exp2())
+                    .max(relative(less_one[0][0], (-x * LN_2).exp_m1()))
+                    .max(relative(logarithm[0][0], x.log2()))
             })
         });
         errors.fold(0.0, f64::max)

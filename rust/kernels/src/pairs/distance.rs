@@ -2,12 +2,9 @@
 
 use fearless_simd::{SimdIntElement, prelude::*};
 
-use super::walk::{Pairs, Population, Source, Visitor, walk};
+use super::walk::{Block, Pairs, Population, Source, Visitor, walk};
 use crate::run::CHUNK;
 use crate::{Result, Run, Scene, Window, vectorized};
-
-/// How many distances a [`Sink`] gets at once.
-pub(super) const LANES: usize = 64;
 
 /// An unsigned integer in a vector. The wider two leave their top bit clear.
 pub(super) trait Lane:
@@ -90,7 +87,6 @@ pub(super) struct Templates<T> {
 
 impl<T: Lane> Source for Templates<T> {
     type Lane = T;
-    const WIDTH: usize = LANES;
 
     fn planes(&self) -> usize {
         self.offsets.len() + self.bias.map_or(0, |_| self.small)
@@ -119,67 +115,108 @@ impl<T: Lane> Source for Templates<T> {
     }
 }
 
-/// Raises each of `distances` to the greatest difference between `row` and its column.
+/// Writes the greatest differences between `row` and each of `columns`, over the taps of the small
+/// window and over those of the large.
 #[inline(always)]
 pub(super) fn chebyshev<S: Simd, T: Lane>(
     simd: S,
-    row: &[T],
-    columns: &[T],
-    distances: &mut [T; LANES],
+    templates: &Templates<T>,
+    (row, columns): (&[T], &[T]),
+    [small, large]: [&mut [T]; 2],
 ) {
-    let length = <T::Native<S>>::LEN;
-    // As many vectors at once as stay in registers.
-    let vectors = (LANES / length).min(4);
-    let (planes, _) = columns.as_chunks::<LANES>();
-    for start in (0..LANES).step_by(vectors * length) {
+    let (width, length) = (Templates::<T>::WIDTH, <T::Native<S>>::LEN);
+    let (small, large) = (&mut small[..width], &mut large[..width]);
+    let zeros = [<T::Native<S>>::splat(simd, T::default()); 4];
+    let (small_row, large_row) = row.split_at(templates.small);
+    let (small_planes, large_planes) = columns.split_at(templates.small * width);
+    // Four vectors at a time stay in registers on any processor.
+    for start in (0..width).step_by(4 * length) {
         let part = |vector: usize| start + vector * length..start + (vector + 1) * length;
-        let mut greatest = [<T::Native<S>>::splat(simd, T::default()); 4];
-        for (vector, greatest) in greatest[..vectors].iter_mut().enumerate() {
-            *greatest = SimdBase::from_slice(simd, &distances[part(vector)]);
+        let mut greatest = zeros;
+        macro_rules! raise {
+            ($row:expr, $planes:expr, $distances:expr) => {
+                for (&pixel, plane) in $row.iter().zip($planes.chunks_exact(width)) {
+                    let own = <T::Native<S>>::splat(simd, pixel);
+                    for (vector, greatest) in greatest.iter_mut().enumerate() {
+                        let other = <T::Native<S>>::from_slice(simd, &plane[part(vector)]);
+                        *greatest = greatest.max(T::gap::<S>(own, other));
+                    }
+                }
+                for (vector, greatest) in greatest.iter().enumerate() {
+                    greatest.store_slice(&mut $distances[part(vector)]);
+                }
+            };
         }
-        for (&pixel, plane) in row.iter().zip(planes) {
-            let own = <T::Native<S>>::splat(simd, pixel);
-            for (vector, greatest) in greatest[..vectors].iter_mut().enumerate() {
-                let other = <T::Native<S>>::from_slice(simd, &plane[part(vector)]);
-                *greatest = greatest.max(T::gap::<S>(own, other));
-            }
+        raise!(small_row, small_planes, small);
+        if templates.bias.is_some() {
+            greatest = zeros;
         }
-        for (vector, greatest) in greatest[..vectors].iter().enumerate() {
-            greatest.store_slice(&mut distances[part(vector)]);
-        }
+        raise!(large_row, large_planes, large);
     }
 }
 
 /// What one thread does with distances.
 pub(super) trait Sink: Send {
-    /// Takes the first `valid` distances at the small size and at the large.
-    fn take<T: Lane>(&mut self, small: &[T; LANES], large: &[T; LANES], valid: usize);
+    /// Takes the distances of up to [`BATCH`] pairs, at the small size and at the large.
+    fn take<T: Lane>(&mut self, small: &[T], large: &[T], run: &Run);
 
     /// See [`Visitor::end_share`].
     fn end_share(&mut self, _share: usize) {}
 }
 
-impl<T: Lane, K: Sink> Visitor<Templates<T>> for K {
-    #[inline(always)]
-    fn visit<S: Simd>(
-        &mut self,
-        simd: S,
-        source: &Templates<T>,
-        row: &[T],
-        columns: &[T],
-        valid: usize,
-    ) {
-        let (small_row, large_row) = row.split_at(source.small);
-        let mut small = [T::default(); LANES];
-        chebyshev(simd, small_row, columns, &mut small);
-        let mut large = if source.bias.is_some() { [T::default(); LANES] } else { small };
-        chebyshev(simd, large_row, &columns[source.small * LANES..], &mut large);
-        self.take(&small, &large, valid);
+/// The most distances that a [`Sink`] gets at once: few enough to stay in the first-level cache.
+pub(super) const BATCH: usize = 1024;
+
+#[repr(align(64))]
+pub(super) struct Batch<T>(pub [T; BATCH]);
+
+impl<T: Copy> Batch<T> {
+    pub fn of(value: T) -> Box<Self> {
+        Box::new(Self([value; BATCH]))
+    }
+}
+
+/// Hands the distances of a block to a sink, batch by batch.
+struct Batcher<T, K> {
+    batches: [Box<Batch<T>>; 2],
+    sink: K,
+}
+
+impl<T: Lane, K: Sink> Visitor<Templates<T>> for Batcher<T, K> {
+    fn visit(&mut self, source: &Templates<T>, block: Block<T>, run: &Run) {
+        let mut rows = block.rows(source.planes());
+        while let length @ 1.. = fill(&mut self.batches, source, &mut rows, block.columns, run) {
+            let [small, large] = self.batches.each_ref().map(|batch| &batch.0[..length]);
+            self.sink.take(small, large, run);
+        }
     }
 
     fn end_share(&mut self, share: usize) {
-        Sink::end_share(self, share);
+        self.sink.end_share(share);
     }
+}
+
+/// Fills the batches with the distances of the next `rows`, and returns how many there are.
+#[inline(never)]
+fn fill<'a, T: Lane>(
+    [small, large]: &mut [Box<Batch<T>>; 2],
+    templates: &Templates<T>,
+    rows: &mut impl Iterator<Item = (&'a [T], usize)>,
+    columns: &[T],
+    run: &Run,
+) -> usize {
+    vectorized!(run, simd => {
+        let mut length = 0;
+        for (row, valid) in rows {
+            // The next row's distances overwrite those that are not valid.
+            chebyshev(simd, templates, (row, columns), [&mut small.0[length..], &mut large.0[length..]]);
+            length += valid;
+            if length + Templates::<T>::WIDTH > BATCH {
+                break;
+            }
+        }
+        length
+    })
 }
 
 /// [`Templates`] of whichever lane was chosen.
@@ -208,6 +245,8 @@ pub(super) struct Distances {
     pub templates: AnyTemplates,
     /// No distance has more steps.
     pub top: u64,
+    /// The rounded levels in one level.
+    pub gain: f64,
     /// The steps in one level, at the small size and at the large.
     pub steps_per_level: [f64; 2],
     /// Whether the levels were taken as they are, not rounded.
@@ -253,7 +292,7 @@ impl Distances {
             _ => AnyTemplates::U64(templates!()),
         };
         let steps_per_level = factors.map(|factor| factor as f64 * gain);
-        Ok(Self { templates, top, steps_per_level, exact, repetitive: is_repetitive(scene) })
+        Ok(Self { templates, top, gain, steps_per_level, exact, repetitive: is_repetitive(scene) })
     }
 
     pub fn walk<K: Sink>(
@@ -263,7 +302,12 @@ impl Distances {
         run: &Run,
         new_sink: impl Fn() -> K + Sync,
     ) -> Result<Vec<K>> {
-        with_templates!(&self.templates, templates => walk(templates, population, pairs, run, new_sink))
+        with_templates!(&self.templates, templates => {
+            let batches = || [0, 1].map(|_| Batch::of(0));
+            let batcher = || Batcher { batches: batches(), sink: new_sink() };
+            let batchers = walk(templates, population, pairs, run, batcher)?;
+            Ok(batchers.into_iter().map(|batcher| batcher.sink).collect())
+        })
     }
 }
 

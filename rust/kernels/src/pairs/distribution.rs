@@ -1,12 +1,12 @@
 //! Distribution entropy: the Shannon entropy of a histogram of all distances.
 
-use super::distance::{Distances, LANES, Lane, Sink, Sizes, with_templates};
+use super::distance::{Batch, Distances, Lane, Sink, Sizes, with_templates};
 use super::estimate::{Totals, solve};
 use super::extremes::{closest, farthest};
 use super::walk::{Pairs, Population};
 use crate::error::require;
 use crate::tally::Tally;
-use crate::{Estimate, Measure, Result, Run, Scene, Window};
+use crate::{Estimate, Measure, Result, Run, Scene, Window, vectorized};
 
 /// How many equal bins span the distances from the least to the greatest.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -139,7 +139,7 @@ impl Histogram<'_> {
     fn count(&self, bins: usize, pairs: Pairs) -> Result<Vec<u64>> {
         // From two bins a step on, every distance has a bin of its own.
         let bins = bins.min(2 * self.range as usize);
-        // One more bin takes the lanes that hold no pair.
+        // One more bin partners the odd one out.
         let side = bins + 1;
         let paired = side <= 128;
         let cells = if paired { side * side } else { side };
@@ -151,6 +151,7 @@ impl Histogram<'_> {
             nudge: 0.5 / range - 0.5,
             bins: bins as u32,
             paired,
+            codes: Batch::of(0),
         })?;
         let mut counts = Tally::counts(sinks.iter().map(|sink| &sink.tally), cells, self.run);
         if paired {
@@ -173,27 +174,32 @@ struct Binner {
     bins: u32,
     /// Whether two pairs are counted with one store, in a square table.
     paired: bool,
+    codes: Box<Batch<u32>>,
 }
 
 impl Sink for Binner {
-    #[inline(always)]
-    fn take<T: Lane>(&mut self, distances: &[T; LANES], _: &[T; LANES], valid: usize) {
+    fn take<T: Lane>(&mut self, distances: &[T], _: &[T], run: &Run) {
         const SHIFTER: f64 = (3u64 << 51) as f64;
-        let mut codes = [0; LANES];
-        for (code, distance) in codes.iter_mut().zip(distances) {
-            let place = (distance.as_f64() - self.least) * self.bins_per_step + self.nudge;
-            *code = ((place + SHIFTER).to_bits() as u32).min(self.bins - 1);
+        let Self { least, bins_per_step, nudge, bins, paired, .. } = *self;
+        let offset = nudge - least * bins_per_step;
+        let mut codes =
+            &mut self.codes.0[..distances.len().next_multiple_of(1 + usize::from(paired))];
+        codes[distances.len()..].fill(bins);
+        vectorized!(run, {
+            for (code, distance) in codes.iter_mut().zip(distances) {
+                let place = distance.as_f64() * bins_per_step + offset;
+                *code = ((place + SHIFTER).to_bits() as u32).min(bins - 1);
+            }
+        });
+        if paired {
+            let (firsts, seconds) = codes.split_at_mut(codes.len() / 2);
+            let both = firsts.iter_mut().zip(seconds.iter());
+            vectorized!(
+                run,
+                both.for_each(|(first, second)| *first = *first * (bins + 1) + second)
+            );
+            codes = firsts;
         }
-        if !self.paired {
-            return self.tally.add_first(&mut codes, valid);
-        }
-        if valid < LANES {
-            codes[valid..].fill(self.bins);
-        }
-        let mut cells = [0; LANES / 2];
-        for (lane, cell) in cells.iter_mut().enumerate() {
-            *cell = codes[lane] * (self.bins + 1) + codes[lane + LANES / 2];
-        }
-        self.tally.add(&mut cells);
+        self.tally.add(codes);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::distance::{LANES, Lane, Templates, chebyshev};
+use super::distance::{Lane, Templates, chebyshev};
 use super::walk::{Columns, Source};
 use crate::{Result, Run, vectorized};
 
@@ -48,23 +48,24 @@ pub(super) fn closest<T: Lane>(
             return Ok(0);
         }
     }
-    let best = AtomicU64::new(best);
-    run.map(sorted.len().div_ceil(LANES), |group| {
-        let rest = &sorted[group * LANES..];
-        let group = &rest[..rest.len().min(LANES)];
+    let (best, width) = (AtomicU64::new(best), Templates::<T>::WIDTH);
+    run.map(sorted.len().div_ceil(width), |group| {
+        let rest = &sorted[group * width..];
+        let group = &rest[..rest.len().min(width)];
         let mut columns = Columns::new(templates);
         let columns = columns.gather(templates, group.iter().map(|&(_, origin)| origin));
         let last = pixel(group[group.len() - 1].1, 0);
         let (mut row, mut least) = (vec![T::default(); templates.planes()], best.load(Relaxed));
+        let [mut distances, mut unused] = [0, 1].map(|_| vec![T::default(); width]);
         vectorized!(run, simd => {
             for (earlier, &(_, origin)) in rest.iter().enumerate().skip(1) {
                 if least == 0 || pixel(origin, 0) >= last + least {
                     break;
                 }
                 templates.row(origin as usize, &mut row);
-                let mut distances = [T::default(); LANES];
-                chebyshev(simd, &row, columns, &mut distances);
-                let nearest = distances[..earlier.min(group.len())].iter().copied().reduce(|a, b| if b < a { b } else { a });
+                chebyshev(simd, templates, (&row, columns), [&mut distances, &mut unused]);
+                let valid = &distances[..earlier.min(group.len())];
+                let nearest = valid.iter().copied().reduce(|a, b| if b < a { b } else { a });
                 least = least.min(nearest.map_or(least, Into::into));
             }
         });

@@ -52,12 +52,6 @@ impl Likeness {
     fn of([small, large]: Weights) -> Vec<Self> {
         small.into_iter().zip(large).map(|(small, large)| Self([small, large])).collect()
     }
-
-    /// Whether errors of about 1e-7 in each membership leave the entropy good to 1e-5.
-    fn survives_rounding(&self) -> bool {
-        let (entropy, large) = (self.value().abs(), &self.0[1]);
-        entropy > 1e-20 + 1e-4 * large.resolution() && large.shift <= 6.0 * entropy
-    }
 }
 
 impl Measure for Fuzzy {
@@ -127,19 +121,15 @@ impl Job<'_> {
                 },
             ));
         }
-        // Rounded levels and single precision are quick, and good enough where errors can average
-        // out over many pairs and the membership is wide against a step.
-        if !self.scene.first().whole && count > 2e4 && self.has_wide_memberships() {
-            let curves = &survey.curves[0];
-            let few = curves.len() <= 3
-                && !curves.iter().any(|curve| matches!(curve, Curve::Other { .. }));
-            let quick = Likeness::of(if few {
+        // Rounded levels and single precision are quick, and errors average out over many pairs.
+        if !self.scene.first().whole && count > 2e4 {
+            let cheap = matches!(survey.curves[0][..], [Curve::WholePower { .. }]);
+            let quick = Likeness::of(if cheap {
                 survey.pair_by_pair::<f32>()?
             } else {
                 survey.by_narrow_bins()?
             });
-            if matches!(pairs, Pairs::Drawn { .. }) || quick.iter().all(Likeness::survives_rounding)
-            {
+            if quick.iter().enumerate().all(|(index, found)| self.is_accurate(index, found)) {
                 return Ok(quick);
             }
         }
@@ -154,12 +144,16 @@ impl Job<'_> {
         Ok(Likeness::of(self.survey(wide, pairs).pair_by_pair::<f64>()?))
     }
 
-    fn has_wide_memberships(&self) -> bool {
-        let steps = self.narrow.steps_per_level[0]
-            / if self.fuzzy.remove_mean { self.fuzzy.window.taps() as f64 } else { 1.0 };
-        let is_wide =
-            |(s, unit): (&FuzzySetting, &f64)| s.membership.width(s.r, s.n) * unit * steps > 1e5;
-        self.fuzzy.settings.iter().zip(&self.units).all(is_wide)
+    /// Whether the quick result for a setting is good to 1e-5, which it is for ordinary images.
+    fn is_accurate(&self, setting: usize, found: &Likeness) -> bool {
+        let FuzzySetting { membership, r, n, .. } = self.fuzzy.settings[setting];
+        let (entropy, large) = (found.value().abs(), &found.0[1]);
+        let steps = membership.distance_scale(r, n, large.resolution())
+            * self.units[setting]
+            * self.narrow.gain;
+        // The distances that matter are long against a step, the two sums differ by much more than
+        // single precision loses, and they do not hang on a few pairs far out on the curve.
+        steps > 3e4 && entropy > 1e-20 + 1e-4 * large.resolution() && large.shift <= 6.0 * entropy
     }
 
     fn survey<'a>(&'a self, distances: &'a Distances, pairs: Pairs) -> Survey<'a> {

@@ -7,9 +7,10 @@ use fearless_simd::prelude::*;
 
 use super::distance::{Lane, quantize};
 use super::estimate::{Totals, solve};
-use super::walk::{Pairs, Population, Source, Visitor, walk};
+use super::walk::{Block, Pairs, Population, Source, Visitor, walk};
 use crate::error::require;
-use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Window};
+use crate::vector::quad;
+use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Window, vectorized};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tolerance {
@@ -94,7 +95,9 @@ impl Measure for Matches {
             return Ok(vec![Estimate::exact(0.0)]);
         }
         // A lane also counts the taps that miss.
-        let fits = |ranks: usize, bits: u32| ranks <= 1 << bits && self.window().taps() < 1 << bits;
+        let fits = |ranks: usize, bits: u32| {
+            ranks <= 1 << bits && 2 * self.window().taps() + 1 < 1 << bits
+        };
         if scene.first().whole && range < statistics.count.clamp(256.0, 65536.0) {
             let levels: Vec<f64> = (0..=range as u32).map(f64::from).collect();
             return if fits(levels.len(), 8) {
@@ -173,7 +176,6 @@ struct Ranked<T> {
 
 impl<T: Lane> Source for Ranked<T> {
     type Lane = T;
-    const WIDTH: usize = 256 / size_of::<T>();
 
     fn planes(&self) -> usize {
         self.offsets.len()
@@ -204,43 +206,63 @@ struct Counter<T> {
 }
 
 impl<T: Lane> Visitor<Ranked<T>> for Counter<T> {
-    #[inline(always)]
-    fn visit<S: Simd>(
-        &mut self,
-        simd: S,
-        source: &Ranked<T>,
-        row: &[T],
-        columns: &[T],
-        valid: usize,
-    ) {
-        let (width, length) = (Ranked::<T>::WIDTH, <T::Native<S>>::LEN);
-        let (runs, _) = row.as_chunks::<2>();
-        for start in (0..width).step_by(4 * length) {
-            let mut misses = [<T::Native<S>>::splat(simd, T::default()); 4];
-            let mut taps = runs.iter().zip(columns.chunks_exact(width));
-            for (matched, count) in
-                self.matched.iter_mut().zip([source.small, runs.len() - source.small])
-            {
-                for (&[first, more], plane) in taps.by_ref().take(count) {
-                    for (vector, misses) in misses.iter_mut().enumerate() {
+    fn visit(&mut self, source: &Ranked<T>, block: Block<T>, run: &Run) {
+        let allowed = self.allowed;
+        let matched = vectorized!(run, simd => {
+            let mut totals = [0; 2];
+            for (row, valid) in block.rows(source.row_length()) {
+                let [small, large] = count_matches(simd, source, (row, block.columns), valid, allowed);
+                totals = [totals[0] + u64::from(small), totals[1] + u64::from(large)];
+            }
+            totals
+        });
+        self.matched = [self.matched[0] + matched[0], self.matched[1] + matched[1]];
+    }
+}
+
+/// How many of the first `valid` columns match `row`, with at most `allowed` taps missing: over
+/// the small window's taps, and over all.
+#[inline(always)]
+fn count_matches<S: Simd, T: Lane>(
+    simd: S,
+    source: &Ranked<T>,
+    (row, columns): (&[T], &[T]),
+    valid: usize,
+    allowed: T,
+) -> [u32; 2] {
+    let (width, length) = (Ranked::<T>::WIDTH, <T::Native<S>>::LEN);
+    let (small_runs, large_runs) = row.as_chunks::<2>().0.split_at(source.small);
+    let (small_planes, large_planes) = columns.split_at(source.small * width);
+    let mut matched = [0; 2];
+    for start in (0..width).step_by(4 * length) {
+        let mut misses = [<T::Native<S>>::splat(simd, T::default()); 4];
+        if valid < width {
+            // A column that is not paired starts with one miss too many.
+            let mut handicaps = [allowed + T::from(true); 256];
+            handicaps[..valid].fill(T::default());
+            misses =
+                quad!(|k| SimdBase::from_slice(simd, &handicaps[start + k * length..][..length]));
+        }
+        macro_rules! compare {
+            ($runs:expr, $planes:expr) => {{
+                for (&[first, more], plane) in $runs.iter().zip($planes.chunks_exact(width)) {
+                    misses = quad!(|k| {
                         let ranks = <T::Native<S>>::from_slice(
                             simd,
-                            &plane[start + vector * length..][..length],
+                            &plane[start + k * length..][..length],
                         );
                         // Ranks below the first wrap round to the top.
-                        *misses =
-                            (ranks - first).simd_gt(more).select(*misses + T::from(true), *misses);
-                    }
+                        (ranks - first).simd_gt(more).select(misses[k] + T::from(true), misses[k])
+                    });
                 }
-                for (vector, misses) in misses.iter().enumerate() {
-                    let mut hits = misses.simd_le(self.allowed).to_bitmask();
-                    if valid < width {
-                        let lanes = valid.saturating_sub(start + vector * length) as u32;
-                        hits &= !u64::MAX.unbounded_shl(lanes);
-                    }
-                    *matched += u64::from(hits.count_ones());
-                }
-            }
+                let [a, b, c, d] = quad!(|k| misses[k].simd_le(allowed).to_bitmask().count_ones());
+                a + b + c + d
+            }};
         }
+        let small = compare!(small_runs, small_planes);
+        matched[0] += small;
+        matched[1] +=
+            if large_runs.is_empty() { small } else { compare!(large_runs, large_planes) };
     }
+    matched
 }

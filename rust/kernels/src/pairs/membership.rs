@@ -37,10 +37,13 @@ impl Membership {
         }
     }
 
-    /// The distance over which the function falls.
-    pub(super) fn width(self, r: f64, n: f64) -> f64 {
+    /// About the distance over which the function falls by `drop`, which is at most 1.
+    pub(super) fn distance_scale(self, r: f64, n: f64, drop: f64) -> f64 {
         match self {
-            Self::Exponential => r.powf(n.recip()),
+            Self::Exponential => (r * drop).powf(n.recip()),
+            Self::Gaussian => r * drop.sqrt(),
+            Self::Bell => r * drop.powf(0.5 / n),
+            Self::Triangular => r * drop,
             Self::Trapezoidal2 => (r - n).abs(),
             _ => r,
         }

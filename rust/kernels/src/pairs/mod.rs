@@ -10,6 +10,7 @@ mod extremes;
 mod fuzzy;
 mod matches;
 mod membership;
+mod narrow_bins;
 mod spectrum;
 mod walk;
 mod weights;

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::distance::{Distances, LANES, Lane, Sink};
+use super::distance::{Batch, Distances, Lane, Sink};
+use super::narrow_bins::NarrowBins;
 use super::walk::{Pairs, Population};
 use super::weights::{Curve, Weigher, Weight};
 use crate::tally::Tally;
 use crate::vector::Real;
-use crate::{Result, Run};
+use crate::{Result, Run, vectorized};
 
 /// One walk to make, and the curves to weigh its distances with.
 pub(super) struct Survey<'a> {
@@ -27,7 +28,7 @@ impl Survey<'_> {
     }
 
     fn weighers<F: Real>(&self) -> [Weigher<'_, F>; 2] {
-        [0, 1].map(|size| Weigher::new(&self.curves[size], self.run))
+        [0, 1].map(|size| Weigher::new(&self.curves[size]))
     }
 
     /// Weighs each size's distances and their counts.
@@ -35,12 +36,9 @@ impl Survey<'_> {
         &self,
         spectrum: impl Fn(usize) -> I + Sync,
     ) -> Result<Weights> {
-        let of_size = |size: usize| {
-            let mut weigher = Weigher::<f64>::new(&self.curves[size], self.run);
-            spectrum(size).for_each(|(distance, count)| weigher.add_counted(distance, count));
-            weigher.take()
-        };
-        let weights = [of_size(0), of_size(1)];
+        let weights = [0, 1].map(|size| {
+            Weigher::<f64>::new(&self.curves[size]).of_spectrum(spectrum(size), self.run)
+        });
         self.run.check().map(|()| weights)
     }
 
@@ -53,6 +51,7 @@ impl Survey<'_> {
         let sinks = self.walk(|| Joint {
             tally: Tally::new(top * stride + 1, repetitive),
             stride: stride as u16,
+            codes: Batch::of(0),
         })?;
         let mut counts = [vec![0; 2 * stride], vec![0; 2 * stride]];
         for sink in &sinks {
@@ -83,7 +82,7 @@ impl Survey<'_> {
         self.weigh(|size| by_distance(&counts[size]))
     }
 
-    /// Counts distances in bins of a relative width of 2⁻¹¹, and weighs each bin at its mean,
+    /// Counts distances in bins of a relative width of 2⁻⁹, and weighs each bin at its mean,
     /// which leaves an error of second order. For distances below 2³¹.
     pub fn by_narrow_bins(&self) -> Result<Weights> {
         let sinks = self.walk(|| Binned([0, 1].map(|_| NarrowBins::new())))?;
@@ -114,32 +113,27 @@ fn by_distance(counts: &[u64]) -> impl Iterator<Item = (f64, u64)> {
 struct Joint {
     tally: Tally,
     stride: u16,
+    codes: Box<Batch<u16>>,
 }
 
 impl Sink for Joint {
-    #[inline(always)]
-    fn take<T: Lane>(&mut self, small: &[T; LANES], large: &[T; LANES], valid: usize) {
-        let mut codes = [0; LANES];
-        for lane in 0..LANES {
-            let growth = (large[lane] - small[lane]).as_u32() as u16;
-            codes[lane] = u32::from(
-                growth.wrapping_mul(self.stride).wrapping_add(small[lane].as_u32() as u16),
-            );
-        }
-        self.tally.add_first(&mut codes, valid);
+    fn take<T: Lane>(&mut self, small: &[T], large: &[T], run: &Run) {
+        let (codes, stride) = (&mut self.codes.0[..small.len()], self.stride);
+        vectorized!(run, {
+            for ((code, &small), &large) in codes.iter_mut().zip(small).zip(large) {
+                *code = (large - small).as_u32() as u16 * stride + small.as_u32() as u16;
+            }
+        });
+        self.tally.add(codes);
     }
 }
 
 struct Separate([Tally; 2]);
 
 impl Sink for Separate {
-    #[inline(always)]
-    fn take<T: Lane>(&mut self, small: &[T; LANES], large: &[T; LANES], valid: usize) {
-        for (tally, distances) in self.0.iter_mut().zip([small, large]) {
-            let mut codes = [0; LANES];
-            codes.iter_mut().zip(distances).for_each(|(code, distance)| *code = distance.as_u32());
-            tally.add_first(&mut codes, valid);
-        }
+    fn take<T: Lane>(&mut self, small: &[T], large: &[T], _: &Run) {
+        self.0[0].add(small);
+        self.0[1].add(large);
     }
 }
 
@@ -149,16 +143,9 @@ struct Direct<'a, F> {
 }
 
 impl<F: Real> Sink for Direct<'_, F> {
-    #[inline(always)]
-    fn take<T: Lane>(&mut self, small: &[T; LANES], large: &[T; LANES], valid: usize) {
-        for (weigher, distances) in self.weighers.iter_mut().zip([small, large]) {
-            weigher.add_lanes(
-                distances,
-                valid,
-                #[inline(always)]
-                |distance| F::of(distance.as_f64()),
-            );
-        }
+    fn take<T: Lane>(&mut self, small: &[T], large: &[T], run: &Run) {
+        self.weighers[0].add(small, run);
+        self.weighers[1].add(large, run);
     }
 
     fn end_share(&mut self, share: usize) {
@@ -166,80 +153,11 @@ impl<F: Real> Sink for Direct<'_, F> {
     }
 }
 
-/// A histogram over the leading bits of `distance + 1` as an `f32`. A cell holds the count in
-/// its high bits and the sum of the remaining bits in its low bits, so one addition updates both.
-struct NarrowBins {
-    cells: Box<[u64; Self::BINS]>,
-    /// Counts and sums moved out of cells that were full.
-    spilled: BTreeMap<usize, (u64, u128)>,
-}
-
-impl NarrowBins {
-    const REST_BITS: u32 = 12;
-    const COUNT_SHIFT: u32 = 38;
-    const BINS: usize = 1 << 16;
-    const ONE: u32 = 1f32.to_bits();
-
-    fn new() -> Self {
-        let cells = vec![0; Self::BINS].try_into().expect("the length is that of the array");
-        Self { cells, spilled: BTreeMap::new() }
-    }
-
-    fn split(cell: u64) -> (u64, u128) {
-        (cell >> Self::COUNT_SHIFT, u128::from(cell & ((1 << Self::COUNT_SHIFT) - 1)))
-    }
-
-    #[inline(always)]
-    fn add(&mut self, bits: u32) {
-        let bin = usize::from((bits >> Self::REST_BITS) as u16);
-        let addend = 1 << Self::COUNT_SHIFT | u64::from(bits & ((1 << Self::REST_BITS) - 1));
-        match self.cells[bin].checked_add(addend) {
-            Some(cell) => self.cells[bin] = cell,
-            None => self.spill(bin, addend),
-        }
-    }
-
-    #[cold]
-    fn spill(&mut self, bin: usize, addend: u64) {
-        let (count, rest) = Self::split(std::mem::replace(&mut self.cells[bin], addend));
-        let spilled = self.spilled.entry(bin).or_default();
-        *spilled = (spilled.0 + count, spilled.1 + rest);
-    }
-
-    /// The mean distance and the count of each bin, over all `tables`.
-    fn means<'a>(
-        tables: impl Iterator<Item = &'a Self> + Clone,
-    ) -> impl Iterator<Item = (f64, u64)> {
-        (0..Self::BINS).filter_map(move |bin| {
-            let parts = tables.clone().flat_map(|table| {
-                [
-                    Self::split(table.cells[bin]),
-                    table.spilled.get(&bin).copied().unwrap_or_default(),
-                ]
-            });
-            let (count, rest) =
-                parts.fold((0, 0), |total, part| (total.0 + part.0, total.1 + part.1));
-            (count > 0).then(|| {
-                let at = |rest: u32| {
-                    f64::from(f32::from_bits(Self::ONE + ((bin as u32) << Self::REST_BITS) + rest))
-                };
-                (at(0) - 1.0 + (at(1) - at(0)) * (rest as f64 / count as f64), count)
-            })
-        })
-    }
-}
-
 struct Binned([NarrowBins; 2]);
 
 impl Sink for Binned {
-    #[inline(always)]
-    fn take<T: Lane>(&mut self, small: &[T; LANES], large: &[T; LANES], valid: usize) {
-        for (bins, distances) in self.0.iter_mut().zip([small, large]) {
-            let mut bits = [0; LANES];
-            for (bits, distance) in bits.iter_mut().zip(distances) {
-                *bits = (distance.as_u32() as i32 as f32 + 1.0).to_bits() - NarrowBins::ONE;
-            }
-            bits[..valid].iter().for_each(|&bits| bins.add(bits));
-        }
+    fn take<T: Lane>(&mut self, small: &[T], large: &[T], run: &Run) {
+        self.0[0].add(small, run);
+        self.0[1].add(large, run);
     }
 }

@@ -7,10 +7,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use fearless_simd::prelude::*;
-
 use crate::error::require;
-use crate::{Result, Run, Scene, Window, vectorized};
+use crate::{Result, Run, Scene, Window};
 
 /// The templates of a scene. Pairs are formed within each view.
 pub(super) struct Population {
@@ -67,7 +65,7 @@ impl Pairs {
 pub(super) trait Source: Sync {
     type Lane: Copy + Default + Send;
     /// How many columns a row is compared with at once.
-    const WIDTH: usize;
+    const WIDTH: usize = 256 / size_of::<Self::Lane>();
     fn planes(&self) -> usize;
     fn column(&self, origin: usize, planes: &mut [Self::Lane]);
 
@@ -80,17 +78,27 @@ pub(super) trait Source: Sync {
     }
 }
 
+/// Rows against one group of columns.
+pub(super) struct Block<'a, L> {
+    rows: &'a [L],
+    pub columns: &'a [L],
+    /// How many of the columns the first row pairs with. Each next row takes one more.
+    first_valid: usize,
+    all_valid: usize,
+}
+
+impl<'a, L> Block<'a, L> {
+    /// Each row, with how many of the columns it pairs with.
+    #[inline(always)]
+    pub fn rows(&self, length: usize) -> impl Iterator<Item = (&'a [L], usize)> + use<'a, L> {
+        let all = self.all_valid;
+        self.rows.chunks_exact(length).zip((self.first_valid..).map(move |valid| valid.min(all)))
+    }
+}
+
 /// What one thread does with its pairs.
 pub(super) trait Visitor<T: Source>: Send {
-    /// Takes the pairs of `row` with the first `valid` of `columns`.
-    fn visit<S: Simd>(
-        &mut self,
-        simd: S,
-        source: &T,
-        row: &[T::Lane],
-        columns: &[T::Lane],
-        valid: usize,
-    );
+    fn visit(&mut self, source: &T, block: Block<T::Lane>, run: &Run);
 
     /// Ends one share of the walk. The shares are the same for any number of threads, so floats
     /// that are summed share by share, and then in the shares' order, come out the same.
@@ -132,22 +140,6 @@ fn gather_rows<T: Source>(
     for (row, origin) in rows.chunks_exact_mut(source.row_length()).zip(origins) {
         source.row(origin as usize, row);
     }
-}
-
-/// Visits `rows` against `columns`. The first row sees `valid` of them, and each next row one
-/// more, up to `most`.
-fn visit_block<T: Source>(
-    visitor: &mut impl Visitor<T>,
-    source: &T,
-    (rows, columns): (&[T::Lane], &[T::Lane]),
-    (valid, most): (usize, usize),
-    run: &Run,
-) {
-    vectorized!(run, simd => {
-        for (valid, row) in (valid..).zip(rows.chunks_exact(source.row_length())) {
-            visitor.visit(simd, source, row, columns, valid.min(most));
-        }
-    })
 }
 
 /// Visits `pairs` and returns the visitors, one for each thread that took part.
@@ -213,11 +205,13 @@ fn walk_all<T: Source, V: Visitor<T>>(
                 let first = (unit - strip.units.start) * T::WIDTH;
                 let group = first..strip.rows.end.min(first + T::WIDTH);
                 let first_row = strip.rows.start.max(first + 1);
-                let block = (
-                    &rows[(first_row - strip.rows.start) * source.row_length()..],
-                    columns.gather(source, scattered(strip.origins, group.clone())),
-                );
-                visit_block(&mut visitor, source, block, (first_row - first, group.len()), run);
+                let block = Block {
+                    rows: &rows[(first_row - strip.rows.start) * source.row_length()..],
+                    columns: columns.gather(source, scattered(strip.origins, group.clone())),
+                    first_valid: first_row - first,
+                    all_valid: group.len(),
+                };
+                visitor.visit(source, block, run);
             }
             visitor.end_share(share);
             let Some(next) = take_share() else { return Ok(Some(visitor)) };
@@ -256,8 +250,10 @@ fn walk_drawn<T: Source>(
         draw_sides(view.unwrap_or(&population.origins[0]), &mut random, &mut sides);
         gather_rows(source, sides[0].iter().copied(), &mut rows);
         for group in sides[1].chunks(T::WIDTH) {
-            let block = (&rows[..], columns.gather(source, group.iter().copied()));
-            visit_block(visitor, source, block, (group.len(), group.len()), run);
+            let columns = columns.gather(source, group.iter().copied());
+            let block =
+                Block { rows: &rows, columns, first_valid: group.len(), all_valid: group.len() };
+            visitor.visit(source, block, run);
         }
     }
     visitor.end_share(0);

@@ -5,8 +5,8 @@ use std::f64::consts::{LN_2, LOG2_E};
 use fearless_simd::prelude::*;
 
 use super::Membership;
-use super::distance::LANES;
-use crate::vector::{Real, Vector, exp2, log2, splat};
+use super::distance::{BATCH, Batch, Lane};
+use crate::vector::{Quad, Real, Vector, exp2, load, log2, quad, quad_length, splat};
 use crate::{Run, vectorized};
 
 /// A membership function of a distance in steps.
@@ -45,76 +45,94 @@ impl Curve {
         Self::Power { scale: tame.exp2(), power, offset: (log_scale - tame) * power }
     }
 
-    /// Writes −log₂ μ of each distance, and returns the least.
     #[inline(always)]
-    fn halvings<S: Simd, F: Real>(self, simd: S, distances: &[F], halvings: &mut [F]) -> f64 {
+    fn weigh<S: Simd, F: Real>(self, simd: S, pairs: Counted<F>) -> Weight {
         match self {
-            Self::WholePower { scale, power: 2 } => map(
+            Self::WholePower { scale, power: 2 } => pairs.weigh(
                 simd,
-                distances,
-                halvings,
-                #[inline(always)]
-                |d| (d * F::of(scale)) * (d * F::of(scale)),
-            ),
-            Self::WholePower { scale, power } => map(
-                simd,
-                distances,
-                halvings,
                 #[inline(always)]
                 |d| {
-                    let (mut square, mut product) = (d * F::of(scale), splat::<S, F>(simd, 1.0));
-                    for bit in 0..=power.ilog2() {
+                    let d = quad!(|k| d[k] * F::of(scale));
+                    quad!(|k| d[k] * d[k])
+                },
+            ),
+            Self::WholePower { scale, power } => pairs.weigh(
+                simd,
+                #[inline(always)]
+                |d| {
+                    let d = quad!(|k| d[k] * F::of(scale));
+                    let mut product = d;
+                    for bit in (0..power.ilog2()).rev() {
+                        product = quad!(|k| product[k] * product[k]);
                         if power >> bit & 1 == 1 {
-                            product *= square;
+                            product = quad!(|k| product[k] * d[k]);
                         }
-                        square *= square;
                     }
                     product
                 },
             ),
-            Self::Power { scale, power, offset } => map(
+            Self::Power { scale, power, offset } => pairs.weigh(
                 simd,
-                distances,
-                halvings,
                 #[inline(always)]
                 |d| {
-                    let logarithm = log2::<S, F>(simd, d * F::of(scale));
-                    let value =
-                        exp2::<S, F>(simd, logarithm.mul_add(F::of(power), F::of(offset))).0;
-                    d.simd_eq(F::default()).select(d, value)
+                    let logarithm = log2::<S, F>(simd, quad!(|k| d[k] * F::of(scale)));
+                    let exponent = quad!(|k| logarithm[k].mul_add(F::of(power), F::of(offset)));
+                    let (value, _) =
+                        exp2::<S, F>(simd, quad!(|k| exponent[k].min(F::of(F::BIAS - 1.0))));
+                    quad!(|k| d[k].simd_eq(F::default()).select(d[k], value[k]))
                 },
             ),
             Self::Other { scale, membership, r, n } => {
-                for (halving, &d) in halvings.iter_mut().zip(distances) {
-                    *halving = F::of(membership.halvings(d.into() * scale, r, n));
-                }
-                halvings.iter().fold(f64::INFINITY, |least, &halving| least.min(halving.into()))
+                let halve = |d: F| F::of(membership.halvings(d.into() * scale, r, n));
+                let distances: &[F] =
+                    &pairs.distances.iter().copied().map(halve).collect::<Vec<_>>();
+                Counted { distances, nearest: halve(pairs.nearest), ..pairs }.weigh(
+                    simd,
+                    #[inline(always)]
+                    |x| x,
+                )
             }
         }
     }
 }
 
-/// Writes `function` of each of `inputs`, and returns the least result.
-#[inline(always)]
-fn map<S: Simd, F: Real>(
-    simd: S,
-    inputs: &[F],
-    outputs: &mut [F],
-    function: impl Fn(Vector<S, F>) -> Vector<S, F>,
-) -> f64 {
-    let length = Vector::<S, F>::LEN;
-    let mut least = [splat::<S, F>(simd, f64::INFINITY); 2];
-    for (inputs, outputs) in
-        inputs.chunks_exact(2 * length).zip(outputs.chunks_exact_mut(2 * length))
-    {
-        for (half, least) in least.iter_mut().enumerate() {
-            let part = half * length..(half + 1) * length;
-            let output = function(Vector::<S, F>::from_slice(simd, &inputs[part.clone()]));
-            output.store_slice(&mut outputs[part]);
-            *least = least.min(output);
+/// Distances with how many pairs have each, padded to a whole number of [`Quad`]s.
+#[derive(Clone, Copy)]
+struct Counted<'a, F> {
+    distances: &'a [F],
+    counts: &'a [F],
+    nearest: F,
+}
+
+impl<F: Real> Counted<'_, F> {
+    /// `halvings` gives −log₂ μ, which must not fall as the distance grows.
+    #[inline(always)]
+    fn weigh<S: Simd>(self, simd: S, halvings: impl Fn(Quad<S, F>) -> Quad<S, F>) -> Weight {
+        let least: f64 = halvings([Vector::<S, F>::splat(simd, self.nearest); 4])[0][0].into();
+        if least == f64::INFINITY {
+            return Weight {
+                unlike: self.counts.iter().map(|&count| count.into()).sum(),
+                ..Weight::default()
+            };
         }
+        let shift = if least < 16.0 { 0.0 } else { least };
+        let (length, shifts) = (quad_length::<S, F>(), splat::<S, F>(simd, shift));
+        let [mut alike, mut unlike] = [splat::<S, F>(simd, 0.0); 2];
+        for (distances, counts) in
+            self.distances.chunks_exact(length).zip(self.counts.chunks_exact(length))
+        {
+            let (halvings, counts) =
+                (halvings(load::<S, F>(simd, distances)), load::<S, F>(simd, counts));
+            let (membership, less_one) = exp2::<S, F>(simd, quad!(|k| shifts - halvings[k]));
+            for k in 0..4 {
+                alike = membership[k].mul_add(counts[k], alike);
+                unlike = less_one[k].mul_add(counts[k], unlike);
+            }
+        }
+        let (alike, unlike): (f64, f64) = (alike.reduce_sum().into(), -unlike.reduce_sum().into());
+        let unlike = if shift == 0.0 { unlike } else { alike + unlike - alike * (-shift).exp2() };
+        Weight { alike, shift, unlike }
     }
-    least[0].min(least[1]).reduce_min().into()
 }
 
 /// The memberships of a set of pairs, summed two ways.
@@ -159,113 +177,78 @@ impl Weight {
     }
 }
 
-/// How many distances are weighed at once.
-const BATCH: usize = 1024;
-
-#[repr(align(64))]
-struct Buffer<F>([F; BATCH + 2 * LANES]);
-
 /// Adds up the [`Weight`]s of distances under several curves.
 pub(super) struct Weigher<'a, F> {
     curves: &'a [Curve],
-    run: &'a Run,
     weights: Vec<Weight>,
-    distances: Box<Buffer<F>>,
-    /// How many pairs have each distance; 1 unless set.
-    counts: Box<Buffer<F>>,
-    halvings: Box<Buffer<F>>,
-    length: usize,
+    distances: Box<Batch<F>>,
+    /// How many pairs have each distance.
+    counts: Box<Batch<F>>,
 }
 
 impl<'a, F: Real> Weigher<'a, F> {
-    pub fn new(curves: &'a [Curve], run: &'a Run) -> Self {
-        let ones = || Box::new(Buffer([F::of(1.0); BATCH + 2 * LANES]));
+    pub fn new(curves: &'a [Curve]) -> Self {
         let weights = vec![Weight::default(); curves.len()];
-        Self {
-            curves,
-            run,
-            weights,
-            distances: ones(),
-            counts: ones(),
-            halvings: ones(),
-            length: 0,
-        }
+        Self { curves, weights, distances: Batch::of(F::default()), counts: Batch::of(F::of(1.0)) }
     }
 
-    /// Adds the first `valid` of `distances`, one pair each. Not to be mixed with `add_counted`.
-    #[inline(always)]
-    pub fn add_lanes<T: Copy>(
-        &mut self,
-        distances: &[T; LANES],
-        valid: usize,
-        convert: impl Fn(T) -> F,
-    ) {
-        let slots = &mut self.distances.0[self.length..][..LANES];
-        slots.iter_mut().zip(distances).for_each(|(slot, &distance)| *slot = convert(distance));
-        self.length += valid;
-        if self.length >= BATCH {
-            self.flush();
-        }
-    }
-
-    /// Adds `count` pairs at one distance.
-    #[inline(always)]
-    pub fn add_counted(&mut self, distance: f64, count: u64) {
-        self.distances.0[self.length] = F::of(distance);
-        self.counts.0[self.length] = F::of(count as i64 as f64);
-        self.length += usize::from(count > 0);
-        if self.length >= BATCH {
-            self.flush();
-        }
+    /// Adds one pair at each of `distances`.
+    pub fn add<T: Lane>(&mut self, distances: &[T], run: &Run) {
+        let slots = &mut self.distances.0[..distances.len()];
+        let nearest = vectorized!(run, {
+            let mut nearest = distances[0];
+            for (slot, &distance) in slots.iter_mut().zip(distances) {
+                *slot = F::of(distance.as_f64());
+                nearest = nearest.min(distance);
+            }
+            nearest
+        });
+        self.weigh(distances.len(), F::of(nearest.as_f64()), run);
     }
 
     /// Returns the weights so far, one for each curve, and starts again from zero.
     pub fn take(&mut self) -> Vec<Weight> {
-        self.flush();
         std::mem::replace(&mut self.weights, vec![Weight::default(); self.curves.len()])
     }
 
+    /// The weights of rising distances, each with its count of pairs.
+    pub fn of_spectrum(
+        mut self,
+        spectrum: impl Iterator<Item = (f64, u64)>,
+        run: &Run,
+    ) -> Vec<Weight> {
+        let mut length = 0;
+        spectrum.for_each(|(distance, count)| {
+            self.distances.0[length] = F::of(distance);
+            self.counts.0[length] = F::of(count as i64 as f64);
+            length += usize::from(count > 0);
+            if length == BATCH {
+                self.weigh(std::mem::take(&mut length), self.distances.0[0], run);
+            }
+        });
+        self.weigh(length, self.distances.0[0], run);
+        self.weights
+    }
+
     #[inline(never)]
-    fn flush(&mut self) {
-        let length = std::mem::take(&mut self.length);
+    fn weigh(&mut self, length: usize, nearest: F, run: &Run) {
         // A grid of many curves is slow enough to need its own check for a request to stop.
-        if length == 0 || self.run.check().is_err() {
+        if length == 0 || run.check().is_err() {
             return;
         }
-        let padded = length.next_multiple_of(32);
-        let first = self.distances.0[0];
-        self.distances.0[length..padded].fill(first);
+        let padded = length.next_multiple_of(64);
+        self.distances.0[length..padded].fill(nearest);
         self.counts.0[length..padded].fill(F::default());
-        let (distances, counts) = (&self.distances.0[..padded], &self.counts.0[..padded]);
-        let halvings = &mut self.halvings.0[..padded];
-        vectorized!(self.run, simd => {
+        let pairs = Counted {
+            distances: &self.distances.0[..padded],
+            counts: &self.counts.0[..padded],
+            nearest,
+        };
+        vectorized!(run, simd => {
             for (curve, weight) in self.curves.iter().zip(&mut self.weights) {
-                let least = curve.halvings(simd, distances, halvings);
-                weight.merge(&weigh(simd, halvings, counts, least));
+                weight.merge(&curve.weigh(simd, pairs));
             }
         });
         self.counts.0[length..padded].fill(F::of(1.0));
     }
-}
-
-#[inline(always)]
-fn weigh<S: Simd, F: Real>(simd: S, halvings: &[F], counts: &[F], least: f64) -> Weight {
-    let pairs = || counts.iter().map(|&count| count.into()).sum::<f64>();
-    if least == f64::INFINITY {
-        return Weight { unlike: pairs(), ..Weight::default() };
-    }
-    let shift = if least < 16.0 { 0.0 } else { least };
-    let length = Vector::<S, F>::LEN;
-    let (mut alike, mut unlike) = (splat::<S, F>(simd, 0.0), splat::<S, F>(simd, 0.0));
-    let shifts = splat::<S, F>(simd, shift);
-    for (halvings, counts) in halvings.chunks_exact(length).zip(counts.chunks_exact(length)) {
-        let counts = Vector::<S, F>::from_slice(simd, counts);
-        let (membership, less_one) =
-            exp2::<S, F>(simd, shifts - Vector::<S, F>::from_slice(simd, halvings));
-        alike = membership.mul_add(counts, alike);
-        unlike = less_one.mul_add(counts, unlike);
-    }
-    let (alike, unlike) = (alike.reduce_sum().into(), -unlike.reduce_sum().into());
-    let unlike = if shift == 0.0 { unlike } else { alike + unlike - alike * (-shift).exp2() };
-    Weight { alike, shift, unlike }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::labels::label;
 use crate::picture::retain_inside;
 use crate::tally::Tally;
-use crate::{Result, Run, Scene, Window, vectorized};
+use crate::{Result, Run, Scene, Window};
 
 /// A way to write a window's pattern as a number with one digit for each tap.
 pub(super) trait Alphabet: Sync {
@@ -48,8 +48,7 @@ impl Census {
                 let mut tally = Tally::new(patterns, 16 * patterns < bands.positions());
                 for band in (part..bands.count()).step_by(parts) {
                     run.check()?;
-                    let mut codes = bands.spell(alphabet, band, taps.clone(), run);
-                    vectorized!(run, tally.add(&mut codes));
+                    tally.add(&bands.spell(alphabet, band, taps.clone(), run));
                 }
                 Ok(tally)
             })?;
