@@ -98,7 +98,9 @@ class _Registry:
     @cached_property
     def claims(self) -> dict[str, list[_Plugin]]:
         """The plugins under each name, a built-in first. More than one is a clash."""
-        found = [_Plugin.installed(self.kind, e) for e in entry_points(group=f"entrotex.{self.kind}s")]
+        found = [
+            _Plugin.installed(self.kind, e) for e in entry_points(group=f"entrotex.{self.kind}s")
+        ]
         claims: dict[str, list[_Plugin]] = {}
         for plugin in sorted(found, key=lambda p: (p.name, not p.built_in, p.origin)):
             claims.setdefault(plugin.name, []).append(plugin)
@@ -116,7 +118,9 @@ class _Registry:
             close = difflib.get_close_matches(str(name)[:100], self.claims, n=1)
             hint = f" (did you mean {close[0]!r}?)" if close else ""
             choices = ", ".join(sorted(self.claims))
-            raise ParameterError(f"there is no {self.kind} {name!r}{hint}; the choices are {choices}")
+            raise ParameterError(
+                f"there is no {self.kind} {name!r}{hint}; the choices are {choices}"
+            )
         plugin, *rivals = self.claims[name]
         if error := self.clash(plugin):
             raise error
@@ -134,7 +138,9 @@ class _Registry:
             redefined = holder.address == plugin.address and "<lambda>" not in plugin.address
             if holder.built_in or not (replace or redefined):
                 advice = "" if holder.built_in else ", or pass replace=True"
-                raise plugin.error(f"clashes with one ({holder.origin}); choose another name{advice}")
+                raise plugin.error(
+                    f"clashes with one ({holder.origin}); choose another name{advice}"
+                )
         _ = plugin.factory
         self.claims[name] = [plugin]
 

@@ -45,7 +45,9 @@ class FunctionFeature(PerImageFeature):
         is_open = any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values())
         for key, value in params.items():
             if key not in known and not is_open:
-                raise ParameterError(f"{self.prefix} has no parameter {key!r}; it has {', '.join(known)}")
+                raise ParameterError(
+                    f"{self.prefix} has no parameter {key!r}; it has {', '.join(known)}"
+                )
             if value is inspect.Parameter.empty:
                 raise ParameterError(f"{self.prefix} needs a value for its parameter {key!r}")
             if key not in self._names:
@@ -85,7 +87,9 @@ class FunctionFeature(PerImageFeature):
     def _check_heeds_mask(self, image: Array, setting: Setting) -> None:
         """Most code drops the mask of a masked array in silence, and measures the wrong pixels."""
         fills = np.ma.min(image), np.ma.max(image)
-        twins = (np.ma.array(np.ma.filled(image, fill), mask=np.ma.getmask(image)) for fill in fills)
+        twins = (
+            np.ma.array(np.ma.filled(image, fill), mask=np.ma.getmask(image)) for fill in fills
+        )
         low, high = (self._call(twin, setting)[1] for twin in twins)
         if low.shape != high.shape or not np.allclose(low, high, rtol=1e-9, atol=0, equal_nan=True):
             raise self._error(

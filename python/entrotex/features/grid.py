@@ -91,7 +91,7 @@ class GridFeature(ImageFeature):
     def _is_grid(self, key: str, value: Any) -> bool:
         if key in self.sequence_params and check.is_sequence(value):
             nested = len(value) > 0 and all(map(check.is_sequence, value))
-            default = self._defaults().get(key)
+            default = self._defaults().get(key, ())
             return nested and not (check.is_sequence(default) and np.ndim(default) > 1)
         return check.is_sequence(value)
 
@@ -113,7 +113,9 @@ class GridFeature(ImageFeature):
         return {
             key
             for key, value in params.items()
-            if key not in defaults or self._is_grid(key, value) or _text(value) != _text(defaults[key])
+            if key not in defaults
+            or self._is_grid(key, value)
+            or _text(value) != _text(defaults[key])
         }
 
 

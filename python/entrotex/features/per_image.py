@@ -38,7 +38,9 @@ class PerImageFeature(GridFeature):
                 grains = [image if scale == 1 else coarse_grain(image, scale) for scale in scales]
                 for grain in grains:
                     check_measurable(grain)
-                return np.hstack([self.describe(g, whites[index], s) for s in settings for g in grains])
+                return np.hstack(
+                    [self.describe(g, whites[index], s) for s in settings for g in grains]
+                )
             except ImageError as error:
                 raise ImageError(error.reason, index) from None
 

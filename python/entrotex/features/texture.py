@@ -1,5 +1,250 @@
 """The default features for whole images."""
 
-from entrotex.features.patterns import DispersionEntropy as Texture
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
 
-__all__ = ["Texture"]
+import numpy as np
+
+from entrotex import _kernels
+from entrotex.errors import EntrotexWarning, ImageError
+from entrotex.features.bands import Bands, centred, mean, ratio
+from entrotex.features.base import Column, ImageFeature
+from entrotex.features.batch import Batch, each_image
+from entrotex.images.colour import CHANNEL_NAMES, stack_channels
+from entrotex.measures import parameters as check
+from entrotex.measures import probes
+from entrotex.measures.inputs import Array, Floats, Stack, check_measurable
+from entrotex.measures.job import Job, Options, Probe
+from entrotex.measures.threads import resolve_threads
+
+SCALES = (1, 2, 3, 5, 8)
+_FUZZY_SCALES = (1, 2, 4)
+#: Pixels worked on at once: enough to pay for NumPy's calls, few enough to stay in cache.
+_PIECE_PIXELS = 1 << 16
+
+#: Columns by name, each with one value an image.
+_Named = Iterator[tuple[str, Floats]]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Texture(ImageFeature):
+    """The default for whole images: entropies of the image and its derivatives, at five scales.
+
+    Values do not depend on gain or storage, and depend little on quarter turns. Time is linear in
+    the pixels. An image or region under 32 pixels a side has NaN at the coarse scales.
+
+    Parameters
+    ----------
+    color : {"grey", "rgb", "hsv"}
+        Luma is always measured. "rgb" adds the red–green and yellow–blue differences, "hsv" adds
+        hue and saturation, and both add the channels' shares of the brightness.
+    entropy_only : bool
+        Leave out the columns that are not entropies: band energy, skew, alignment, rings, colour.
+    edition : int
+        Which set of columns. A saved model records it, so a later default cannot change the model.
+    n_threads : int, optional
+        By default, all cores.
+    """
+
+    color: str = "grey"
+    entropy_only: bool = False
+    edition: int = 1
+    n_threads: int | None = None
+
+    def columns(self) -> list[Column]:
+        return [Column(name, {}, None) for name in _names(*self._checked())]
+
+    def measure_batch(self, batch: Batch) -> Floats:
+        options, threads = self._checked(), resolve_threads(self.n_threads)
+        for index, image in enumerate(each_image(batch)):
+            try:
+                check_measurable(image)
+            except ImageError as error:
+                raise ImageError(error.reason, index) from None
+        pieces = list(_pieces(batch))
+
+        def measure(piece: list[Array]) -> Floats:
+            named = _describe(
+                np.array([_levels(i) for i in piece]), *options, -(-threads // len(pieces))
+            )
+            return np.column_stack([values for _, values in named])
+
+        with ThreadPoolExecutor(threads) as pool:
+            table = np.vstack(list(pool.map(measure, pieces)))
+        if np.isnan(table).any():
+            message = (
+                "texture is NaN at coarse scales: an image or region is under 32 pixels a side"
+            )
+            warnings.warn(message, EntrotexWarning, stacklevel=4)
+        return table
+
+    def _checked(self) -> tuple[str, bool]:
+        check.integer("edition", self.edition, 1, 1)
+        color = check.choice("color", self.color, CHANNEL_NAMES)
+        return color, check.flag("entropy_only", self.entropy_only)
+
+
+@cache
+def _names(color: str, entropy_only: bool) -> list[str]:
+    return [f"texture_{name}" for name, _ in _describe(np.zeros((1, 1, 1)), color, entropy_only, 1)]
+
+
+def _pieces(batch: Batch) -> Iterator[list[Array]]:
+    """Runs of images of one shape."""
+    piece: list[Array] = []
+    for image in each_image(batch):
+        if piece and (image.shape != piece[0].shape or len(piece) * image.size >= _PIECE_PIXELS):
+            yield piece
+            piece = []
+        piece.append(image)
+    yield piece
+
+
+def _levels(image: Array) -> Floats:
+    """Return the same numbers for any gain, whole if they can be, and NaN outside the region."""
+    levels = np.ma.filled(image.astype(np.float64), np.nan)
+    if levels.ndim == 3:
+        levels[np.isnan(levels).any(axis=2)] = np.nan
+    inside = ~np.isnan(levels)
+    values = levels[inside]
+    found = _kernels.whole_levels(values)
+    levels[inside] = found[0] if found else values / np.abs(values).max()
+    return levels
+
+
+def _describe(levels: Floats, color: str, entropy_only: bool, threads: int) -> _Named:
+    channels = stack_channels(levels, "rgb")
+    red, green, blue = channels
+    luma = levels
+    if levels.ndim == 4:
+        luma = np.array([_levels(image) for image in stack_channels(levels, "grey")[0]])
+    yield from _of_plane(luma, ("smooth", "gradient", "laplacian", "saddle"), entropy_only, threads)
+    yield from _fuzzy_entropies(luma, threads)
+    if color == "grey":
+        return
+    planes = {"red-green": red - green, "yellow-blue": red + green - 2 * blue}
+    if color == "hsv":
+        hue, saturation, _ = stack_channels(levels, "hsv")
+        planes = {"hue": hue + 0 * red, "saturation": saturation + 0 * red}
+    for plane_name, plane in planes.items():
+        for name, values in _of_plane(plane, ("smooth",), entropy_only, threads):
+            yield f"{name}_{plane_name}", values
+    if not entropy_only:
+        yield from _colour_shares(channels)
+
+
+def _of_plane(plane: Floats, names: tuple[str, ...], entropy_only: bool, threads: int) -> _Named:
+    deviation = np.sqrt(mean(centred(plane) ** 2))
+    for scale in SCALES:
+        bands, named = Bands(plane, scale), dict[str, Floats]()
+        for band_name in names:
+            band = getattr(bands, band_name)
+            found = dict(_entropies(band, scale, threads))
+            if not entropy_only:
+                found |= _moments(band, deviation * scale**2, band_name in ("smooth", "laplacian"))
+            named |= {f"{name}_{band_name}": values for name, values in found.items()}
+        if "gradient" in names:
+            named |= _line_entropies(bands.smooth, scale, threads)
+            if not entropy_only:
+                named |= zip(
+                    ("alignment", "alignment-cross"), np.sqrt(bands.alignments()), strict=True
+                )
+                named |= {
+                    f"ring_{kind}": v for kind, v in enumerate(np.sqrt(bands.ring_shares()).T)
+                }
+        yield from ((f"{name}_scale={scale}", values) for name, values in named.items())
+
+
+def _entropies(band: Floats, scale: int, threads: int) -> _Named:
+    three, six, histogram, order, structural, filling = _run(_band_job(scale), band, threads)[0]
+    yield from {"dispersion3": three, "dispersion6": six}.items()
+    # These crowd against a bound; the logarithm of the gap spreads them out.
+    yield "log-histogram-deficit", np.log(1.001 - histogram)
+    yield "log-permutation-deficit", np.log(1.001 - order)
+    yield "log-structural", np.log(structural + 1e-6)
+    yield "log-filling-deficit", np.log(1e-6 - filling)
+
+
+def _line_entropies(smooth: Floats, scale: int, threads: int) -> _Named:
+    """Entropies along rows and along columns, sorted, so that a quarter turn swaps nothing."""
+    values = _run(_line_job(scale), smooth, threads)[0]
+    for name, pair in [("permutation", values[:2]), ("dispersion5", values[2:])]:
+        yield f"{name}_line-low", pair.min(axis=0)
+        yield f"{name}_line-high", pair.max(axis=0)
+
+
+def _fuzzy_entropies(luma: Floats, threads: int) -> _Named:
+    names, job = _fuzzy_job()
+    for scale, values in zip(_FUZZY_SCALES, _run(job, luma, threads), strict=True):
+        for name, entropy in zip(names, values, strict=True):
+            yield f"log-fuzzy_{name}_scale={scale}", np.log(np.maximum(entropy, 0) + 1e-3)
+
+
+def _moments(band: Floats, unit: Floats, signed: bool) -> _Named:
+    if not signed:
+        yield "log-energy", np.log(ratio(mean(band), unit) + 1e-6)
+        return
+    offsets = centred(band)
+    squares = offsets * offsets
+    deviation = np.sqrt(mean(squares))
+    yield "log-energy", np.log(ratio(deviation, unit) + 1e-6)
+    yield "skew", np.arcsinh(ratio(mean(squares * offsets), deviation**3))
+    yield "balance", mean(np.sign(offsets))
+
+
+def _colour_shares(channels: list[Floats]) -> _Named:
+    brightness = np.abs(channels).sum(axis=0)
+    for name, channel, other in zip("RGB", channels, channels[1:] + channels[:1], strict=True):
+        shares = ratio(channel, brightness)
+        yield f"share_{name}", ratio(mean(channel), mean(brightness))
+        for percent, values in zip(
+            (10, 50, 90), np.nanpercentile(shares, (10, 50, 90), (1, 2)), strict=True
+        ):
+            yield f"share-p{percent}_{name}", values
+        own, other = centred(channel), centred(other)
+        correlation = ratio(mean(own * other), np.sqrt(mean(own * own) * mean(other * other)))
+        yield f"log-decorrelation_{name}", np.log(1.001 - correlation)
+
+
+def _run(job: Job, band: Floats, threads: int) -> Floats:
+    """Return values of shape (scales, probes, images)."""
+    if band.size == 0:
+        return np.full((len(job.scales), len(job.probes), len(band)), np.nan)
+    inside = ~np.isnan(band)
+    stack = Stack(np.ascontiguousarray(band), None if inside.all() else inside, 1.0)
+    return job.run([stack], threads)[..., 0].transpose(1, 2, 0)
+
+
+def _dispersion(template: check.Template, classes: int) -> Probe:
+    return probes.dispersion(template, Options(), c=classes, mapping="ncdf", normalized=True)
+
+
+@cache
+def _band_job(scale: int) -> Job:
+    square = (2, 2, scale)
+    each = [_dispersion(square, 3), _dispersion(square, 6), _dispersion((1, 1, 1), 12)]
+    each.append(probes.permutation(square, Options(), normalized=True))
+    each += [probes.renyi_quantity(None, name) for name in ("structural", "filling")]
+    return Job(each, [1], lenient=True)
+
+
+@cache
+def _line_job(scale: int) -> Job:
+    lines = [(1, 3, scale), (3, 1, scale)]
+    orders = [probes.permutation(line, Options(), normalized=True) for line in lines]
+    return Job(orders + [_dispersion(line, 5) for line in lines], [1], lenient=True)
+
+
+@cache
+def _fuzzy_job() -> tuple[list[str], Job]:
+    fixed = {"n": 2, "normalize": "zscore", "remove_mean": False, "membership": "exponential"}
+    # Estimated, so that a large image costs no more than a small one.
+    each = {
+        f"m={m}_r={r}": probes.fuzzy((m, m, 1), Options(precision=0.01), r=r, **fixed)
+        for m in (1, 2)
+        for r in (0.1, 0.5)
+    }
+    return list(each), Job(list(each.values()), list(_FUZZY_SCALES), lenient=True)

@@ -114,13 +114,13 @@ def check_unit_range(stack: Stack, first_index: int) -> None:
 
 
 def check_measurable(image: Array) -> None:
-    """Refuse what the kernels refuse, for a grey image that does not go through them."""
+    """Refuse what the kernels refuse, for an image that does not go through them."""
     pixels, outside = np.ma.getdata(image), np.ma.getmask(image)
     if outside.all():
         raise ImageError("the mask is empty: no pixel is inside it")
     if pixels.dtype.kind == "f" and not (sound := np.isfinite(pixels) | outside).all():
-        row, column = np.argwhere(~sound)[0]
+        place = tuple(np.argwhere(~sound)[0])
         raise ImageError(
-            f"the pixel at row {row}, column {column} is {pixels[row, column]}; "
+            f"the pixel at row {place[0]}, column {place[1]} is {pixels[place]}; "
             "fill it in or mask it"
         )

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Hashable, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from entrotex import _kernels
 from entrotex.errors import EntrotexWarning, ImageError
 from entrotex.measures import parameters as check
-from entrotex.measures.inputs import Floats, Stack, check_unit_range, single
+from entrotex.measures.inputs import Array, Floats, Stack, check_unit_range, single
 from entrotex.measures.threads import resolve_threads
 
 #: The most pixels whose pairs are all visited.
@@ -103,7 +104,9 @@ class Job:
         """Return an (images, scales, probes, 2) array of values and their standard errors."""
         self._check(stacks, threads)
         parts = [
-            _kernels.measure(stacks, call.measures, self.scales, *call.options, self.lenient, threads)
+            _kernels.measure(
+                stacks, call.measures, self.scales, *call.options, self.lenient, threads
+            )
             for call in self._calls
         ]
         if len(self.probes) == 1:
@@ -146,16 +149,19 @@ class Job:
             for scale in self.scales
         )
         if seconds / threads > _SECONDS_WORTH_A_NOTICE:
-            minutes = seconds / threads / 60
-            _warn(f"the exact value for {pixels:,} pixels will take about {minutes:,.0f} min; {advice}")
+            wait = f"{seconds / threads / 60:,.0f} min"
+            _warn(f"the exact value for {pixels:,} pixels will take about {wait}; {advice}")
 
     def _warn_of_shortfalls(self, results: Floats) -> None:
-        undefined = np.isnan(results[..., 0])
+        undefined: Array = np.isnan(results[..., 0])
         if undefined.any():
-            for index in np.flatnonzero(undefined.any(axis=(0, 1))):
-                where = zip(self.scales, undefined[:, :, index].any(axis=0), strict=True)
-                scale = min(scale for scale, is_undefined in where if is_undefined)
-                _warn(self.probes[index].undefined.format(where=f"at scale {scale}"))
+            for probe, where in zip(self.probes, np.transpose(undefined.any(axis=0)), strict=True):
+                if where.any():
+                    _warn(
+                        probe.undefined.format(
+                            where=f"at scale {min(compress(self.scales, where))}"
+                        )
+                    )
         for call in self._calls:
             goal = call.options.precision
             if goal is not None and not (results[:, :, call.probes, 1] <= goal).all():

@@ -87,7 +87,7 @@ def fuzzy_entropy(
     >>> import numpy as np
     >>> image = np.arange(400).reshape(20, 20) ** 2 % 251
     >>> fuzzy_entropy(image, scales=3).round(3)
-    @@
+    array([1.221, 2.021, 0.711])
     """
     probe = probes.fuzzy(
         template(m, shape, delay),
@@ -130,7 +130,7 @@ def sample_entropy(
     >>> import numpy as np
     >>> image = np.arange(400).reshape(20, 20) ** 2 % 251
     >>> round(sample_entropy(image, m=1, r=0.5), 3)
-    @@
+    3.058
     """
     options = Options.checked(composite, renormalize, precision, seed)
     probe = probes.sample(template(m, shape, delay), options, r=r, normalize=normalize)
@@ -175,7 +175,7 @@ def espinosa_entropy(
     >>> import numpy as np
     >>> image = np.arange(400).reshape(20, 20) ** 2 % 251
     >>> round(espinosa_entropy(image), 3)
-    @@
+    3.274
     """
     options = Options.checked(composite, renormalize, precision, seed)
     probe = probes.espinosa(template(m, shape, delay), options, r=r, ps=ps, normalize=normalize)
@@ -217,8 +217,10 @@ def distribution_entropy(
     >>> import numpy as np
     >>> image = np.arange(400).reshape(20, 20) ** 2 % 251
     >>> round(distribution_entropy(image), 3)
-    @@
+    0.91
     """
     options = Options.checked(composite, False, precision, seed)
-    probe = probes.distribution(template(m, shape, delay), options, bins=bins, normalized=normalized)
+    probe = probes.distribution(
+        template(m, shape, delay), options, bins=bins, normalized=normalized
+    )
     return measure_one(probe, image, mask, scales, n_threads, return_error)

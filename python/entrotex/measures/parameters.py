@@ -32,7 +32,7 @@ def plain(value: Any) -> Any:
 
 def is_sequence(value: object) -> bool:
     """Tell a list, tuple, range or array of values from a single one."""
-    return isinstance(plain(value), list | tuple | range)
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
 
 
 def integer(name: str, value: object, low: int, high: int) -> int:

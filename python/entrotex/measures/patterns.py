@@ -156,7 +156,7 @@ def statistical_complexity(
     >>> import numpy as np
     >>> chessboard = np.indices((9, 9)).sum(axis=0) % 2
     >>> round(statistical_complexity(chessboard), 3)
-    @@
+    0.197
     """
     probe = probes.complexity(template(m, shape, delay), Options.checked(composite, False))
     return measure_one(probe, image, mask, scales, n_threads)

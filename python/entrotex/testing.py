@@ -1,0 +1,224 @@
+"""Checks and Hypothesis strategies for plugin authors. They need the ``testing`` extra.
+
+One line tests a plugin's contract, and the invariants that it claims::
+
+    def test_roughness():
+        check_feature("roughness", invariants=["storage", "offset"])
+"""
+
+import tempfile
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from sklearn.base import clone, is_classifier
+from sklearn.utils import get_tags
+
+from entrotex import registry
+from entrotex.errors import EntrotexWarning
+from entrotex.features.base import columns_of, trial_image
+from entrotex.features.function import feature_class
+from entrotex.measures.inputs import Array
+from entrotex.measures.parameters import choice
+
+__all__ = ["INVARIANTS", "check_classifier", "check_feature", "images", "masks"]
+
+#: For each invariant, other forms of an 8-bit image that must give the same values.
+INVARIANTS: dict[str, Callable[[Array], list[Array]]] = {
+    "storage": lambda image: [image.astype(np.uint16) * 257, image / 255, image / np.float32(255)],
+    "gain": lambda image: [image.astype(np.uint16) * 16, image.astype(np.int64), image * 0.37],
+    "offset": lambda image: [image.astype(np.int64) - 300, image + 0.25],
+    "transposition": lambda image: [image.T],
+    "rotation": lambda image: [np.rot90(image, turns) for turns in (1, 2, 3)],
+}
+
+
+@st.composite
+def images(
+    draw: st.DrawFn,
+    min_side: int = 8,
+    max_side: int = 24,
+    dtypes: Iterable[Any] = (np.uint8, np.uint16, np.float32, np.float64),
+    colour: bool = False,
+) -> Array:
+    """Draw images: noisy, smooth, two-level, sparse or constant, with floats in 0..1."""
+    sides = st.integers(min_side, max_side)
+    shape = (draw(sides), draw(sides), *([3] if colour else []))
+    dtype = np.dtype(draw(st.sampled_from(list(dtypes))))
+    kind = draw(st.sampled_from(["noisy", "smooth", "faint", "two-level", "sparse", "constant"]))
+    random = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
+    noise = random.random(shape)
+    walk = random.normal(size=shape).cumsum(axis=0).cumsum(axis=1)
+    values = {
+        "noisy": noise,
+        "smooth": (walk - walk.min()) / (np.ptp(walk) or 1),
+        "faint": 0.5 + 0.03 * noise,
+        "two-level": (noise > 0.5) * 0.8,
+        "sparse": noise * (random.random(shape) < 0.15),
+        "constant": np.full(shape, noise.flat[0]),
+    }[kind]
+    return (values if dtype.kind == "f" else np.round(values * np.iinfo(dtype).max)).astype(dtype)
+
+
+@st.composite
+def masks(draw: st.DrawFn, shape: tuple[int, ...], solid: int = 6) -> Array:
+    """Draw boolean masks with ragged edges and holes, and one whole `solid`×`solid` square."""
+    height, width = shape[:2]
+    random = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
+    rows, columns = np.indices((height, width))
+    down, across = random.random(2)
+    inside = np.hypot(rows / height - down, columns / width - across) < draw(st.floats(0.2, 1.5))
+    inside &= random.random((height, width)) >= draw(st.sampled_from([0, 0.02, 0.1]))
+    top, left = (draw(st.integers(0, max(0, side - solid))) for side in (height, width))
+    inside[top : top + solid, left : left + solid] = True
+    return inside
+
+
+def check_feature(
+    feature: Any,
+    *,
+    invariants: Iterable[str] = (),
+    min_side: int = 24,
+    rtol: float = 1e-6,
+    atol: float = 1e-9,
+    max_examples: int = 10,
+) -> None:
+    """Raise AssertionError if a feature breaks its contract or one of `invariants`.
+
+    The contract: one row an image and one named column a value, whatever else is in the batch;
+    the same values from a clone, a pickled copy, a stack, a file and any memory layout; the image
+    left as it was; and no regard for pixels outside a mask.
+
+    Parameters
+    ----------
+    feature : str, function, class or transformer
+    invariants : names from `INVARIANTS`
+        "storage", "gain", "offset", "transposition" and "rotation".
+    min_side : int
+        The smallest image that the feature can measure.
+    rtol, atol : float
+        How far values may differ and still be the same.
+    max_examples : int
+        How many images to draw. They are the same in every run.
+    """
+    claimed = [choice("each of invariants", name, INVARIANTS) for name in invariants]
+    transformer = _transformer(feature)
+    if get_tags(transformer).requires_fit:
+        transformer.fit([trial_image(min_side + extra) for extra in range(8)], [0, 1] * 4)
+    names = [column.name for column in columns_of(transformer)]
+    assert len(set(names)) == len(names), f"the names of the columns repeat: {names}"
+
+    def expect(values: Array, inputs: Any, change: str, measure: Any = transformer) -> None:
+        got = np.asarray(measure.transform(inputs), dtype=np.float64)
+        assert got.shape == values.shape, f"{change}: got shape {got.shape}, not {values.shape}"
+        np.testing.assert_allclose(got, values, rtol, atol, err_msg=f"{change} changed the values")
+
+    @settings(
+        max_examples=max_examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+        report_multiple_bugs=False,
+    )
+    @given(images(min_side, min_side + 16, [np.uint8]), st.data())
+    def check(image: Array, data: st.DataObject) -> None:
+        given = image.copy()
+        row = np.asarray(transformer.transform([given]), dtype=np.float64)
+        assert row.shape == (1, len(names)), f"{len(names)} columns, but a table of {row.shape}"
+        assert np.array_equal(given, image), "the feature wrote to its image"
+        other = trial_image(min_side + 3)
+        both = np.vstack([transformer.transform([other]), row])
+        expect(both, [other, image], "another image in the batch")
+        expect(row, image[None], "passing a stack")
+        expect(row, [np.asfortranarray(image)], "the memory layout")
+        expect(row, [image], "pickling", cloudpickle.loads(cloudpickle.dumps(transformer)))
+        if not get_tags(transformer).requires_fit:
+            expect(row, [image], "cloning", clone(transformer))
+        if get_tags(transformer).input_tags.string:
+            with tempfile.TemporaryDirectory() as folder:
+                expect(row, [_saved(image, Path(folder))], "reading it from a file")
+        outside = ~data.draw(masks(image.shape, min_side))
+        region = np.asarray(transformer.transform([np.ma.array(image, mask=outside)]), np.float64)
+        repainted = np.ma.array(np.where(outside, 255 - image, image), mask=outside)
+        expect(region, [repainted], "repainting outside the mask")
+        expect(row, [np.ma.array(image, mask=False)], "a mask that hides nothing")
+        for name in claimed:
+            for variant in INVARIANTS[name](image):
+                expect(row, [variant], f"{name} ({variant.dtype})")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", EntrotexWarning)  # Undefined values are allowed.
+        check()
+
+
+def check_classifier(classifier: Any, *, sklearn_checks: bool = False) -> None:
+    """Raise AssertionError if a classifier cannot serve in entrotex's workflows.
+
+    It must be a scikit-learn classifier that learns well-separated classes, two or more, with text
+    labels; gives finite scores of the right shape; predicts each sample on its own; and predicts
+    the same after pickling, and after refitting with the same ``random_state``.
+
+    Parameters
+    ----------
+    classifier : str, class, factory or estimator
+    sklearn_checks : bool
+        Also run scikit-learn's own, slower, ``check_estimator``.
+    """
+    if isinstance(classifier, str):
+        classifier = registry.make_classifier(classifier)
+    elif isinstance(classifier, type) or not hasattr(classifier, "fit"):
+        classifier = classifier()
+    assert is_classifier(classifier), "it must inherit from sklearn.base.ClassifierMixin"
+    seeds = {key: 0 for key in classifier.get_params() if key.endswith("random_state")}
+    model = clone(classifier).set_params(**seeds)
+    for names in (["stroma", "epithelium"], ["NA", "01", "=x"]):
+        _check_learning(model, names)
+    if sklearn_checks:
+        from sklearn.utils.estimator_checks import check_estimator
+
+        check_estimator(model, on_skip=None)
+
+
+def _check_learning(model: Any, names: list[str]) -> None:
+    classes = np.arange(150) % len(names)
+    table = np.random.default_rng(0).normal(size=(150, 4)) + 6 * np.eye(4)[classes]
+    labels, train, test = np.array(names)[classes], slice(120), slice(120, None)
+    given = table.copy()
+    fitted = clone(model).fit(given[train], labels[train])
+    predicted = fitted.predict(given[test])
+    assert np.array_equal(given, table), "the classifier wrote to its table"
+    assert list(fitted.classes_) == sorted(names), "classes_ must list the labels in order"
+    assert np.mean(predicted == labels[test]) >= 0.8, "it did not learn well-separated classes"
+    for change, again in {
+        "predicting one by one": [fitted.predict(row[None])[0] for row in table[test]],
+        "pickling": cloudpickle.loads(cloudpickle.dumps(fitted)).predict(table[test]),
+        "refitting": clone(model).fit(table[train], labels[train]).predict(table[test]),
+    }.items():
+        assert np.array_equal(again, predicted), f"{change} changed the predictions"
+    if hasattr(fitted, "predict_proba"):
+        shares = fitted.predict_proba(table[test])
+        assert shares.shape == (len(predicted), len(names)), "predict_proba needs a column a class"
+        assert np.allclose(shares.sum(axis=1), 1), "each row of predict_proba must sum to 1"
+
+
+def _transformer(feature: Any) -> Any:
+    if isinstance(feature, str):
+        return registry.make_feature(feature)
+    if isinstance(feature, type):
+        return feature()
+    if hasattr(feature, "transform"):
+        return clone(feature)
+    return feature_class(feature, getattr(feature, "__name__", "feature"), "under test")()
+
+
+def _saved(image: Array, folder: Path) -> Path:
+    from PIL import Image
+
+    Image.fromarray(image).save(folder / "image.png")
+    return folder / "image.png"

@@ -1,0 +1,91 @@
+"""Every feature and classifier through each interface: function, transformer and command."""
+
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+from bench import ENTROTEX, run, run_parts, seconds
+from PIL import Image
+from skimage import data
+
+import entrotex as et
+
+TEXTURES = ("brick", "grass", "gravel")
+EXACT_PAIRS = ("fuzzy_entropy", "sample_entropy", "espinosa_entropy", "distribution_entropy")
+
+
+def patches(name, side, count):
+    image = np.pad(getattr(data, name)(), (0, side), "symmetric")
+    corners = np.random.default_rng(0).integers(0, 512, (count, 2))
+    return np.array([image[row : row + side, column : column + side] for row, column in corners])
+
+
+def as_folders(root, side, each):
+    for name in TEXTURES:
+        Path(root, name).mkdir(parents=True)
+        for index, patch in enumerate(patches(name, side, each)):
+            Image.fromarray(patch).save(Path(root, name, f"{index}.png"))
+    return root
+
+
+def features():
+    warnings.simplefilter("ignore", et.EntrotexWarning)
+    print(f"{'ms an image':27} function: 32, 100, 1024 px | batch: 32, 100 | command: 50")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = as_folders(Path(scratch, "images"), 50, 700)
+        for name in et.list_features():
+            transform = et.make_feature(name).transform
+            function = getattr(et, name, lambda image, transform=transform: transform([image]))
+            large = {"precision": 1e-2} if name in EXACT_PAIRS else {}
+            times = [seconds(function, patches("gravel", side, 1)[0]) for side in (32, 100)]
+            times.append(seconds(function, patches("gravel", 1024, 1)[0], **large))
+            times += [
+                seconds(transform, patches("gravel", s, n)) / n for s, n in [(32, 1000), (100, 50)]
+            ]
+            out = Path(scratch, f"{name}.csv")
+            times.append(
+                seconds(run, *ENTROTEX, "extract", folder, "--feature", name, "--out", out) / 2100
+            )
+            print(f"{name:27}", *(f"{time * 1e3:9.3f}" for time in times), flush=True)
+
+
+def classifiers():
+    print(f"{'seconds':18} fit, predict: 2,100 × 32 | commands: train, predict")
+    spec = {"m": [2, 3], "c": [3, 4, 5, 6], "scales": 4}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = as_folders(Path(scratch, "images"), 50, 700)
+        images = np.concatenate([patches(name, 50, 700) for name in TEXTURES])
+        table, labels = (
+            et.make_feature("dispersion_entropy", **spec).transform(images),
+            np.repeat(TEXTURES, 700),
+        )
+        feature = (
+            f"dispersion_entropy({', '.join(f'{key}={value}' for key, value in spec.items())})"
+        )
+        for name in et.list_classifiers():
+            classifier, model = et.make_classifier(name), Path(scratch, name)
+            times = [
+                seconds(classifier.fit, table, labels),
+                seconds(classifier.predict, table),
+                seconds(
+                    run,
+                    *ENTROTEX,
+                    "train",
+                    folder,
+                    "--feature",
+                    feature,
+                    "--classifier",
+                    name,
+                    "--out",
+                    model,
+                ),
+                seconds(
+                    run, *ENTROTEX, "predict", model, folder, "--out", Path(scratch, f"{name}-out")
+                ),
+            ]
+            print(f"{name:18}", *(f"{time:8.3f}" for time in times), flush=True)
+
+
+def main():
+    run_parts(features, classifiers)
