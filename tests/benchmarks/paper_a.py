@@ -46,6 +46,18 @@ def summaries(name, out):
     ]
 
 
+def show_random_split(out):
+    names = [name for name in CLASSIFIERS if name != "mlp"]
+    data = Path(os.environ["ENTROTEX_DATA"], "kth-tips")
+    options = {"preset": "paper", "pairwise": True, "crop": 100, "split": "holdout"}
+    study = et.study(data, None, names, out=out / "kth-random", **options)
+    rows = [
+        [measure, *(100 * study.summary().xs(feature)["average"][names])]
+        for measure, feature in zip(MEASURES, study.features, strict=False)
+    ]
+    show("KTH-TIPS under a random split", ["Entropy", *(f"`{name}`" for name in names)], rows)
+
+
 def show(title, header, rows):
     print(f"\n{title}\n")
     for row in (header, ["---"] * len(header), *rows):
@@ -82,6 +94,7 @@ def main():
         for measure, table, paper in beside(found[name], papers)
     ]
     show("Tables 2 and 4", ["Data", "Entropy", *(f"`{c}`" for c in CLASSIFIERS)], rows)
+    show_random_split(Path(sys.argv[1]))
 
 
 if __name__ == "__main__":
