@@ -172,6 +172,19 @@ def test_fuzzy_on_every_path(name, params):
     assert got == pytest.approx(expected, rel=1e-5 if image.dtype.kind == "f" else 1e-9, abs=0)
 
 
+@pytest.mark.parametrize(
+    "template", [{"shape": (1, 1)}, {"shape": (3, 1), "delay": 2}, {"shape": (2, 4)}], ids=str
+)
+@pytest.mark.parametrize("share", [1, 0.995, 0.97])
+@pytest.mark.parametrize("r", [0.2, 300])
+def test_floats_by_displacement_and_where_the_mask_rules_that_out(template, share, r):
+    image = continuous(crop("grass", 24, 45))
+    mask = np.random.default_rng(1).random(image.shape) < share
+    view = twin.with_nan_outside(image, mask)
+    expected = twin.fuzzy([view], np.nanstd(view), r=r, **template)
+    assert et.fuzzy_entropy(image, mask=mask, r=r, **template) == pytest.approx(expected, rel=1e-5)
+
+
 @pytest.mark.parametrize("name", PATHS)
 def test_counting_measures_on_every_path(name):
     image = PATHS[name][:30]

@@ -52,6 +52,11 @@ impl Window {
         offsets
     }
 
+    /// The taps along a row and down a column, each as a count and a stride.
+    pub(crate) fn filters(self, width: usize) -> [(usize, usize); 2] {
+        [(self.columns, self.delay), (self.rows, self.delay * width)]
+    }
+
     /// How many rows and columns of windows fit in `picture`, whatever its mask.
     pub(crate) fn grid(self, picture: &Picture) -> [usize; 2] {
         let [height, width] = self.span();

@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 
 use super::Membership;
-use super::distance::{Distances, Sizes};
+use super::displacement::Field;
+use super::distance::{AnyTemplates, Distances, Sizes};
 use super::estimate::{Totals, solve};
 use super::spectrum::{Survey, Weights};
 use super::walk::{Pairs, Population};
@@ -123,14 +124,20 @@ impl Job<'_> {
         }
         // Rounded levels and single precision are quick, and errors average out over many pairs.
         if !self.scene.first().whole && count > 2e4 {
+            let accurate = |found: &[Likeness]| {
+                found.iter().enumerate().all(|(index, found)| self.is_accurate(index, found))
+            };
+            if let Some(found) = self.by_displacement(&survey)?.filter(|found| accurate(found)) {
+                return Ok(found);
+            }
             let cheap = matches!(survey.curves[0][..], [Curve::WholePower { .. }]);
-            let quick = Likeness::of(if cheap {
+            let found = Likeness::of(if cheap {
                 survey.pair_by_pair::<f32>()?
             } else {
                 survey.by_narrow_bins()?
             });
-            if quick.iter().enumerate().all(|(index, found)| self.is_accurate(index, found)) {
-                return Ok(quick);
+            if accurate(&found) {
+                return Ok(found);
             }
         }
         // Not computed inside `get_or_init`, where a thread could block the one that it waits for.
@@ -142,6 +149,30 @@ impl Job<'_> {
             }
         };
         Ok(Likeness::of(self.survey(wide, pairs).pair_by_pair::<f64>()?))
+    }
+
+    /// The quickest walk for a single exponential curve, where it applies and can hold the sums.
+    fn by_displacement(&self, survey: &Survey) -> Result<Option<Vec<Likeness>>> {
+        let (Pairs::All, Sizes::Nested, AnyTemplates::U32(templates), &[curve]) =
+            (survey.pairs, self.sizes, &self.narrow.templates, &survey.curves[0][..])
+        else {
+            return Ok(None);
+        };
+        let field = Field::new(
+            &templates.pixels,
+            self.population,
+            self.fuzzy.window,
+            self.scene.first().width,
+        );
+        let Some(field) = field.filter(|_| !matches!(curve, Curve::Other { .. })) else {
+            return Ok(None);
+        };
+        let trial =
+            self.survey(&self.narrow, Pairs::Drawn { seed: 0, blocks: 1 }).pair_by_pair::<f32>()?;
+        let near_one = trial[1][0].mean() > 0.5;
+        let weights = field.weigh(curve, near_one, self.run)?;
+        let sound = if near_one { 0.1..=1.0 } else { 1e-22..=0.9 };
+        Ok(sound.contains(&weights[1].mean()).then(|| vec![Likeness(weights)]))
     }
 
     /// Whether the quick result for a setting is good to 1e-5, which it is for ordinary images.

@@ -3,6 +3,7 @@
 //! `walk` visits the pairs, all or a sample, one template against a vector of others. What a
 //! visit does is up to the measure. `estimate` decides how many pairs to visit.
 
+mod displacement;
 mod distance;
 mod distribution;
 mod estimate;

@@ -45,8 +45,9 @@ impl Curve {
         Self::Power { scale: tame.exp2(), power, offset: (log_scale - tame) * power }
     }
 
+    /// Hands this curve to `pairs`, compiled in for speed.
     #[inline(always)]
-    fn weigh<S: Simd, F: Real>(self, simd: S, pairs: Counted<F>) -> Weight {
+    pub fn apply<S: Simd, F: Real, W: Weighing<F>>(self, simd: S, pairs: W) -> W::Output {
         match self {
             Self::WholePower { scale, power: 2 } => pairs.weigh(
                 simd,
@@ -82,18 +83,25 @@ impl Curve {
                     quad!(|k| d[k].simd_eq(F::default()).select(d[k], value[k]))
                 },
             ),
-            Self::Other { scale, membership, r, n } => {
-                let halve = |d: F| F::of(membership.halvings(d.into() * scale, r, n));
-                let distances: &[F] =
-                    &pairs.distances.iter().copied().map(halve).collect::<Vec<_>>();
-                Counted { distances, nearest: halve(pairs.nearest), ..pairs }.weigh(
-                    simd,
-                    #[inline(always)]
-                    |x| x,
-                )
-            }
+            Self::Other { scale, membership, r, n } => pairs.weigh(
+                simd,
+                #[inline(always)]
+                |mut d| {
+                    for d in d.iter_mut().flat_map(|vector| vector.as_mut_slice()) {
+                        *d = F::of(membership.halvings((*d).into() * scale, r, n));
+                    }
+                    d
+                },
+            ),
         }
     }
+}
+
+/// A loop over pairs that needs a [`Curve`].
+pub(super) trait Weighing<F: Real> {
+    type Output;
+    /// `halvings` gives −log₂ μ of distances. It does not fall as they grow.
+    fn weigh<S: Simd>(self, simd: S, halvings: impl Fn(Quad<S, F>) -> Quad<S, F>) -> Self::Output;
 }
 
 /// Distances with how many pairs have each, padded to a whole number of [`Quad`]s.
@@ -104,8 +112,9 @@ struct Counted<'a, F> {
     nearest: F,
 }
 
-impl<F: Real> Counted<'_, F> {
-    /// `halvings` gives −log₂ μ, which must not fall as the distance grows.
+impl<F: Real> Weighing<F> for Counted<'_, F> {
+    type Output = Weight;
+
     #[inline(always)]
     fn weigh<S: Simd>(self, simd: S, halvings: impl Fn(Quad<S, F>) -> Quad<S, F>) -> Weight {
         let least: f64 = halvings([Vector::<S, F>::splat(simd, self.nearest); 4])[0][0].into();
@@ -147,6 +156,17 @@ pub(super) struct Weight {
 }
 
 impl Weight {
+    pub fn of_sums(alike: f64, unlike: f64) -> Self {
+        let shift = if (1e-300..2f64.powi(-16)).contains(&alike) { -alike.log2() } else { 0.0 };
+        Self { alike: alike * shift.exp2(), shift, unlike }
+    }
+
+    /// The mean membership.
+    pub fn mean(&self) -> f64 {
+        let alike = self.alike * (-self.shift).exp2();
+        alike / (alike + self.unlike)
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.unlike += other.unlike;
         if self.alike == 0.0 {
@@ -246,7 +266,7 @@ impl<'a, F: Real> Weigher<'a, F> {
         };
         vectorized!(run, simd => {
             for (curve, weight) in self.curves.iter().zip(&mut self.weights) {
-                weight.merge(&curve.weigh(simd, pairs));
+                weight.merge(&curve.apply(simd, pairs));
             }
         });
         self.counts.0[length..padded].fill(F::of(1.0));

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::labels::label;
+use super::labels::{label, places_where};
 use crate::picture::retain_inside;
 use crate::tally::Tally;
-use crate::{Result, Run, Scene, Window};
+use crate::{Result, Run, Scene, Window, vectorized};
 
 /// A way to write a window's pattern as a number with one digit for each tap.
 pub(super) trait Alphabet: Sync {
@@ -52,7 +52,7 @@ impl Census {
                 }
                 Ok(tally)
             })?;
-            return Ok(Self::of_counts(&mut Tally::counts(&tallies, patterns, run)));
+            return Ok(Self::of_counts(&Tally::counts(&tallies, patterns, run), run));
         }
         let spell = |taps: Range<usize>| -> Result<Vec<u32>> {
             let one = |band| Ok(bands.spell(alphabet, band, taps.clone(), run));
@@ -70,21 +70,16 @@ impl Census {
         }
         let mut counts = vec![0u32; labels.len()];
         labels.iter().for_each(|&label| counts[label as usize] += 1);
-        Ok(Self::of_counts(&mut counts))
+        Ok(Self::of_counts(&counts, run))
     }
 
-    fn of_counts<T: Copy + Into<u64>>(counts: &mut [T]) -> Self {
-        // In a sparse census most counts are 0 or 1, so those are set aside without a branch.
-        let windows = counts.iter().map(|&count| count.into()).sum();
-        let mut repeated = 0;
-        for place in 0..counts.len() {
-            let count = counts[place];
-            counts[repeated] = count;
-            repeated += usize::from(count.into() > 1);
-        }
+    fn of_counts<T: Copy + Into<u64>>(counts: &[T], run: &Run) -> Self {
+        let windows = vectorized!(run, counts.iter().map(|&count| count.into()).sum());
         let (mut low, mut high) = ([0; 256], BTreeMap::new());
+        // In a sparse census most counts are 0 or 1, and need not be visited.
         low[1] = windows;
-        for count in counts[..repeated].iter().map(|&count| count.into()) {
+        for place in places_where(counts, |count| count.into() > 1, run) {
+            let count = counts[place as usize].into();
             low[1] -= count;
             match low.get_mut(count as usize) {
                 Some(patterns) => *patterns += 1,

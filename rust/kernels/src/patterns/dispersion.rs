@@ -114,8 +114,16 @@ impl Alphabet for Classes {
                     }
                 }
             }
+            // Two taps a pass halve the stores.
+            let (twos, odd) = offsets[taps].as_chunks::<2>();
             for (start, words) in (0..).step_by(STRETCH).zip(words.chunks_mut(STRETCH)) {
-                for offset in &offsets[taps.clone()] {
+                for [first, second] in twos {
+                    let digits = classes[start + first..].iter().zip(&classes[start + second..]);
+                    for (word, (first, second)) in words.iter_mut().zip(digits) {
+                        *word = (*word * radix + first) * radix + second;
+                    }
+                }
+                for offset in odd {
                     for (word, class) in words.iter_mut().zip(&classes[start + offset..]) {
                         *word = *word * radix + class;
                     }

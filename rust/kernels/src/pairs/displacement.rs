@@ -1,0 +1,188 @@
+//! Fuzzy entropy of a float image with one exponential a pair of pixels.
+//!
+//! Membership falls with distance, so that of two templates is the least over their taps. For one
+//! displacement, the memberships of all pixel pairs are taken once, and those of all template pairs
+//! are then a minimum filter of them. This walk covers the whole rectangle, so it suits an image
+//! that its mask mostly fills.
+
+use fearless_simd::prelude::*;
+
+use super::walk::Population;
+use super::weights::{Curve, Weighing, Weight};
+use crate::vector::{Quad, Vector, exp2, load, quad, quad_length, splat};
+use crate::{Result, Run, Window, vectorized};
+
+/// Lengths are rounded up to this, a whole number of [`Quad`]s on any processor.
+const GRAIN: usize = 64;
+
+pub(super) struct Field {
+    /// From the first template's origin on, with padding.
+    pixels: Vec<u32>,
+    /// 1 where a template starts, else 0.
+    starts: Vec<f32>,
+    /// One past the last origin.
+    length: usize,
+    /// The taps of the small window along a row and down a column, as a count and a stride.
+    filters: [(usize, usize); 2],
+    pairs: f64,
+}
+
+impl Field {
+    /// `None` if this walk would waste most of its work.
+    pub fn new(
+        pixels: &[u32],
+        population: &Population,
+        window: Window,
+        width: usize,
+    ) -> Option<Self> {
+        let [origins] = &population.origins[..] else { return None };
+        let (first, last) = (*origins.first()? as usize, *origins.last()? as usize);
+        let (length, filters) = (last - first + 1, window.filters(width));
+        let reach: usize = filters.iter().map(|(taps, stride)| taps * stride).sum();
+        if 3.0 * population.pairs() < length as f64 * (length / 2 + reach) as f64 {
+            return None;
+        }
+        let mut pixels = pixels[first..=last + reach].to_vec();
+        pixels.resize(pixels.len() + 4 * GRAIN, 0);
+        let mut starts = vec![0.0; length + GRAIN];
+        origins.iter().for_each(|&origin| starts[origin as usize - first] = 1.0);
+        Some(Self { pixels, starts, length, filters, pairs: population.pairs() })
+    }
+
+    /// The weights at the small size and the large. `near_one` says that most memberships are, so
+    /// that μ − 1 is filtered in their place.
+    pub fn weigh(&self, curve: Curve, near_one: bool, run: &Run) -> Result<[Weight; 2]> {
+        let shares = (self.length / 64).clamp(1, 64);
+        let parts = run.map(shares, |share| {
+            let mut buffers = [Vec::new(), Vec::new()];
+            let mut totals = [0.0; 2];
+            // Pieces overlap by the template's height, which must stay a small part of them.
+            let piece =
+                (8 * self.filters[1].0 * self.filters[1].1).max(3072).next_multiple_of(GRAIN);
+            for displacement in (share + 1..self.length).step_by(shares) {
+                for start in (0..self.length - displacement).step_by(piece) {
+                    run.check()?;
+                    let length =
+                        piece.min(self.length - displacement - start).next_multiple_of(GRAIN);
+                    let pass = Pass {
+                        field: self,
+                        places: [start, start + displacement],
+                        length,
+                        near_one,
+                        buffers: &mut buffers,
+                    };
+                    let [gap, large] = vectorized!(run, simd => curve.apply(simd, pass));
+                    totals = [totals[0] + gap, totals[1] + large];
+                }
+            }
+            Ok(totals)
+        })?;
+        let [gap, large] = [0, 1].map(|sum| parts.iter().map(|part| part[sum]).sum::<f64>());
+        let weight = |sum: f64| match near_one {
+            true => Weight::of_sums(self.pairs + sum, -sum),
+            false => Weight::of_sums(sum, self.pairs - sum),
+        };
+        Ok([weight(large + gap), weight(large)])
+    }
+}
+
+/// The pairs of `length` templates from one place on with those from another.
+struct Pass<'a> {
+    field: &'a Field,
+    places: [usize; 2],
+    length: usize,
+    near_one: bool,
+    buffers: &'a mut [Vec<f32>; 2],
+}
+
+impl Weighing<f32> for Pass<'_> {
+    /// The sums of the small memberships less the large, and of the large.
+    type Output = [f64; 2];
+
+    #[inline(always)]
+    fn weigh<S: Simd>(self, simd: S, halvings: impl Fn(Quad<S, f32>) -> Quad<S, f32>) -> [f64; 2] {
+        let Self { field, places, length, near_one, buffers } = self;
+        let (step, lanes) = (quad_length::<S, f32>(), Vector::<S, f32>::LEN);
+        let [(columns, right), (rows, down)] = field.filters;
+        let of_small = (length + right + down).next_multiple_of(GRAIN);
+        let of_rows = (of_small + (rows - 1) * down).next_multiple_of(GRAIN);
+        let of_pixels = (of_rows + (columns - 1) * right).next_multiple_of(GRAIN);
+        let [values, across] = buffers.each_mut().map(|buffer| aligned(buffer, of_pixels));
+
+        let [own, other] =
+            places.map(|place| field.pixels[place..][..of_pixels].chunks_exact(step));
+        for ((own, other), values) in own.zip(other).zip(values.chunks_exact_mut(step)) {
+            let distances = quad!(|k| {
+                let own = S::u32s::from_slice(simd, &own[k * lanes..][..lanes]);
+                let other = S::u32s::from_slice(simd, &other[k * lanes..][..lanes]);
+                S::f32s::float_from((own - other).cast_signed().abs())
+            });
+            store::<S>(halvings(distances), values);
+        }
+        // A loop of its own: the processor overlaps two short chains better than one long one.
+        for values in values.chunks_exact_mut(step) {
+            let halvings = load::<S, f32>(simd, values);
+            let (memberships, less_one) = exp2::<S, f32>(simd, quad!(|k| -halvings[k]));
+            store::<S>(if near_one { less_one } else { memberships }, values);
+        }
+        filter(simd, values, (columns, right), &mut across[..of_rows]);
+        filter(simd, across, (rows, down), &mut values[..of_small]);
+
+        // The large window is four small ones.
+        let (mut gaps, mut larges) = (splat::<S, f32>(simd, 0.0), splat::<S, f32>(simd, 0.0));
+        let mut totals = [0.0; 2];
+        for start in (0..length).step_by(step) {
+            let at = |offset: usize| &values[start + offset..][..step];
+            let (small, beside) = (load::<S, f32>(simd, at(0)), load::<S, f32>(simd, at(right)));
+            let (below, corner) =
+                (load::<S, f32>(simd, at(down)), load::<S, f32>(simd, at(down + right)));
+            let own = load::<S, f32>(simd, &field.starts[places[0] + start..][..step]);
+            let other = load::<S, f32>(simd, &field.starts[places[1] + start..][..step]);
+            for k in 0..4 {
+                let (large, paired) =
+                    (small[k].min(beside[k]).min(below[k].min(corner[k])), own[k] * other[k]);
+                gaps = (small[k] - large).mul_add(paired, gaps);
+                larges = large.mul_add(paired, larges);
+            }
+            // Long sums in single precision would drift.
+            if (start / step) % 16 == 15 || start + step == length {
+                totals = [
+                    totals[0] + f64::from(gaps.reduce_sum()),
+                    totals[1] + f64::from(larges.reduce_sum()),
+                ];
+                (gaps, larges) = (splat::<S, f32>(simd, 0.0), splat::<S, f32>(simd, 0.0));
+            }
+        }
+        totals
+    }
+}
+
+/// `length` numbers of `buffer` that start on a cache line.
+fn aligned(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
+    if buffer.len() < length + 16 {
+        buffer.resize(length + 16, 0.0);
+    }
+    let start = buffer.as_ptr().align_offset(64).min(16);
+    &mut buffer[start..start + length]
+}
+
+#[inline(always)]
+fn store<S: Simd>(vectors: Quad<S, f32>, numbers: &mut [f32]) {
+    for (vector, numbers) in vectors.iter().zip(numbers.chunks_exact_mut(Vector::<S, f32>::LEN)) {
+        vector.store_slice(numbers);
+    }
+}
+
+/// Writes the least of `taps` inputs that lie `stride` apart.
+#[inline(always)]
+fn filter<S: Simd>(simd: S, inputs: &[f32], (taps, stride): (usize, usize), outputs: &mut [f32]) {
+    let step = quad_length::<S, f32>();
+    for (start, outputs) in (0..).step_by(step).zip(outputs.chunks_exact_mut(step)) {
+        let mut least = load::<S, f32>(simd, &inputs[start..][..step]);
+        for tap in 1..taps {
+            let next = load::<S, f32>(simd, &inputs[start + tap * stride..][..step]);
+            least = quad!(|k| least[k].min(next[k]));
+        }
+        store::<S>(least, outputs);
+    }
+}
