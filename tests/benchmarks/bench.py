@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import entrotex as et
+from entrotex.workflows.spec import Spec
 
 ENTROTEX = [sys.executable, "-m", "entrotex"]
 PAPER_GRID = {"m": [1, 2], "r": [0.12, 0.24, 0.36, 0.48], "n": [2, 3, 4, 5], "scales": 10}
@@ -41,6 +42,10 @@ def data(*parts):
     if "ENTROTEX_DATA" not in os.environ:
         sys.exit("This benchmark needs real data; set ENTROTEX_DATA.")
     return Path(os.environ["ENTROTEX_DATA"], *parts)
+
+
+def spec(name, params):
+    return str(Spec(name, params))
 
 
 def centre(image, side):

@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from bench import ENTROTEX, run, run_parts, seconds
+from bench import ENTROTEX, run, run_parts, seconds, spec
 from PIL import Image
 from skimage import data
 
@@ -52,17 +52,15 @@ def features():
 
 def classifiers():
     print(f"{'seconds':18} fit, predict: 2,100 × 32 | commands: train, predict")
-    spec = {"m": [2, 3], "c": [3, 4, 5, 6], "scales": 4}
+    grid = {"m": [2, 3], "c": [3, 4, 5, 6], "scales": 4}
     with tempfile.TemporaryDirectory() as scratch:
         folder = as_folders(Path(scratch, "images"), 50, 700)
         images = np.concatenate([patches(name, 50, 700) for name in TEXTURES])
         table, labels = (
-            et.make_feature("dispersion_entropy", **spec).transform(images),
+            et.make_feature("dispersion_entropy", **grid).transform(images),
             np.repeat(TEXTURES, 700),
         )
-        feature = (
-            f"dispersion_entropy({', '.join(f'{key}={value}' for key, value in spec.items())})"
-        )
+        feature = spec("dispersion_entropy", grid)
         for name in et.list_classifiers():
             classifier, model = et.make_classifier(name), Path(scratch, name)
             times = [

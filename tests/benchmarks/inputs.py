@@ -87,10 +87,11 @@ def growth():
     ]:
         transform = et.make_feature(name, **params).transform
         images = [
-            (dithered(photograph(side, side)) * 255).astype(np.uint8) for side in (324, 1024, 3238)
+            (dithered(photograph(side, side)) * 255).astype(np.uint8)
+            for side in (1024, 3238, 10240)
         ]
         a, b, c = (seconds(transform, [image], repeats=2) for image in images)
-        print(f"{name} {params}: {b / a:.1f}× to {b * 1e3:.1f} ms at 1024×1024, then {c / b:.1f}×")
+        print(f"{name} {params}: {a * 1e3:.1f} ms at 1024×1024, then {b / a:.1f}×, {c / b:.1f}×")
     few, many = (seconds(et.fuzzy_entropy, photograph(side, side)) for side in (144, 254))
     print(f"fuzzy_entropy: ×10 pairs: {many / few:.1f}×")
     transform = et.make_feature("fuzzy_entropy").transform

@@ -1,13 +1,10 @@
-"""Time the descriptor, the tile context and the fuzzy classifiers, each against its peer.
-
-Run as ``python tests/benchmarks/tile_parts.py [descriptor] [inputs] [mamdani] [rules]``.
-"""
+"""Time the descriptor, the tile context and the fuzzy classifiers, each against its peer."""
 
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
+from bench import run_parts, seconds
 from skimage import data
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -19,15 +16,6 @@ from entrotex.features.descriptor import TileDescriptor
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from descriptor_twin import twin_descriptor
 from fuzzy_cases import blobs, simulate
-
-
-def seconds(call, *arguments, repeats=3):
-    def once():
-        started = time.perf_counter()
-        call(*arguments)
-        return time.perf_counter() - started
-
-    return min(once() for _ in range(repeats))
 
 
 def cut(shape, count):
@@ -103,10 +91,4 @@ def rules():
 
 
 def main():
-    parts = {part.__name__: part for part in (descriptor, inputs, mamdani, rules)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
-
-
-if __name__ == "__main__":
-    main()
+    run_parts(descriptor, inputs, mamdani, rules)

@@ -74,6 +74,14 @@ def test_a_rectangular_region_is_a_crop(color):
     np.testing.assert_allclose(got, row(STAIN[:36, :40], color=color), rtol=1e-9, atol=1e-12)
 
 
+def test_a_large_image_gets_the_mean_of_its_parts():
+    image = np.hstack([data.brick()[:40, :300], data.grass()[:40, :300], data.gravel()[:40, :300]])
+    outside = np.zeros(image.shape, bool)
+    outside[:, 300:752] = True
+    expected = (300 * row(image[:, :300]) + 148 * row(image[:, 752:])) / 448
+    np.testing.assert_allclose(row(np.ma.array(image, mask=outside)), expected)
+
+
 def test_a_quarter_turn_changes_only_fuzzy_entropy():
     # Its small template sits in a corner of the large one.
     image = continuous(crop("brick", 60))

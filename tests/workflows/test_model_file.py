@@ -132,7 +132,7 @@ def test_a_new_process_predicts_exactly_the_same(path, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*refitted")
-@pytest.mark.parametrize("name", ["images", "tiles", "tiles-in-context"])
+@pytest.mark.parametrize("name", ["images", "images-default", "tiles", "tiles-in-context"])
 def test_models_of_version_1_open_for_good(name, path):
     """Never make these files again: they stand for the ones that users keep."""
     images = NEW if name.startswith("images") else frames(1, seed=1)[0]
@@ -142,6 +142,12 @@ def test_models_of_version_1_open_for_good(name, path):
     for file in (kept, path):  # as it is, and as every later release will see it
         scores = et.load_model(file).predict_proba(images)
         np.testing.assert_allclose(scores, np.loadtxt(kept.with_suffix(".txt")), atol=0.02)
+
+
+def test_the_first_edition_of_the_preset_keeps_its_values():
+    stored = members(KEPT / "version-1-images-default.model")["table/values.npy"]
+    measured = et.make_feature("texture", edition=1).transform(labelled(3)[0])
+    np.testing.assert_allclose(measured, np.load(io.BytesIO(stored)), rtol=1e-6, atol=1e-9)
 
 
 def test_scikit_learn_estimators_are_stored_by_their_settings(path):

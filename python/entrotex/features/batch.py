@@ -83,5 +83,11 @@ def _checked(stack: Array) -> Array:
     check_size(*stack.shape[1:3])
     if stack.ndim == 3:
         return stack
+    if stack.shape[3] == 1:
+        return stack[..., 0]
     # A fourth channel is opacity, which is no part of the texture.
-    return stack[..., 0] if stack.shape[3] == 1 else stack[..., :3]
+    stack = stack[..., :3]
+    if np.ma.is_masked(stack):
+        outside = np.ma.getmaskarray(stack).any(axis=3, keepdims=True)
+        return np.ma.array(np.ma.getdata(stack), mask=outside.repeat(3, axis=3))
+    return stack

@@ -1,10 +1,11 @@
 """The default features for whole images."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, islice
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from entrotex.measures.job import Job, Options, Probe
 from entrotex.measures.threads import resolve_threads
 
 SCALES = (1, 2, 3, 5, 8)
+#: A larger image is measured in parts, so that time stays linear and memory bounded.
+PART_SIDE = 384
 _FUZZY_SCALES = (1, 2, 4)
 #: Pixels worked on at once: enough to pay for NumPy's calls, few enough to stay in cache.
 _PIECE_PIXELS = 1 << 16
@@ -33,8 +36,8 @@ _Named = Iterator[tuple[str, Floats]]
 class Texture(ImageFeature):
     """The default for whole images: entropies of the image and its derivatives, at five scales.
 
-    Values do not depend on gain or storage, and depend little on quarter turns. Time is linear in
-    the pixels. An image or region under 32 pixels a side has NaN at the coarse scales.
+    Values do not depend on gain or storage, and depend little on quarter turns. An image or region
+    under 32 pixels a side has NaN at the coarse scales. One over 384 gets the mean of its parts.
 
     Parameters
     ----------
@@ -64,16 +67,17 @@ class Texture(ImageFeature):
                 check_measurable(image)
             except ImageError as error:
                 raise ImageError(error.reason, index) from None
-        pieces = list(_pieces(batch))
+        parts = [list(_parts(image)) for image in each_image(batch)]
+        pieces = list(_pieces(chain.from_iterable(parts)))
 
         def measure(piece: list[Array]) -> Floats:
-            named = _describe(
-                np.array([_levels(i) for i in piece]), *options, -(-threads // len(pieces))
-            )
+            levels = np.array([_levels(image) for image in piece])
+            named = _describe(levels, *options, -(-threads // len(pieces)))
             return np.column_stack([values for _, values in named])
 
         with ThreadPoolExecutor(threads) as pool:
-            table = np.vstack(list(pool.map(measure, pieces)))
+            rows = chain.from_iterable(pool.map(measure, pieces))
+            table = np.array([_average(list(islice(rows, len(own))), own) for own in parts])
         if np.isnan(table).any():
             message = (
                 "texture is NaN at coarse scales: an image or region is under 32 pixels a side"
@@ -92,10 +96,33 @@ def _names(color: str, entropy_only: bool) -> list[str]:
     return [f"texture_{name}" for name, _ in _describe(np.zeros((1, 1, 1)), color, entropy_only, 1)]
 
 
-def _pieces(batch: Batch) -> Iterator[list[Array]]:
+def _parts(image: Array) -> Iterator[Array]:
+    """Cut the box round an image's region into equal parts, and leave out the empty ones."""
+    if np.ma.is_masked(image):
+        inside = ~np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)
+        rows, columns = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
+        image = image[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    down, across = (-(-side // PART_SIDE) for side in image.shape[:2])
+    for row, column in np.ndindex(down, across):
+        top, bottom = (edge * image.shape[0] // down for edge in (row, row + 1))
+        left, right = (edge * image.shape[1] // across for edge in (column, column + 1))
+        if not np.ma.getmask(part := image[top:bottom, left:right]).all():
+            yield part
+
+
+def _average(rows: list[Floats], parts: list[Array]) -> Floats:
+    """Weigh each part's values, where they are defined, by its pixels."""
+    if len(rows) == 1:
+        return rows[0]
+    weights = np.array([[np.ma.count(part)] for part in parts]) * ~np.isnan(rows)
+    with np.errstate(invalid="ignore"):
+        return np.nansum(weights * rows, axis=0) / weights.sum(axis=0)
+
+
+def _pieces(images: Iterable[Array]) -> Iterator[list[Array]]:
     """Runs of images of one shape."""
     piece: list[Array] = []
-    for image in each_image(batch):
+    for image in images:
         if piece and (image.shape != piece[0].shape or len(piece) * image.size >= _PIECE_PIXELS):
             yield piece
             piece = []
@@ -106,8 +133,6 @@ def _pieces(batch: Batch) -> Iterator[list[Array]]:
 def _levels(image: Array) -> Floats:
     """Return the same numbers for any gain, whole if they can be, and NaN outside the region."""
     levels = np.ma.filled(image.astype(np.float64), np.nan)
-    if levels.ndim == 3:
-        levels[np.isnan(levels).any(axis=2)] = np.nan
     inside = ~np.isnan(levels)
     values = levels[inside]
     found = _kernels.whole_levels(values)

@@ -148,6 +148,8 @@ class Job:
             for call in calls
             for scale in self.scales
         )
+        if stack.pixels.itemsize > 1:
+            seconds *= 2
         if seconds / threads > _SECONDS_WORTH_A_NOTICE:
             wait = f"{seconds / threads / 60:,.0f} min"
             _warn(f"the exact value for {pixels:,} pixels will take about {wait}; {advice}")

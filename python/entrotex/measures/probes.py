@@ -42,13 +42,14 @@ def fuzzy(
 ) -> Probe:
     scale = check.choice("normalize", normalize, NORMALIZATIONS)
     function = check.choice("membership", membership, MEMBERSHIPS)
+    centred = check.flag("remove_mean", remove_mean)
     return Probe(
         Measure.fuzzy,
-        (template, check.flag("remove_mean", remove_mean)),
+        (template, centred),
         options,
         item=(function, check.positive("r", r), check.number("n", n, 1e-3, 1e6), scale),
         normalize=scale,
-        seconds_per_pair=3e-10 + _seconds_for_taps(template),
+        seconds_per_pair=(1 + centred) * (2.6e-10 + _seconds_for_taps(template)),
         undefined=f"fuzzy entropy is NaN {{where}}: no two templates are near enough for the "
         f"{function} membership with r={check.plain(r)} to be above zero; use a larger r",
     )

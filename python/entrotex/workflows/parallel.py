@@ -56,7 +56,7 @@ def cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise EntrotexError("a scheduler needs Dask: pip install 'entrotex[dask]'") from error
+        raise EntrotexError("a scheduler needs Dask: pip install distributed") from error
     from joblib import parallel_config
 
     try:

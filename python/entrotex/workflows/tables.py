@@ -23,7 +23,7 @@ def check_format(path: Path) -> None:
     if suffix not in (".csv", ".parquet"):
         raise ParameterError(f"the table's name must end in .csv or .parquet; got {path}")
     if suffix == ".parquet" and importlib.util.find_spec("pyarrow") is None:
-        raise EntrotexError("Parquet needs pyarrow: pip install 'entrotex[parquet]'")
+        raise EntrotexError("Parquet needs pyarrow: pip install pyarrow")
 
 
 def write_table(

@@ -67,7 +67,8 @@ pub fn coarse_grain<'py>(
     };
     let shape = [image.height / scale, image.width / scale];
     let means = execute(py, threads, (image.height * image.width) as f64, |run| {
-        Ok(Picture::new(&image, run)?.coarse(scale, [0, 0], shape, run)?.values())
+        let tall = Picture::new(&image, run)?.sum_rows(scale, 0, shape[0], run)?;
+        Ok(tall.sum_columns(scale, 0, shape[1], run)?.values())
     })?;
     PyArray1::from_vec(py, means).reshape(shape)
 }

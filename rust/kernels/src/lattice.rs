@@ -24,7 +24,7 @@ impl Lattice {
     pub fn find(values: &[f64], run: &Run) -> Option<Self> {
         let (low, high) = vectorized!(run, bounds(values));
         if low == high {
-            let step = if low == 0.0 { 1.0 } else { low.abs() };
+            let step = if low.is_normal() { low.abs() } else { 1.0 };
             return Some(Self { low, step, top: 0.0, zero: -low / step });
         }
         let magnitude = low.abs().max(high.abs());

@@ -142,13 +142,20 @@ impl Plan {
         Ok(measured.concat())
     }
 
+    /// How many shifts of the blocks there are each way, and the shape that fits in all of them.
+    fn layout(&self, picture: &Picture, scale: usize) -> (usize, [usize; 2]) {
+        let shifts = if self.graining == Graining::Plain { 1 } else { scale };
+        (shifts, picture.shape().map(|side| (side + 1).saturating_sub(shifts) / scale))
+    }
+
     /// The coarse pictures of a scale, all of one shape; none if no block fits.
     fn grains(&self, picture: &Picture, scale: usize, run: &Run) -> Result<Vec<Picture>> {
-        let shifts = if self.graining == Graining::Plain { 1 } else { scale };
-        let shape =
-            [picture.height, picture.width].map(|side| (side + 1).saturating_sub(shifts) / scale);
-        let count = if shape.contains(&0) { 0 } else { shifts * shifts };
-        run.map(count, |shift| picture.coarse(scale, [shift / shifts, shift % shifts], shape, run))
+        let (shifts, shape) = self.layout(picture, scale);
+        let rows = run.map(if shape.contains(&0) { 0 } else { shifts }, |top| {
+            let tall = picture.sum_rows(scale, top, shape[0], run)?;
+            run.map(shifts, |left| tall.sum_columns(scale, left, shape[1], run))
+        })?;
+        Ok(rows.into_iter().flatten().collect())
     }
 
     /// The sets of coarse pictures that each give one value.
@@ -157,13 +164,21 @@ impl Plan {
     }
 
     fn fits(&self, measure: &dyn Measure, picture: &Picture, scale: usize, run: &Run) -> bool {
-        // Without a mask, room for one more window than any shift needs settles it.
-        let [height, width] = measure.window().span().map(|side| (side + 2) * scale);
-        if picture.inside.is_none() && picture.height >= height && picture.width >= width {
-            return true;
+        let (_, shape) = self.layout(picture, scale);
+        let windows: usize = measure.window().grid(shape).iter().product();
+        if windows <= usize::from(measure.is_pairwise()) || picture.inside.is_none() {
+            return windows > usize::from(measure.is_pairwise());
         }
-        let grains = self.grains(picture, scale, run).unwrap_or_default();
-        !grains.is_empty() && self.pools(&grains).all(|views| has_windows(measure, views))
+        // The first shift alone rules out most scales, at a small part of the cost.
+        let first = picture
+            .sum_rows(scale, 0, shape[0], run)
+            .and_then(|tall| tall.sum_columns(scale, 0, shape[1], run));
+        if !first.is_ok_and(|first| has_windows(measure, &[first])) {
+            return false;
+        }
+        let all_fit =
+            |grains: Vec<Picture>| self.pools(&grains).all(|views| has_windows(measure, views));
+        self.graining != Graining::Composite || self.grains(picture, scale, run).is_ok_and(all_fit)
     }
 
     fn too_small(

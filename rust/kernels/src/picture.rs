@@ -125,11 +125,13 @@ impl Picture {
                 }
             );
             if let Some(inside) = inside {
-                for (level, &inside) in levels.iter_mut().zip(&inside[start..]) {
-                    *level = if inside { *level } else { 0.0 };
-                }
+                clear_outside(levels, &inside[start..]);
             }
         })
+    }
+
+    pub fn shape(&self) -> [usize; 2] {
+        [self.height, self.width]
     }
 
     /// Those of the per-pixel `items` that are inside the mask.
@@ -149,38 +151,25 @@ impl Picture {
     pub fn values(&self) -> Vec<f64> {
         let value = |(place, level): (usize, &f64)| match &self.inside {
             Some(inside) if !inside[place] => f64::NAN,
-            _ => (level - self.zero) * self.step / self.block,
+            _ => (level - self.zero) / self.block * self.step,
         };
         self.levels.iter().enumerate().map(value).collect()
     }
 
-    /// The sums of `shape` blocks of `scale`×`scale` pixels, starting at `corner`.
-    /// Sums, not means, keep whole levels whole.
-    pub fn coarse(
-        &self,
-        scale: usize,
-        corner: [usize; 2],
-        shape: [usize; 2],
-        run: &Run,
-    ) -> Result<Self> {
-        let [height, width] = shape;
+    /// The sums of `scale` rows at a time, from `top` on. Sums, not means, keep levels whole.
+    pub fn sum_rows(&self, scale: usize, top: usize, height: usize, run: &Run) -> Result<Self> {
+        let width = self.width;
         let line = |row: usize, down: usize| {
-            let start = (corner[0] + row * scale + down) * self.width + corner[1];
-            start..start + width * scale
+            let start = (top + row * scale + down) * width;
+            start..start + width
         };
         let mut levels = vec![0.0; height * width];
-        let band = (CHUNK / (width * scale * scale)).max(1) * width;
-        run.fill(&mut levels, band, |start, band| {
-            let mut columns = vec![0.0; width * scale];
+        run.fill(&mut levels, (CHUNK / (width * scale)).max(1) * width, |start, band| {
             vectorized!(run, {
                 for (row, sums) in (start / width..).zip(band.chunks_mut(width)) {
-                    columns.copy_from_slice(&self.levels[line(row, 0)]);
-                    for down in 1..scale {
+                    for down in 0..scale {
                         let below = &self.levels[line(row, down)];
-                        columns.iter_mut().zip(below).for_each(|(column, level)| *column += level);
-                    }
-                    for (total, block) in sums.iter_mut().zip(columns.chunks_exact(scale)) {
-                        *total = block.iter().sum();
+                        sums.iter_mut().zip(below).for_each(|(sum, level)| *sum += level);
                     }
                 }
             })
@@ -189,20 +178,52 @@ impl Picture {
             let mut inside = vec![true; height * width];
             for (row, flags) in inside.chunks_mut(width).enumerate() {
                 for down in 0..scale {
-                    for (flag, block) in flags.iter_mut().zip(fine[line(row, down)].chunks(scale)) {
-                        *flag &= block.iter().all(|&inside| inside);
-                    }
+                    flags
+                        .iter_mut()
+                        .zip(&fine[line(row, down)])
+                        .for_each(|(flag, fine)| *flag &= fine);
                 }
             }
-            levels
-                .iter_mut()
-                .zip(&inside)
-                .filter(|(_, inside)| !**inside)
-                .for_each(|(v, _)| *v = 0.0);
             inside
         });
-        let area = (scale * scale) as f64;
-        Ok(Self { levels, height, width, inside, zero: self.zero * area, block: area, ..*self })
+        Ok(Self { height, ..self.summed(levels, inside, scale) })
+    }
+
+    /// The sums of `scale` columns at a time, from `left` on.
+    pub fn sum_columns(&self, scale: usize, left: usize, width: usize, run: &Run) -> Result<Self> {
+        let line = |row: usize| row * self.width + left..row * self.width + left + width * scale;
+        let mut levels = vec![0.0; self.height * width];
+        run.fill(&mut levels, (CHUNK / self.width).max(1) * width, |start, band| {
+            for (row, sums) in (start / width..).zip(band.chunks_mut(width)) {
+                let blocks = self.levels[line(row)].chunks_exact(scale);
+                sums.iter_mut().zip(blocks).for_each(|(sum, block)| *sum = block.iter().sum());
+            }
+        })?;
+        let inside = self.inside.as_ref().map(|fine| {
+            let blocks = (0..self.height).flat_map(|row| fine[line(row)].chunks_exact(scale));
+            blocks.map(|block| !block.contains(&false)).collect()
+        });
+        Ok(Self { width, ..self.summed(levels, inside, scale) })
+    }
+
+    /// This picture with levels that each sum `count` of its own.
+    fn summed(&self, mut levels: Vec<f64>, inside: Option<Vec<bool>>, count: usize) -> Self {
+        if let Some(inside) = &inside {
+            clear_outside(&mut levels, inside);
+        }
+        Self {
+            levels,
+            inside,
+            zero: self.zero * count as f64,
+            block: self.block * count as f64,
+            ..*self
+        }
+    }
+}
+
+fn clear_outside(levels: &mut [f64], inside: &[bool]) {
+    for (level, &inside) in levels.iter_mut().zip(inside) {
+        *level = if inside { *level } else { 0.0 };
     }
 }
 

@@ -49,22 +49,32 @@ impl Measure for Renyi {
     fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
         require(scene.views.pictures.len() == 1, "Rényi entropies have no counts to pool")?;
         let zero = scene.first().zero;
-        let mut masses = scene.views.levels().into_owned();
-        run.fill(&mut masses, CHUNK, |_, masses| {
-            vectorized!(run, masses.iter_mut().for_each(|mass| *mass = (*mass - zero).abs()))
-        })?;
-        let count = masses.len() as f64;
-        let chunks: Vec<&[f64]> = masses.chunks(CHUNK).collect();
-        let mean_of = |part: &(dyn Fn(&[f64]) -> f64 + Sync)| -> Result<f64> {
-            Ok(run.map(chunks.len(), |index| Ok(part(chunks[index])))?.iter().sum::<f64>() / count)
+        let levels = scene.views.levels();
+        let count = levels.len() as f64;
+        let chunks: Vec<&[f64]> = levels.chunks(CHUNK).collect();
+        let masses = |index: usize| -> Vec<f64> {
+            let mut masses = chunks[index].to_vec();
+            vectorized!(run, masses.iter_mut().for_each(|mass| *mass = (*mass - zero).abs()));
+            masses
         };
-        let (lightest, heaviest) = vectorized!(run, bounds(&masses));
+        // A large image's masses are made anew, chunk by chunk, which keeps them in cache.
+        let only = (chunks.len() == 1).then(|| masses(0));
+        let over_chunks = |part: &(dyn Fn(&[f64]) -> f64 + Sync)| match &only {
+            Some(masses) => Ok(vec![part(masses)]),
+            None => run.map(chunks.len(), |index| Ok(part(&masses(index)))),
+        };
+        let mean_of = |part: &(dyn Fn(&[f64]) -> f64 + Sync)| -> Result<f64> {
+            Ok(over_chunks(part)?.iter().sum::<f64>() / count)
+        };
+        let heaviest = over_chunks(&|chunk| vectorized!(run, bounds(chunk).1))?
+            .into_iter()
+            .fold(0.0, f64::max);
         let mean = mean_of(&|chunk| vectorized!(run, sum(chunk, |mass| mass)))?;
         // ln N − S of an order.
         let deficit = |order: f64| -> Result<f64> {
             let excess = order - 1.0;
             let ln_peak = (heaviest / mean).ln();
-            Ok(if lightest == heaviest || order == 0.0 {
+            Ok(if heaviest <= mean || order == 0.0 {
                 0.0
             } else if order == 1.0 {
                 mean_of(&|chunk| vectorized!(run, simd => shannon_sum(simd, chunk, mean)))?

@@ -57,10 +57,10 @@ impl Window {
         [(self.columns, self.delay), (self.rows, self.delay * width)]
     }
 
-    /// How many rows and columns of windows fit in `picture`, whatever its mask.
-    pub(crate) fn grid(self, picture: &Picture) -> [usize; 2] {
-        let [height, width] = self.span();
-        [(picture.height + 1).saturating_sub(height), (picture.width + 1).saturating_sub(width)]
+    /// How many rows and columns of windows fit in a picture of this `shape`, whatever its mask.
+    pub(crate) fn grid(self, shape: [usize; 2]) -> [usize; 2] {
+        let span = self.span();
+        [0, 1].map(|axis| (shape[axis] + 1).saturating_sub(span[axis]))
     }
 
     /// For each pixel, whether the window that starts there has all its taps inside the mask.
@@ -76,7 +76,7 @@ impl Window {
         };
         let across = erode(picture.inside.as_ref()?, self.columns, self.delay);
         let mut inside = erode(&across, self.rows, self.delay * picture.width);
-        let [rows, columns] = self.grid(picture);
+        let [rows, columns] = self.grid(picture.shape());
         for (row, flags) in inside.chunks_mut(picture.width).enumerate() {
             flags[if row < rows { columns } else { 0 }..].fill(false);
         }
@@ -87,13 +87,13 @@ impl Window {
     pub(crate) fn count(self, picture: &Picture) -> usize {
         match self.inside(picture) {
             Some(inside) => inside.iter().filter(|&&inside| inside).count(),
-            None => self.grid(picture).iter().product(),
+            None => self.grid(picture.shape()).iter().product(),
         }
     }
 
     /// The place of each window's first tap, counted from `start`.
     pub(crate) fn origins(self, picture: &Picture, start: u32) -> Vec<u32> {
-        let [rows, columns] = self.grid(picture);
+        let [rows, columns] = self.grid(picture.shape());
         let Some(inside) = self.inside(picture) else {
             let mut origins = Vec::with_capacity(rows * columns);
             for first in (0..rows).map(|row| start + (row * picture.width) as u32) {

@@ -134,7 +134,7 @@ impl<'a> Bands<'a> {
             scene,
             offsets: window.offsets(view.width),
             inside: scene.views.pictures.iter().map(|view| window.inside(view)).collect(),
-            grid: window.grid(view),
+            grid: window.grid(view.shape()),
             // Bands overlap by the window's height, which must stay a small part of them.
             rows_per_band: ((1 << 14) / view.width).max(4 * window.span()[0]),
         }
