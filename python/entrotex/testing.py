@@ -58,7 +58,7 @@ def images(
         "noisy": noise,
         "smooth": (walk - walk.min()) / (np.ptp(walk) or 1),
         "faint": 0.5 + 0.03 * noise,
-        "two-level": (noise > 0.5) * 0.8,
+        "two-level": (noise > 0.5) * 0.75,
         "sparse": noise * (random.random(shape) < 0.15),
         "constant": np.full(shape, noise.flat[0]),
     }[kind]
