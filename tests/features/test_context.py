@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from skimage import data, transform
 
@@ -21,7 +21,7 @@ def context(frame, tile, values=None, **options):
     """Return a table indexed by origin; its one feature is, by default, a tile's first pixel."""
     origins = grid(frame.shape, tile, **options)
     values = np.atleast_3d(frame)[*origins.T, 0] * 1.0 if values is None else values
-    table = add_context(np.c_[values], ["f"], frame, origins, tile)
+    table = add_context(np.c_[values], ["f"], frame, origins, tile, options.get("step", tile))
     return pd.DataFrame(table, pd.MultiIndex.from_arrays(origins.T), context_names(["f"]))
 
 
@@ -48,6 +48,7 @@ def test_a_tile_against_its_frame_and_its_neighbours():
     assert (nearby[:, 3:] == 0).all()
 
 
+@example((25, 50), 50, 1, False)
 @given(
     st.tuples(st.integers(0, 60), st.integers(0, 60)),
     st.integers(3, 40),
@@ -61,9 +62,7 @@ def test_edge_tiles_change_no_other_tile(spare, tile, overlap, colour):
     regular = context(frame, tile, step=tile // overlap)
     covering = context(frame, tile, step=tile // overlap, edges=True)
     assert np.isfinite(covering.to_numpy()).all()
-    # With only one regular tile a side, a second at a divisor of the tile could be either kind.
-    if len(regular) > 1 or all(s == 0 or tile % s for s in spare):
-        np.testing.assert_allclose(covering.loc[regular.index], regular, atol=1e-9)
+    np.testing.assert_allclose(covering.loc[regular.index], regular, atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -142,13 +141,13 @@ def test_smoothing_keeps_scores_a_distribution_and_does_not_depend_on_order():
     origins = grid((70, 90), 16, step=8, edges=True)
     rng = np.random.default_rng(0)
     scores, order = rng.dirichlet([1, 1], len(origins)), rng.permutation(len(origins))
-    smoothed = smooth_scores(scores, origins, 16)
+    smoothed = smooth_scores(scores, origins, 16, 16)
     np.testing.assert_allclose(smoothed.sum(axis=1), 1)
     assert smoothed.std() < scores.std() / 2
     np.testing.assert_allclose(
-        smooth_scores(scores[order, 1], origins[order], 16), smoothed[order, 1]
+        smooth_scores(scores[order, 1], origins[order], 16, 16), smoothed[order, 1]
     )
 
 
 def test_a_lone_tile_keeps_its_score():
-    assert smooth_scores(np.array([0.3]), np.array([[0, 0]]), 50) == pytest.approx([0.3])
+    assert smooth_scores(np.array([0.3]), np.array([[0, 0]]), 50, 50) == pytest.approx([0.3])

@@ -97,7 +97,10 @@ def test_12_bit_jpeg(tmp_path):
     ],
 )
 def test_tiff_layouts(tmp_path, stored, options, expected):
-    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    try:
+        tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    except NotImplementedError:
+        pytest.skip("this imagecodecs reads packed bits, but cannot write them")
     assert_reads(tmp_path / "a.tif", expected)
 
 

@@ -33,7 +33,12 @@ def context_names(names: Sequence[str]) -> list[str]:
 
 
 def add_context(
-    values: Floats, names: Sequence[str], frame: NDArray[Any], origins: Origins, tile: int
+    values: Floats,
+    names: Sequence[str],
+    frame: NDArray[Any],
+    origins: Origins,
+    tile: int,
+    step: int,
 ) -> Floats:
     """Return one frame's feature table with the context columns appended.
 
@@ -47,8 +52,8 @@ def add_context(
     frame : ndarray of shape (H, W) or (H, W, 3)
     origins : ndarray of shape (tiles, 2)
         Each tile's top-left pixel. Tiles may overlap.
-    tile : int
-        Their side.
+    tile, step : int
+        Their side, and the spacing of the regular grid.
     """
     if values.shape != (len(origins), len(names)):
         raise ParameterError(
@@ -59,36 +64,33 @@ def add_context(
     defined = np.isfinite(values)
     known = np.where(defined, values, 0.0)
     weights = defined * (surroundings[:, :1] + _BORDER_WEIGHT)
-    on_grid = weights * _on_grid(origins, tile)[:, None]
+    on_grid = weights * _on_grid(origins, step)[:, None]
     with np.errstate(invalid="ignore"):  # a mean of no defined value is undefined
         relative = values - (known * on_grid).sum(axis=0) / on_grid.sum(axis=0)
-        nearby = _local_mean(known, weights, origins, tile, _NEARBY_SIGMA)
+        nearby = _local_mean(known, weights, origins, tile, step, _NEARBY_SIGMA)
     return np.hstack([values, relative, nearby, surroundings])
 
 
-def smooth_scores(scores: Floats, origins: Origins, tile: int) -> Floats:
+def smooth_scores(scores: Floats, origins: Origins, tile: int, step: int) -> Floats:
     """Average one frame's scores, of shape (tiles,) or (tiles, classes), with their neighbours'.
 
     The weights are a Gaussian half a tile wide.
     """
     table = scores.reshape(len(origins), -1)
-    smoothed = _local_mean(table, np.ones_like(table), origins, tile, _SMOOTHING_SIGMA)
+    smoothed = _local_mean(table, np.ones_like(table), origins, tile, step, _SMOOTHING_SIGMA)
     return smoothed.reshape(scores.shape)
 
 
-def _on_grid(origins: Origins, tile: int) -> NDArray[np.bool_]:
+def _on_grid(origins: Origins, step: int) -> NDArray[np.bool_]:
     """Tell the regular tiles from those of a last row or column that is aligned to the edge."""
-    step = np.gcd.reduce(origins[origins < origins.max(axis=0)])
-    if step == 0:  # at most two a side: a second one is regular if it divides the tile, or skips
-        return ((origins >= tile) | (tile % np.maximum(origins, 1) == 0)).all(axis=1)
     return (origins % step == 0).all(axis=1)
 
 
 def _local_mean(
-    values: Floats, weights: Floats, origins: Origins, tile: int, sigma: float
+    values: Floats, weights: Floats, origins: Origins, tile: int, step: int, sigma: float
 ) -> Floats:
     """Return each tile's weighted mean over itself and the regular tiles around it."""
-    on_grid = _on_grid(origins, tile)[:, None]
+    on_grid = _on_grid(origins, step)[:, None]
     (rows, row_of), (columns, column_of) = (np.unique(o, return_inverse=True) for o in origins.T)
     down, across = _gaussian(rows / tile, sigma), _gaussian(columns / tile, sigma)
 

@@ -41,8 +41,8 @@ class FittedClassifier:
         The table's columns that the selector kept: all, if there is none.
     fill : ndarray
         For each kept column, the training median, which stands in for undefined values.
-    smoothing_tile : int, optional
-        The tiles' side, if their scores are smoothed.
+    smoothing : (int, int), optional
+        The tiles' side and step, if their scores are smoothed.
     threshold : float, optional
         For tiles, the estimator's score above which the label is 1. Scores are shifted so
         that it lies at 0.5.
@@ -52,7 +52,7 @@ class FittedClassifier:
     classes: NDArray[Any]
     kept: NDArray[np.intp]
     fill: Values
-    smoothing_tile: int | None = None
+    smoothing: tuple[int, int] | None = None
     threshold: float | None = None
 
     def inputs(self, table: SampleTable) -> Any:
@@ -66,12 +66,12 @@ class FittedClassifier:
         inputs = self.inputs(table)
         with blaming_plugin(self.estimator):
             scores = _scores(self.estimator, inputs, self.classes)
-            if not (self.smoothing_tile or self.threshold or _is_built_in(self.estimator)):
+            if not (self.smoothing or self.threshold or _is_built_in(self.estimator)):
                 return Prediction(np.asarray(self.estimator.predict(inputs)), scores)
-        if self.smoothing_tile:
+        if self.smoothing:
             origins = np.column_stack([table.row, table.col])
             for rows in table.frames():
-                scores[rows] = smooth_scores(scores[rows], origins[rows], self.smoothing_tile)
+                scores[rows] = smooth_scores(scores[rows], origins[rows], *self.smoothing)
         if self.threshold:
             scores *= [self.threshold, 1 - self.threshold]
             scores /= scores.sum(axis=1, keepdims=True)
@@ -119,8 +119,7 @@ def _fit(recipe: Recipe, table: SampleTable) -> FittedClassifier:
         kept = np.flatnonzero(selector.get_support())
         if not len(kept):
             raise ParameterError(f"the selector {describe(recipe.selector)} kept no feature")
-    tile = recipe.sampling.tile if recipe.smoothing else None
-    fitted = FittedClassifier(estimator, classes, kept, fill[kept], tile)
+    fitted = FittedClassifier(estimator, classes, kept, fill[kept], recipe.smoothing_grid)
     fit_estimator(fitted, table)
     return fitted
 

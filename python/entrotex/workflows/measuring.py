@@ -228,9 +228,8 @@ class Extractor:
         from entrotex.features.context import add_context
 
         names = [column.name for column in self._own_columns]
-        return add_context(
-            values, names, frame.pixels, frame.origins, self.sampling.size(frame.shape)[0]
-        )
+        tile = self.sampling.size(frame.shape)[0]
+        return add_context(values, names, frame.pixels, frame.origins, tile, self.sampling.stride)
 
 
 def _measure_task(extractor: Extractor, items: list[Item]) -> list[Outcome]:

@@ -57,6 +57,12 @@ class Recipe:
     smoothing: bool = False
     seed: int = 0
 
+    @property
+    def smoothing_grid(self) -> tuple[int, int] | None:
+        """The tiles' side and step, if their scores are smoothed."""
+        tile = self.sampling.tile
+        return (tile, self.sampling.stride) if tile and self.smoothing else None
+
     def describe(self) -> dict[str, Any]:
         """Give the settings as plain values, for a person to read."""
         return {

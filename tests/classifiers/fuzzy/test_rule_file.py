@@ -161,7 +161,9 @@ def test_a_mutated_file_is_refused_cleanly_or_works(data):
     assert RuleBase.from_json(base.to_json().encode()) == base
     assert str(base)
     samples = np.outer([0, 1.5, -1e308], np.ones(len(base.features)))
-    for kind in [Mamdani, KoczyHirota, FuzzyRules] if base.rules else [FuzzyRules]:
+    # Biases without rules mean something to fuzzy_rules alone.
+    biased = [FuzzyRules] if base.method in (None, "fuzzy_rules") else []
+    for kind in [Mamdani, KoczyHirota, FuzzyRules] if base.rules else biased:
         model = kind.from_rules(base)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", EntrotexWarning)

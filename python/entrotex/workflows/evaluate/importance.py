@@ -45,7 +45,7 @@ def shuffling_losses(
     Neighbouring scales and settings stand in for one another, so shuffling single columns would
     make every one look useless. About `size` rows are used, the same number from each class.
     """
-    rng, fitted = np.random.default_rng(seed), replace(fitted, smoothing_tile=None)
+    rng, fitted = np.random.default_rng(seed), replace(fitted, smoothing=None)
     members = [np.flatnonzero(test.labels == label) for label in np.unique(test.labels)]
     each = max(2, size // len(members))
     sample = test.take(np.concatenate([np.resize(rng.permutation(own), each) for own in members]))

@@ -133,8 +133,7 @@ def _unfitted(manifest: dict[str, Any], recipe: Recipe, width: int) -> FittedCla
     if threshold is not None and not (tile and 0 < threshold < 1):
         raise ValueError("its threshold is not valid")
     estimator = as_classifier(recipe.classifier, recipe.seed)
-    smoothing_tile = tile if recipe.smoothing else None
-    return FittedClassifier(estimator, classes, kept, fill, smoothing_tile, threshold)
+    return FittedClassifier(estimator, classes, kept, fill, recipe.smoothing_grid, threshold)
 
 
 def _table(
@@ -163,7 +162,7 @@ def _table(
 def _try_out(fitted: FittedClassifier, table: SampleTable) -> None:
     """Predict one row, so that a fault shows when loading and is blamed on the file."""
     try:
-        labels, scores = replace(fitted, smoothing_tile=None).predict(table.take([0]))
+        labels, scores = replace(fitted, smoothing=None).predict(table.take([0]))
     except EntrotexError as error:
         raise ValueError(str(error)) from error
     if not np.isfinite(scores).all() or labels[0] not in fitted.classes:

@@ -63,6 +63,8 @@ _SCIKIT_LEARN = {
 }
 TRUSTED_TYPES = frozenset(
     _PLAIN_DATA
+    # Where scikit-learn 1.6 says that its compiled losses live.
+    | {f"_loss.{name}" for name in _SCIKIT_LEARN["_loss._loss"]}
     | {f"entrotex.classifiers.{home}.{name}" for home, names in _ENTROTEX.items() for name in names}
     | {f"sklearn.{home}.{name}" for home, names in _SCIKIT_LEARN.items() for name in names}
 )

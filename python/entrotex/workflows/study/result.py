@@ -143,7 +143,9 @@ class Study:
         cells, names = self._cells(feature, classifier), self.parameters(feature)
         if not names:
             raise ParameterError(f"no parameter of {cells['feature'].iloc[0]} varies in this study")
-        cells = cells.assign(**{n: cells[n].astype(object).fillna("default") for n in names})
+        cells = cells.assign(
+            **{n: cells[n].astype(object).where(cells[n].notna(), "default") for n in names}
+        )
         return _pivot(cells, names[:-1] or ["feature"], names[-1:])
 
     def by_pairs(self, feature: str | None = None, classifier: str | None = None) -> pd.DataFrame:
