@@ -38,6 +38,16 @@ def test_a_colour_picture_gives_one_value_however_it_is_stored(color, name):
     np.testing.assert_allclose(table, table[[0] * len(forms)], rtol=1e-9)
 
 
+def test_pixels_outside_a_region_do_not_hide_its_levels():
+    outside = np.zeros(STAIN.shape, bool)
+    outside[:, 40:] = True
+    spoilt = np.where(outside, np.random.default_rng(0).random(STAIN.shape), STAIN / 255)
+    forms = [np.ma.array(form, mask=outside) for form in (STAIN, spoilt.astype(np.float32))]
+    np.testing.assert_array_equal(
+        *et.make_feature("permutation_entropy", scales=3).transform(forms)
+    )
+
+
 def test_unit_range_follows_the_stored_type():
     feature = et.make_feature("fuzzy_entropy", normalize="unit", color=["grey", "rgb", "hsv"])
     np.testing.assert_allclose(*feature.transform([STAIN, STAIN / 255]), rtol=1e-9)

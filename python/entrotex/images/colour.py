@@ -34,7 +34,7 @@ def stack_channels(stack: Array, color: str, *, unit: bool = False) -> list[Arra
     :func:`to_unit`. Hue, saturation and value are always on that scale. Masks carry over.
     """
     color = choice("color", color, CHANNEL_NAMES)
-    pixels = np.ma.getdata(stack)
+    pixels = np.ma.filled(stack, 0)
     if color == "hsv":
         planes = _hsv(pixels)
     else:

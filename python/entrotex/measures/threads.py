@@ -3,9 +3,11 @@
 import os
 import sys
 
+from entrotex import _kernels
 from entrotex.measures.parameters import integer
 
 MAX_THREADS = 1024
+_CORES = _kernels.available_cores()
 
 
 def default_threads() -> int:
@@ -16,11 +18,11 @@ def default_threads() -> int:
     """
     share = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if share.isdecimal() and int(share) > 0:
-        return min(int(share), _cores())
+        return min(int(share), _CORES)
     multiprocessing = sys.modules.get("multiprocessing")
     if multiprocessing is not None and multiprocessing.current_process().daemon:
         return 1
-    return _cores()
+    return _CORES
 
 
 def resolve_threads(n_threads: object) -> int:
@@ -28,9 +30,3 @@ def resolve_threads(n_threads: object) -> int:
     if n_threads is None or (isinstance(n_threads, int) and n_threads == -1):
         return default_threads()
     return integer("n_threads", n_threads, 1, MAX_THREADS)
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -49,6 +49,12 @@ pub fn instruction_set() -> String {
     level.split('(').next().unwrap_or_default().to_lowercase()
 }
 
+/// The cores that this process may use, within any container's quota.
+#[pyfunction]
+pub fn available_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 fn pool(_gil: Python<'_>, threads: usize) -> PyResult<Arc<ThreadPool>> {
     let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
     let process = std::process::id();

@@ -15,7 +15,7 @@ mod _kernels {
     #[pymodule_export]
     use crate::descriptor::describe;
     #[pymodule_export]
-    use crate::execute::{instruction_set, set_instruction_set};
+    use crate::execute::{available_cores, instruction_set, set_instruction_set};
     #[pymodule_export]
     use crate::measures::{Measure, measure};
 

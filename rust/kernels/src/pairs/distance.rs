@@ -272,7 +272,7 @@ impl Distances {
             (statistics.high - statistics.low, ((1u64 << bits) / headroom - 1) as f64);
         let exact = range == 0.0 || view.whole && range <= room;
         // A power of two, so that scaling rounds nothing.
-        let gain = if exact { 1.0 } else { (room / range).log2().floor().exp2() };
+        let gain = if exact { 1.0 } else { (room / range).log2().floor().min(1e3).exp2() };
         let top = (range * gain).ceil() as u64 * headroom;
         let bias = centred.then_some(top / 2);
         macro_rules! templates {
