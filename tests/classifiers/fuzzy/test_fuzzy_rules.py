@@ -48,3 +48,9 @@ def test_with_nothing_to_learn_the_larger_class_wins():
     model = FuzzyRules().fit(np.ones((9, 2)), list("aabbbbbbb"))
     assert model.predict([[1, 5]]).tolist() == ["b"]
     assert "bias decided" in str(model.explain([1, 5]))
+
+
+def test_no_rule_is_stated_twice():
+    X, y = blobs(3, 2, size=200)
+    rules = FuzzyRules(penalty=500).fit(X, y).rule_base_.rules
+    assert len({(frozenset(rule.when), rule.then) for rule in rules}) == len(rules) < 32

@@ -87,7 +87,7 @@ class FuzzyRules(RuleClassifier):
             penalty=penalty * len(table) / len(labels) / 1000,
         )
         names = untrained.feature_names
-        weighted = zip(model.rules, model.weights.tolist(), strict=True)
+        weighted = model.distinct()
         rules = tuple(
             Rule(
                 tuple(vocabulary.condition(term, names[term[0]]) for term in rule.terms),

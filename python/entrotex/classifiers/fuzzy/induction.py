@@ -49,6 +49,14 @@ class WeightedRules:
         self.weights = np.r_[self.weights, 0.0]
         self.refit(tolerance=0.5)
 
+    def distinct(self) -> list[tuple[GrownRule, float]]:
+        """Return each rule once, with its whole weight. The penalty can split one into copies."""
+        merged: dict[tuple[frozenset[Term], int], tuple[GrownRule, float]] = {}
+        for rule, weight in zip(self.rules, self.weights.tolist(), strict=True):
+            key = frozenset(rule.terms), rule.code
+            merged[key] = rule, weight + merged.get(key, (rule, 0.0))[1]
+        return list(merged.values())
+
     def drop_weakest(self) -> None:
         """Drop the rule that the others can best make up for."""
         variances = np.diag(np.linalg.inv(self._hessian))[len(self.biases) :]
