@@ -40,7 +40,9 @@ def summaries(name, out):
             et.study(data, FIXED, out=out / f"{name}-fixed", **options),
         ]
     return [
-        (100 * study.summary().xs(feature)).assign(tau=study.best_scales()[feature])
+        (100 * study.summary().xs(feature)).assign(
+            easiest=100 * study.max_average().xs(feature), tau=study.best_scales()[feature]
+        )
         for study in studies
         for feature in study.features
     ]
@@ -61,7 +63,8 @@ def show_random_split(out):
 def show(title, header, rows):
     print(f"\n{title}\n")
     for row in (header, ["---"] * len(header), *rows):
-        cells = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
+        # The nudge rounds the paper's 80.55 up, as a person would.
+        cells = (f"{cell + 1e-9:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
         print(f"| {' | '.join(cells)} |")
 
 
@@ -81,11 +84,12 @@ def main():
     show("Table 1", ["Entropy", "Crop", *accuracies], rows)
     papers = list(zip(TABLE_3_AVERAGE, TABLE_3_MAX, strict=True))
     rows = [
-        [measure, f"`{classifier}`", ours[0], averages[i], ours[1], maxima[i], ours[2]]
+        [measure, f"`{classifier}`", ours[0], averages[i], ours[3], maxima[i], *ours[1:3]]
         for measure, table, (averages, maxima) in beside(found["kth"], papers)
         for i, classifier in enumerate(CLASSIFIERS)
         for ours in [table.loc[classifier].tolist()]
     ]
+    accuracies = ["Average", "Paper", "Max average", "Paper", "Max", "Chosen on training"]
     show("Table 3", ["Entropy", "Classifier", *accuracies], rows)
     rows = [
         [", ".join(map(str, RUNS[name])), measure]

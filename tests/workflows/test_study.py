@@ -71,6 +71,8 @@ def test_summaries_follow_from_the_cells(paper):
     assert row["average"] == pytest.approx(cells["accuracy"].mean())
     best = cells.groupby(["class_a", "class_b"])["accuracy"].max().mean()
     assert row["chosen_on_training"] <= row["max_accuracy"] == pytest.approx(best)
+    easiest = cells.groupby("c")["accuracy"].max().mean()
+    assert paper.max_average()["dispersion_entropy", "svm"] == pytest.approx(easiest)
     by_scale = cells.groupby("scales")["accuracy"].mean()
     assert paper.best_scales().at["svm", "dispersion_entropy"] == by_scale.idxmax()
     assert paper.by_parameters(classifier="svm").to_numpy().mean() == pytest.approx(row["average"])

@@ -116,6 +116,16 @@ class Study:
         means = {name: _mean(table, _KEYS) for name, table in parts.items()}
         return pd.DataFrame(means, index=means["average"].index)
 
+    def max_average(self) -> pd.Series:
+        """Give the "max average accuracy" of the paper's Table 3, by feature and classifier.
+
+        It is each setting's best cell, averaged over the settings. The test set chooses the
+        scales and also the pair of classes, so one easy pair takes it to 100%.
+        """
+        setting = [name for name in self.results if name not in OWN_COLUMNS]
+        cells = self.results.groupby([*_KEYS, *setting], sort=False, dropna=False)
+        return _mean(cells["accuracy"].max().reset_index(), _KEYS)
+
     def by_scales(self, feature: str | None = None) -> pd.DataFrame:
         """Give the average accuracy of scales 1 to tau (rows) for each classifier (columns)."""
         return _pivot(self._cells(feature), ["scales"], ["classifier"]).sort_index()
