@@ -69,9 +69,9 @@ def cores():
         photograph(50, 50 * 300).reshape(50, 300, 50).swapaxes(0, 1),
     )
     for measure in PAIRWISE:
-        one, two = (seconds(measure, large, n_threads=n, repeats=3) for n in (1, 2))
+        one, two = (seconds(measure, large, n_threads=n, repeats=7) for n in (1, 2))
         batches = (et.make_feature(measure.__name__, n_threads=n).transform for n in (1, 2))
-        serial, parallel = (seconds(transform, small, repeats=3) for transform in batches)
+        serial, parallel = (seconds(transform, small, repeats=7) for transform in batches)
         print(f"{measure.__name__:21} 256×256: {one / two:.2f}×, batch: {serial / parallel:.2f}×")
 
 
@@ -95,7 +95,9 @@ def growth():
     few, many = (seconds(et.fuzzy_entropy, photograph(side, side)) for side in (144, 254))
     print(f"fuzzy_entropy: ×10 pairs: {many / few:.1f}×")
     transform = et.make_feature("fuzzy_entropy").transform
-    few, many = (seconds(transform, [photograph(32, 32)] * count) for count in (500, 5000))
+    few, many = (
+        seconds(transform, [photograph(32, 32)] * count, repeats=3) for count in (500, 5000)
+    )
     print(f"fuzzy_entropy: ×10 images: {many / few:.1f}×")
     print(f"fuzzy_entropy, exact, 1024×1024: {seconds(_largest):.0f} s")
 

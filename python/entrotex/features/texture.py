@@ -99,7 +99,7 @@ def _names(color: str, entropy_only: bool) -> list[str]:
 def _parts(image: Array) -> Iterator[Array]:
     """Cut the box round an image's region into equal parts, and leave out the empty ones."""
     if np.ma.is_masked(image):
-        inside = ~np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)
+        inside = ~np.atleast_3d(np.ma.getmaskarray(image))[..., 0]
         rows, columns = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
         image = image[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     down, across = (-(-side // PART_SIDE) for side in image.shape[:2])

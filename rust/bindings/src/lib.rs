@@ -1,5 +1,7 @@
 //! The extension module `entrotex._kernels`: arrays in, the GIL released, errors mapped.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod arrays;
 mod descriptor;
 mod errors;

@@ -31,13 +31,15 @@ impl Survey<'_> {
         [0, 1].map(|size| Weigher::new(&self.curves[size]))
     }
 
-    /// Weighs each size's distances and their counts.
-    fn weigh<I: Iterator<Item = (f64, u64)>>(
+    /// Weighs each size's histogram, given the distance of a size's bin.
+    fn weigh(
         &self,
-        spectrum: impl Fn(usize) -> I + Sync,
+        counts: [&[u64]; 2],
+        distance: impl Fn(usize, usize) -> f64,
     ) -> Result<Weights> {
         let weights = [0, 1].map(|size| {
-            Weigher::<f64>::new(&self.curves[size]).of_spectrum(spectrum(size), self.run)
+            let weigher = Weigher::<f64>::new(&self.curves[size]);
+            weigher.of_histogram(counts[size], |bin| distance(size, bin), self.run)
         });
         self.run.check().map(|()| weights)
     }
@@ -69,7 +71,7 @@ impl Survey<'_> {
                 },
             );
         }
-        self.weigh(|size| by_distance(&counts[size]))
+        self.weigh([&counts[0], &counts[1]], |_, bin| f64::from(bin as i32))
     }
 
     /// Counts the distances of each size in a table of its own.
@@ -79,14 +81,16 @@ impl Survey<'_> {
         let sinks = self.walk(|| Separate([0, 1].map(|_| Tally::new(bins, repetitive))))?;
         let counts = [0, 1]
             .map(|size| Tally::counts(sinks.iter().map(|sink| &sink.0[size]), bins, self.run));
-        self.weigh(|size| by_distance(&counts[size]))
+        self.weigh([&counts[0], &counts[1]], |_, bin| f64::from(bin as i32))
     }
 
     /// Counts distances in bins of a relative width of 2⁻⁹, and weighs each bin at its mean,
     /// which leaves an error of second order. For distances below 2³¹.
     pub fn by_narrow_bins(&self) -> Result<Weights> {
         let sinks = self.walk(|| Binned([0, 1].map(|_| NarrowBins::new())))?;
-        self.weigh(|size| NarrowBins::means(sinks.iter().map(move |sink| &sink.0[size])))
+        let bins: [(Vec<f64>, Vec<u64>); 2] =
+            [0, 1].map(|size| NarrowBins::means(sinks.iter().map(|sink| &sink.0[size])).unzip());
+        self.weigh([&bins[0].1, &bins[1].1], |size, bin| bins[size].0[bin])
     }
 
     /// Weighs every pair.
@@ -104,10 +108,6 @@ impl Survey<'_> {
         }
         Ok(totals)
     }
-}
-
-fn by_distance(counts: &[u64]) -> impl Iterator<Item = (f64, u64)> {
-    (0..).map(|distance: i32| f64::from(distance)).zip(counts.iter().copied())
 }
 
 struct Joint {

@@ -231,22 +231,27 @@ impl<'a, F: Real> Weigher<'a, F> {
         std::mem::replace(&mut self.weights, vec![Weight::default(); self.curves.len()])
     }
 
-    /// The weights of rising distances, each with its count of pairs.
-    pub fn of_spectrum(
+    /// The weights of a histogram, whose bins' `distance`s rise.
+    pub fn of_histogram(
         mut self,
-        spectrum: impl Iterator<Item = (f64, u64)>,
+        counts: &[u64],
+        distance: impl Fn(usize) -> f64,
         run: &Run,
     ) -> Vec<Weight> {
-        let mut length = 0;
-        spectrum.for_each(|(distance, count)| {
-            self.distances.0[length] = F::of(distance);
-            self.counts.0[length] = F::of(count as i64 as f64);
-            length += usize::from(count > 0);
-            if length == BATCH {
-                self.weigh(std::mem::take(&mut length), self.distances.0[0], run);
-            }
-        });
-        self.weigh(length, self.distances.0[0], run);
+        let mut start = 0;
+        while let Some(empty) = counts[start..].iter().position(|&count| count > 0) {
+            start += empty;
+            let counts = &counts[start..counts.len().min(start + BATCH)];
+            let slots = self.distances.0.iter_mut().zip(&mut self.counts.0);
+            vectorized!(run, {
+                for (bin, ((slot, weight), &count)) in slots.zip(counts).enumerate() {
+                    (*slot, *weight) = (F::of(distance(start + bin)), F::of(count as i64 as f64));
+                }
+            });
+            let length = counts.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1);
+            self.weigh(length, self.distances.0[0], run);
+            start += counts.len();
+        }
         self.weights
     }
 
