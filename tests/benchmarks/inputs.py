@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter
 from skimage import data
 
 import entrotex as et
+from entrotex import _kernels
 
 RANDOM = np.random.default_rng(0)
 
@@ -59,6 +60,28 @@ def kinds():
             print(
                 f"{measure.__name__:21}{side:4} px m={m} {base * 1e3:8.2f} ms; slowest: {slowest}"
             )
+
+
+def options():
+    """Fuzzy entropy with other options and instruction sets."""
+    image = photograph(100, 100)
+    stored = {
+        "uint8": image,
+        "uint16": (dithered(image) * 65535).astype(np.uint16),
+        "float": dithered(image),
+    }
+    for instructions, option in [
+        ("avx2", {}),
+        ("portable", {}),
+        ("best", {}),
+        ("best", {"remove_mean": True}),
+        ("best", {"membership": "bell"}),
+    ]:
+        _kernels.set_instruction_set(instructions)
+        times = {name: seconds(et.fuzzy_entropy, each, **option) for name, each in stored.items()}
+        print(
+            instructions, option, *(f"{name} {time * 1e3:.1f} ms" for name, time in times.items())
+        )
 
 
 def cores():
@@ -118,4 +141,4 @@ def memory():
 
 
 def main():
-    run_parts(kinds, cores, growth, memory)
+    run_parts(kinds, options, cores, growth, memory)

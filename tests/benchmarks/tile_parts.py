@@ -65,7 +65,7 @@ def inputs():
             np.mgrid[: shape[0] - tile + 1 : step, : shape[1] - tile + 1 : step].reshape(2, -1).T
         )
         values = rng.random((len(origins), 99))
-        each = seconds(add_context, values, range(99), cut(shape, 1)[0], origins, tile, tile)
+        each = seconds(add_context, values, range(99), cut(shape, 1)[0], origins, tile, step)
         print(f"context, {shape}, tile {tile}, step {step}: {each * 1e3:.0f} ms a frame")
 
 

@@ -141,11 +141,11 @@ def test_smoothing_keeps_scores_a_distribution_and_does_not_depend_on_order():
     origins = grid((70, 90), 16, step=8, edges=True)
     rng = np.random.default_rng(0)
     scores, order = rng.dirichlet([1, 1], len(origins)), rng.permutation(len(origins))
-    smoothed = smooth_scores(scores, origins, 16, 16)
+    smoothed = smooth_scores(scores, origins, 16, 8)
     np.testing.assert_allclose(smoothed.sum(axis=1), 1)
     assert smoothed.std() < scores.std() / 2
     np.testing.assert_allclose(
-        smooth_scores(scores[order, 1], origins[order], 16, 16), smoothed[order, 1]
+        smooth_scores(scores[order, 1], origins[order], 16, 8), smoothed[order, 1]
     )
 
 
