@@ -22,8 +22,10 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from entrotex.classifiers.standard_base import StandardClassifier
+from entrotex.measures.parameters import number
 
 _MLP_BATCH = 200  # scikit-learn's batch_size="auto"
+_PENALTY_IS_ALPHA = "alpha" in LogisticRegression().get_params()  # from scikit-learn 1.10 on
 
 
 class NaiveBayes(StandardClassifier):
@@ -254,6 +256,12 @@ class Logistic(StandardClassifier):
         self.scale = scale
         self.random_state = random_state
         self._options = options
+
+    def _library_params(self) -> dict[str, Any]:
+        params = super()._library_params()
+        if _PENALTY_IS_ALPHA:
+            params.setdefault("alpha", 1 / number("C", params.pop("C"), 1e-300, np.inf))
+        return params
 
 
 class RandomForest(StandardClassifier):
