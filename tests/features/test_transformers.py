@@ -57,9 +57,11 @@ def test_a_grid_equals_its_single_calls(image):
         )
 
 
-def test_a_grid_of_a_float_image_keeps_its_accuracy():
-    image = continuous(crop("grass", 50))
-    feature = et.make_feature("fuzzy_entropy", m=[1, 2, 4], r=[0.05, 0.5, 50], n=[2, 5])
+# A noisy ramp's distances come in clusters that are narrower than a bin.
+@pytest.mark.parametrize("picture", [crop("grass", 50), 3 * np.indices((60, 60))[0]])
+def test_a_grid_of_a_float_image_keeps_its_accuracy(picture):
+    image = continuous(picture)
+    feature = et.make_feature("fuzzy_entropy", m=[1, 2, 4], r=[0.05, 3, 50], n=[2, 5])
     singles = [et.fuzzy_entropy(image, **column.setting) for column in feature.columns()]
     np.testing.assert_allclose(feature.transform([image])[0], singles, rtol=1e-5)
 

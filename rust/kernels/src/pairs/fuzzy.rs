@@ -122,23 +122,12 @@ impl Job<'_> {
                 },
             ));
         }
-        // Rounded levels and single precision are quick, and errors average out over many pairs.
-        if !self.scene.first().whole && count > 2e4 {
-            let accurate = |found: &[Likeness]| {
-                found.iter().enumerate().all(|(index, found)| self.is_accurate(index, found))
-            };
-            if let Some(found) = self.by_displacement(&survey)?.filter(|found| accurate(found)) {
-                return Ok(found);
-            }
-            let cheap = matches!(survey.curves[0][..], [Curve::WholePower { .. }]);
-            let found = Likeness::of(if cheap {
-                survey.pair_by_pair::<f32>()?
-            } else {
-                survey.by_narrow_bins()?
-            });
-            if accurate(&found) {
-                return Ok(found);
-            }
+        // Rounded levels are quick, and their errors average out over many pairs.
+        if !self.scene.first().whole
+            && count > 2e4
+            && let Some(found) = self.weigh_rounded(&survey)?
+        {
+            return Ok(found);
         }
         // Not computed inside `get_or_init`, where a thread could block the one that it waits for.
         let wide = match self.wide.get() {
@@ -149,6 +138,22 @@ impl Job<'_> {
             }
         };
         Ok(Likeness::of(self.survey(wide, pairs).pair_by_pair::<f64>()?))
+    }
+
+    /// The result of the first of the quick ways that is accurate for this image, if any is.
+    fn weigh_rounded(&self, survey: &Survey) -> Result<Option<Vec<Likeness>>> {
+        let checked = |found: Vec<Likeness>, binned: bool| {
+            let is_accurate = |(setting, found)| self.is_accurate(setting, found, binned);
+            found.iter().enumerate().all(is_accurate).then_some(found)
+        };
+        if let Some(found) = self.by_displacement(survey)?.and_then(|found| checked(found, false)) {
+            return Ok(Some(found));
+        }
+        let cheap = matches!(survey.curves[0][..], [Curve::WholePower { .. }]);
+        if !cheap && let Some(found) = checked(Likeness::of(survey.by_narrow_bins()?), true) {
+            return Ok(Some(found));
+        }
+        Ok(checked(Likeness::of(survey.pair_by_pair::<f32>()?), false))
     }
 
     /// The quickest walk for a single exponential curve, where it applies and can hold the sums.
@@ -176,15 +181,19 @@ impl Job<'_> {
     }
 
     /// Whether the quick result for a setting is good to 1e-5, which it is for ordinary images.
-    fn is_accurate(&self, setting: usize, found: &Likeness) -> bool {
+    fn is_accurate(&self, setting: usize, found: &Likeness, binned: bool) -> bool {
         let FuzzySetting { membership, r, n, .. } = self.fuzzy.settings[setting];
         let (entropy, large) = (found.value().abs(), &found.0[1]);
         let steps = membership.distance_scale(r, n, large.resolution())
             * self.units[setting]
             * self.narrow.gain;
+        // Bins blur the sums more than single precision does, and more the steeper the curve.
+        let least_gap = n.clamp(2.0, 20.0).powi(2) * if binned { 4e-3 } else { 1e-4 };
         // The distances that matter are long against a step, the two sums differ by much more than
-        // single precision loses, and they do not hang on a few pairs far out on the curve.
-        steps > 3e4 && entropy > 1e-20 + 1e-4 * large.resolution() && large.shift <= 6.0 * entropy
+        // they are blurred, and they do not hang on a few pairs far out on the curve.
+        steps > 3e4
+            && entropy > 1e-20 + least_gap * large.resolution()
+            && large.shift <= 6.0 * entropy
     }
 
     fn survey<'a>(&'a self, distances: &'a Distances, pairs: Pairs) -> Survey<'a> {
