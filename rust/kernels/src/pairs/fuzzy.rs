@@ -142,18 +142,18 @@ impl Job<'_> {
 
     /// The result of the first of the quick ways that is accurate for this image, if any is.
     fn weigh_rounded(&self, survey: &Survey) -> Result<Option<Vec<Likeness>>> {
-        let checked = |found: Vec<Likeness>, binned: bool| {
-            let is_accurate = |(setting, found)| self.is_accurate(setting, found, binned);
+        let checked = |found: Vec<Likeness>, blur: f64| {
+            let is_accurate = |(setting, found)| self.is_accurate(setting, found, blur);
             found.iter().enumerate().all(is_accurate).then_some(found)
         };
-        if let Some(found) = self.by_displacement(survey)?.and_then(|found| checked(found, false)) {
+        if let Some(found) = self.by_displacement(survey)?.and_then(|found| checked(found, 2e-4)) {
             return Ok(Some(found));
         }
         let cheap = matches!(survey.curves[0][..], [Curve::WholePower { .. }]);
-        if !cheap && let Some(found) = checked(Likeness::of(survey.by_narrow_bins()?), true) {
+        if !cheap && let Some(found) = checked(Likeness::of(survey.by_narrow_bins()?), 4e-3) {
             return Ok(Some(found));
         }
-        Ok(checked(Likeness::of(survey.pair_by_pair::<f32>()?), false))
+        Ok(checked(Likeness::of(survey.pair_by_pair::<f32>()?), 1e-3))
     }
 
     /// The quickest walk for a single exponential curve, where it applies and can hold the sums.
@@ -181,14 +181,15 @@ impl Job<'_> {
     }
 
     /// Whether the quick result for a setting is good to 1e-5, which it is for ordinary images.
-    fn is_accurate(&self, setting: usize, found: &Likeness, binned: bool) -> bool {
+    /// `blur` is the least entropy that the way resolves so well under a gentle curve, as found on
+    /// noisy ramps, whose distances cluster so that rounding errors do not average out.
+    fn is_accurate(&self, setting: usize, found: &Likeness, blur: f64) -> bool {
         let FuzzySetting { membership, r, n, .. } = self.fuzzy.settings[setting];
         let (entropy, large) = (found.value().abs(), &found.0[1]);
         let steps = membership.distance_scale(r, n, large.resolution())
             * self.units[setting]
             * self.narrow.gain;
-        // Bins blur the sums more than single precision does, and more the steeper the curve.
-        let least_gap = n.clamp(2.0, 20.0).powi(2) * if binned { 4e-3 } else { 1e-4 };
+        let least_gap = blur * n.clamp(2.0, 20.0).powi(2);
         // The distances that matter are long against a step, the two sums differ by much more than
         // they are blurred, and they do not hang on a few pairs far out on the curve.
         steps > 3e4
