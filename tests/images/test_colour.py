@@ -5,10 +5,14 @@ from skimage import data
 from skimage.color import rgb2hsv
 
 import entrotex as et
-from entrotex.images.colour import channels, is_colour
+from entrotex.images.colour import is_colour, stack_channels
 from entrotex.testing import images
 
 STAIN = data.immunohistochemistry()[200:240, 100:148]
+
+
+def channels(image, color, **options):
+    return [stack[0] for stack in stack_channels(image[None], color, **options)]
 
 
 @given(images(colour=True))

@@ -22,11 +22,6 @@ def to_unit(image: Array) -> Floats:
     return np.true_divide(image, _unit_divisor(image), dtype=np.float64)
 
 
-def channels(image: Array, color: str, *, unit: bool = False) -> list[Array]:
-    """Split an (H, W) or (H, W, 3) image into grey ones; see :func:`stack_channels`."""
-    return [stack[0] for stack in stack_channels(image[None], color, unit=unit)]
-
-
 def stack_channels(stack: Array, color: str, *, unit: bool = False) -> list[Array]:
     """Split an (n, H, W) or (n, H, W, 3) stack into one (n, H, W) stack a channel.
 

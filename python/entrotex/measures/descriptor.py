@@ -117,9 +117,6 @@ def describe(
 
 
 def _interleaved(stack: Array) -> Stack:
-    """Lay a pixel's samples side by side; a pixel is outside if any of them is."""
-    if stack.ndim == 4 and np.ma.is_masked(stack):
-        outside = np.ma.getmaskarray(stack).any(axis=3, keepdims=True).repeat(3, axis=3)
-        stack = np.ma.array(np.ma.getdata(stack), mask=outside)
+    """Lay a pixel's samples side by side. They must all be masked alike, as a batch's are."""
     prepared = Stack.of(stack.reshape(*stack.shape[:2], -1))
     return prepared._replace(white=1.0) if np.isnan(prepared.white) else prepared
