@@ -11,8 +11,8 @@ import pytest
 from matplotlib import pyplot
 
 import entrotex
-from entrotex import registry
 from entrotex.cli.app import main
+from entrotex.plugins import registry
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

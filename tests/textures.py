@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from entrotex.images.datasets import Dataset
+from entrotex.datasets.dataset import Dataset
 
 
 def texture(blur, rng, side=24):

@@ -25,10 +25,12 @@ from entrotex.measures.renyi import log_filling_factor, renyi_entropy, structura
 
 if TYPE_CHECKING:
     from entrotex.classifiers.fuzzy import RuleBase
-    from entrotex.images.datasets import Dataset, load_dataset
-    from entrotex.images.masks import read_mask
-    from entrotex.images.reader import read_image
-    from entrotex.registry import (
+    from entrotex.datasets.dataset import Dataset, load_dataset
+    from entrotex.io.masks import read_mask
+    from entrotex.io.reader import read_image
+    from entrotex.models.file import load_model
+    from entrotex.models.model import Model
+    from entrotex.plugins.registry import (
         list_classifiers,
         list_features,
         make_classifier,
@@ -40,29 +42,27 @@ if TYPE_CHECKING:
     from entrotex.workflows.evaluate import evaluate
     from entrotex.workflows.extract import extract
     from entrotex.workflows.maps import entropy_map
-    from entrotex.workflows.model import Model
-    from entrotex.workflows.model_file import load_model
     from entrotex.workflows.study import study
     from entrotex.workflows.train import train
 
 _LAZY = {
-    "Dataset": "images.datasets",
-    "Model": "workflows.model",
+    "Dataset": "datasets.dataset",
+    "Model": "models.model",
     "RuleBase": "classifiers.fuzzy",
     "TileDetector": "workflows.detector",
     "entropy_map": "workflows.maps",
     "evaluate": "workflows.evaluate",
     "extract": "workflows.extract",
-    "list_classifiers": "registry",
-    "list_features": "registry",
-    "load_dataset": "images.datasets",
-    "load_model": "workflows.model_file",
-    "make_classifier": "registry",
-    "make_feature": "registry",
-    "read_image": "images.reader",
-    "read_mask": "images.masks",
-    "register_classifier": "registry",
-    "register_feature": "registry",
+    "list_classifiers": "plugins.registry",
+    "list_features": "plugins.registry",
+    "load_dataset": "datasets.dataset",
+    "load_model": "models.file",
+    "make_classifier": "plugins.registry",
+    "make_feature": "plugins.registry",
+    "read_image": "io.reader",
+    "read_mask": "io.masks",
+    "register_classifier": "plugins.registry",
+    "register_feature": "plugins.registry",
     "study": "workflows.study",
     "train": "workflows.train",
 }

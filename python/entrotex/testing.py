@@ -19,12 +19,12 @@ from hypothesis import strategies as st
 from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 
-from entrotex import registry
 from entrotex.errors import EntrotexWarning
 from entrotex.features.base import columns_of, trial_image
-from entrotex.features.function import feature_class
 from entrotex.measures.inputs import Array
 from entrotex.measures.parameters import choice
+from entrotex.plugins import registry
+from entrotex.plugins.function import feature_class
 
 __all__ = ["INVARIANTS", "check_classifier", "check_feature", "images", "masks"]
 

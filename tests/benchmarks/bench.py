@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import entrotex as et
-from entrotex.workflows.spec import Spec
+from entrotex.plugins.spec import Spec
 
 ENTROTEX = [sys.executable, "-m", "entrotex"]
 PAPER_GRID = {"m": [1, 2], "r": [0.12, 0.24, 0.36, 0.48], "n": [2, 3, 4, 5], "scales": 10}

@@ -12,14 +12,14 @@ import numpy as np
 
 from entrotex.classifiers.fuzzy import KoczyHirota, Mamdani
 from entrotex.classifiers.selection import AntecedentSelector
+from entrotex.datasets.dataset import load_dataset
 from entrotex.errors import EntrotexWarning
+from entrotex.evaluation.metrics import HeldOut, point_metrics
+from entrotex.evaluation.splits import Split
+from entrotex.extraction.samples import measure_dataset
 from entrotex.features.descriptor import TileDescriptor
-from entrotex.images.datasets import load_dataset
 from entrotex.images.sampling import Sampling
 from entrotex.measures.descriptor import SUBSETS
-from entrotex.workflows.metrics import HeldOut, point_metrics
-from entrotex.workflows.samples import measure_dataset
-from entrotex.workflows.splits import Split
 
 NARROW = 0.25
 # A name for each set of antecedents: the subset that it starts from, and a selector's settings.

@@ -11,7 +11,7 @@ from descriptor_twin import twin_descriptor
 from entrotex import _kernels
 from entrotex.errors import ImageError, ParameterError
 from entrotex.features.descriptor import TileDescriptor
-from entrotex.images.reader import read_image
+from entrotex.io.reader import read_image
 from entrotex.measures.descriptor import SUBSETS
 
 TISSUE = data.immunohistochemistry()

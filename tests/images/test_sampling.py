@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from entrotex.errors import ImageError, ParameterError
-from entrotex.images.frames import load_frame
+from entrotex.extraction.frames import load_frame
 from entrotex.images.sampling import Sampling, paint_tiles
 
 IMAGE = np.arange(7 * 10).reshape(7, 10)

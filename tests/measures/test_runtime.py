@@ -11,7 +11,7 @@ import pytest
 
 import entrotex as et
 from crops import crop
-from entrotex.measures.threads import default_threads
+from entrotex._threads import default_threads
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import entrotex as et
+from entrotex.extraction.parallel import cluster
 from entrotex.workflows.extract import extract
-from entrotex.workflows.parallel import cluster
 from pictures import class_folders
 
 distributed = pytest.importorskip("distributed")

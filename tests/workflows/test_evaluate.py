@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.metrics import matthews_corrcoef
 
 import entrotex as et
+from entrotex.datasets.dataset import Dataset
 from entrotex.errors import DatasetError, EntrotexWarning, ParameterError
-from entrotex.images.datasets import Dataset
-from entrotex.workflows.evaluate.importance import MAX_FAMILIES, families
+from entrotex.evaluation.importance import MAX_FAMILIES, families
 from textures import as_folders, frames, texture, textures
 
 ENTROPY = "dispersion_entropy(c=3, scales=2)"

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 import entrotex as et
 from entrotex.errors import ImageError, ParameterError
-from entrotex.workflows import read_ahead
+from entrotex.extraction import read_ahead
 from entrotex.workflows.extract import extract
 from pictures import class_folders, frame_folders, frames, labelled, save
 
@@ -129,7 +129,8 @@ def test_nothing_is_written_if_everything_fails(folder, tmp_path):
 def test_a_killed_run_resumes_to_the_same_bytes(folder, tmp_path):
     script = f"""
 import os, sys
-from entrotex.workflows import extract, read_ahead
+from entrotex.extraction import read_ahead
+from entrotex.workflows import extract
 read_ahead._BATCH_IMAGES = 4
 def kill(stage, done, total):
     if done >= 8:

@@ -12,10 +12,10 @@ from sklearn.tree import DecisionTreeClassifier
 import entrotex as et
 from entrotex.cli.app import main
 from entrotex.errors import DatasetError, EntrotexWarning, ParameterError
-from entrotex.workflows.splits import Fold, Split
-from entrotex.workflows.study.cells import Rows, predictions
-from entrotex.workflows.study.grid import classifier_families
-from entrotex.workflows.study.presets import PRESETS
+from entrotex.evaluation.splits import Fold, Split
+from entrotex.evaluation.study.cells import Rows, predictions
+from entrotex.evaluation.study.grid import classifier_families
+from entrotex.evaluation.study.presets import PRESETS
 from textures import as_folders, texture, textures
 
 GRID = "dispersion_entropy(m=2, c=[3, 4], scales=3)"

@@ -10,7 +10,7 @@ from PIL import Image
 
 import entrotex as et
 from entrotex.errors import EntrotexError
-from entrotex.workflows.study import Study
+from entrotex.reports.study import Study
 from textures import as_folders, texture, textures
 
 GRID = "dispersion_entropy(c=[3, 4], scales=3)"
@@ -18,8 +18,8 @@ GRID = "dispersion_entropy(c=[3, 4], scales=3)"
 KILLED_HALF_WAY = """
 import os, signal, sys
 import entrotex as et
-from entrotex.workflows import read_ahead
-from entrotex.workflows.study import checkpoint
+from entrotex.extraction import read_ahead
+from entrotex.evaluation.study import checkpoint
 
 read_ahead._BATCH_IMAGES, checkpoint._COMMIT_SECONDS = 4, 0
 

@@ -4,14 +4,14 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 import entrotex as et
+from entrotex.datasets.dataset import Dataset
 from entrotex.errors import DatasetError
-from entrotex.images.datasets import Dataset
+from entrotex.extraction.measuring import Extractor
+from entrotex.extraction.samples import measure_dataset
 from entrotex.images.sampling import Sampling
+from entrotex.models.recipe import resolve_recipe
 from entrotex.workflows.detector import TileDetector
-from entrotex.workflows.measuring import Extractor
 from entrotex.workflows.predict import predict
-from entrotex.workflows.recipe import resolve_recipe
-from entrotex.workflows.samples import measure_dataset
 from entrotex.workflows.train import train
 from pictures import frame_folders, frames, save
 

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from sklearn.svm import LinearSVC
 
+from entrotex.datasets.dataset import Dataset
 from entrotex.errors import DatasetError, EntrotexWarning, ImageError, ModelError, ParameterError
-from entrotex.images.datasets import Dataset
 from entrotex.images.sampling import Sampling
+from entrotex.models.recipe import resolve_recipe
 from entrotex.workflows.predict import predict
-from entrotex.workflows.recipe import resolve_recipe
 from entrotex.workflows.train import train
 from pictures import class_folders, labelled, save
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from entrotex.workflows.progress import Progress
+    from entrotex._progress import Progress
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -73,7 +73,7 @@ def progress_bars() -> Iterator["Progress"]:
 @contextmanager
 def running(scheduler: str | None = None) -> Iterator["Progress"]:
     """Run a command's work with progress bars, on the Dask cluster at `scheduler` if given."""
-    from entrotex.workflows.parallel import cluster
+    from entrotex.extraction.parallel import cluster
 
     with cluster(scheduler), progress_bars() as progress:
         yield progress

@@ -8,7 +8,7 @@ import typer
 from entrotex.cli.console import tell
 
 if TYPE_CHECKING:
-    from entrotex.workflows.failures import FailedImage
+    from entrotex.extraction.failures import FailedImage
 
 _MOST_SHOWN = 20
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from entrotex.cli.console import say
 
 if TYPE_CHECKING:
-    from entrotex.registry import PluginInfo
+    from entrotex.plugins.registry import PluginInfo
 
 
 def plugins() -> None:
     """List the features and classifiers, with their origins and parameters."""
-    from entrotex.registry import describe_plugins
+    from entrotex.plugins.registry import describe_plugins
 
     found = describe_plugins()
     width = min(100, shutil.get_terminal_size((100, 24)).columns)

@@ -10,8 +10,8 @@ from typer import Option
 from entrotex.cli.console import plain, say
 
 if TYPE_CHECKING:
-    from entrotex.workflows.evaluate import Evaluation, Score
-    from entrotex.workflows.study import Study
+    from entrotex.reports.evaluation import Evaluation, Score
+    from entrotex.reports.study import Study
 
 Jobs = Annotated[
     int | None,
@@ -23,7 +23,7 @@ _MOST_CONFUSION_CLASSES = 12
 
 def show_evaluation(result: Evaluation, *, brief: bool = False) -> None:
     """Print each classifier's metrics beside the baselines' and, unless `brief`, its confusion."""
-    from entrotex.workflows.metrics import TITLES
+    from entrotex.evaluation.metrics import TITLES
 
     data, tiles = result.data, "tile" in result.run.settings
     size = f"{data.samples:,} tiles from " if tiles else ""

@@ -68,7 +68,7 @@ def _stacks(images: Any) -> Iterator[Array]:
         return
     for index, image in enumerate(images):
         if is_path(image):
-            from entrotex.images.reader import read_image
+            from entrotex.io.reader import read_image
 
             image = read_image(image)
         try:

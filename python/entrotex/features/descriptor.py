@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from entrotex._threads import resolve_threads
 from entrotex.features.base import Column, ImageFeature
 from entrotex.features.batch import Batch
 from entrotex.features.kernel import Grid
@@ -13,7 +14,6 @@ from entrotex.images.colour import CHANNEL_NAMES, stack_channels
 from entrotex.measures import parameters as check
 from entrotex.measures.descriptor import Antecedent, Subset, antecedents, as_wavelet, describe
 from entrotex.measures.inputs import Array, Floats
-from entrotex.measures.threads import resolve_threads
 
 _MAX_CHOICES = 128
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
+from entrotex._threads import resolve_threads
 from entrotex.features.batch import Batch
 from entrotex.features.grid import GridFeature, Setting
 from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Floats, Stack
 from entrotex.measures.job import Job, Options, Probe
-from entrotex.measures.threads import resolve_threads
 
 _Value = TypeVar("_Value")
 #: One value, or a list of them for a grid.

@@ -5,12 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from entrotex._threads import default_threads
 from entrotex.errors import ImageError
 from entrotex.features.batch import Batch, each_image
 from entrotex.features.grid import GridFeature, Setting
 from entrotex.measures.coarse import coarse_grain
 from entrotex.measures.inputs import Array, Floats, check_measurable
-from entrotex.measures.threads import default_threads
 
 
 class PerImageFeature(GridFeature):

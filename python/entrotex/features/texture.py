@@ -10,6 +10,7 @@ from itertools import chain, islice
 import numpy as np
 
 from entrotex import _kernels
+from entrotex._threads import resolve_threads
 from entrotex.errors import EntrotexWarning, ImageError
 from entrotex.features.bands import Bands, centred, mean, ratio
 from entrotex.features.base import Column, ImageFeature
@@ -19,7 +20,6 @@ from entrotex.measures import parameters as check
 from entrotex.measures import probes
 from entrotex.measures.inputs import Array, Floats, Stack, check_measurable
 from entrotex.measures.job import Job, Options, Probe
-from entrotex.measures.threads import resolve_threads
 
 SCALES = (1, 2, 3, 5, 8)
 #: A larger image is measured in parts, so that time stays linear and memory bounded.

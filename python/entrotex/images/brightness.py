@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from entrotex.errors import DatasetError, ImageError
-from entrotex.images.stored import Pixels
+from entrotex.io.stored import Pixels
 
 # The nearest common mix-up, 12 bits against 16, is a factor of 16.
 _DARKER, _BRIGHTER = 8, 4

@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from entrotex.errors import ImageError, ParameterError
-from entrotex.images.masks import Mask
-from entrotex.images.stored import Pixels
+from entrotex.io.masks import Mask
+from entrotex.io.stored import Pixels
 
 Origins = NDArray[np.int64]
 

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entrotex import _kernels
+from entrotex._threads import resolve_threads
 from entrotex.errors import ImageError
 from entrotex.measures.inputs import Floats, single
 from entrotex.measures.parameters import MAX_SCALE, integer
-from entrotex.measures.threads import resolve_threads
 
 
 def coarse_grain(

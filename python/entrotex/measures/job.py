@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entrotex import _kernels
+from entrotex._threads import resolve_threads
 from entrotex.errors import EntrotexWarning, ImageError
 from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Array, Floats, Stack, check_unit_range, single
-from entrotex.measures.threads import resolve_threads
 
 #: The most pixels whose pairs are all visited.
 MAX_EXACT_PIXELS = 4096 * 4096

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from skimage import data
 
-from entrotex.images.datasets import Dataset, load_dataset
-from entrotex.images.frames import load_frame
+from entrotex._output import atomic_file, atomic_folder, write_csv
+from entrotex.datasets.dataset import Dataset, load_dataset
+from entrotex.extraction.frames import load_frame
 from entrotex.plots.maps import overlay
-from entrotex.workflows.evaluate import Evaluation, evaluate
-from entrotex.workflows.output import atomic_file, atomic_folder, write_csv
+from entrotex.reports.evaluation import Evaluation
+from entrotex.workflows.evaluate import evaluate
 from entrotex.workflows.train import train
 
 Grey = NDArray[np.uint8]

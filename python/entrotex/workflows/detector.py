@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import matthews_corrcoef
 from sklearn.utils.validation import check_is_fitted
 
-from entrotex.images.datasets import Dataset, gather_images
-from entrotex.workflows.output import FilePath
-from entrotex.workflows.samples import measure_dataset
+from entrotex._output import FilePath
+from entrotex.datasets.dataset import Dataset, gather_images
+from entrotex.extraction.samples import measure_dataset
 from entrotex.workflows.train import train
 
 

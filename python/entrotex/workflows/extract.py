@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 import entrotex
-from entrotex.images.datasets import Dataset, gather_images
+from entrotex._output import FilePath, check_output
+from entrotex._progress import Progress, silent
+from entrotex.datasets.dataset import Dataset, gather_images
+from entrotex.extraction.failures import FailedImage, all_failed, failed_images, record_failures
+from entrotex.extraction.journal import Journal, open_journal
+from entrotex.extraction.measuring import Extractor, Failure, Measured, Values
+from entrotex.extraction.tables import Block, check_format, write_table
 from entrotex.images.sampling import Sampling
-from entrotex.workflows.components import as_components, learns, ready_features
-from entrotex.workflows.failures import FailedImage, all_failed, failed_images, record_failures
-from entrotex.workflows.journal import Journal, open_journal
-from entrotex.workflows.measuring import Extractor, Failure, Measured, Values
-from entrotex.workflows.output import FilePath, check_output
-from entrotex.workflows.progress import Progress, silent
-from entrotex.workflows.recipe import default_features, resolve_context
-from entrotex.workflows.tables import Block, check_format, write_table
+from entrotex.models.recipe import default_features, resolve_context
+from entrotex.plugins.components import as_components, learns, ready_features
 
 if TYPE_CHECKING:
     import pandas as pd

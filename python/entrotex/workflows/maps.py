@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from entrotex._output import FilePath, atomic_file, check_output
+from entrotex._progress import Progress, silent
+from entrotex.datasets.dataset import gather_images
 from entrotex.errors import ImageError, ParameterError
-from entrotex.features.function import feature_class
-from entrotex.images.datasets import gather_images
-from entrotex.images.frames import load_mask, load_pixels, with_region
-from entrotex.images.reader import check_finite, naming
+from entrotex.extraction.frames import load_mask, load_pixels, with_region
+from entrotex.extraction.measuring import Extractor, Values
 from entrotex.images.sampling import Sampling, whole_number
-from entrotex.workflows.components import ready_features
-from entrotex.workflows.measuring import Extractor, Values
-from entrotex.workflows.output import FilePath, atomic_file, check_output
-from entrotex.workflows.progress import Progress, silent
-from entrotex.workflows.spec import Spec
+from entrotex.io.reader import check_finite, naming
+from entrotex.plugins.components import ready_features
+from entrotex.plugins.function import feature_class
+from entrotex.plugins.spec import Spec
 
 
 def entropy_map(

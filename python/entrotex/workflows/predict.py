@@ -11,22 +11,22 @@ from typing import Any
 
 from PIL import Image
 
-from entrotex.images.datasets import Dataset
-from entrotex.images.frames import load_pixels
-from entrotex.measures.threads import default_threads
-from entrotex.plots.maps import overlay
-from entrotex.workflows.failures import FailedImage, all_failed, failed_images, record_failures
-from entrotex.workflows.measuring import Failure
-from entrotex.workflows.model import Model, Scored
-from entrotex.workflows.model_file import load_model
-from entrotex.workflows.output import (
+from entrotex._output import (
     FilePath,
     atomic_folder,
     check_output,
     protect_inputs,
     write_csv,
 )
-from entrotex.workflows.progress import Progress, silent
+from entrotex._progress import Progress, silent
+from entrotex._threads import default_threads
+from entrotex.datasets.dataset import Dataset
+from entrotex.extraction.failures import FailedImage, all_failed, failed_images, record_failures
+from entrotex.extraction.frames import load_pixels
+from entrotex.extraction.measuring import Failure
+from entrotex.models.file import load_model
+from entrotex.models.model import Model, Scored
+from entrotex.plots.maps import overlay
 
 _TABLE, _FAILURES, _OVERLAYS = "predictions.csv", "failures.csv", "overlays"
 

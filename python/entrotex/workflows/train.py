@@ -4,18 +4,18 @@ import os
 from pathlib import Path
 from typing import Any
 
+from entrotex._output import FilePath, check_output
+from entrotex._progress import Progress, silent
+from entrotex.datasets.dataset import load_dataset
 from entrotex.errors import ParameterError
+from entrotex.extraction.samples import fit_features, measure_dataset
 from entrotex.images.brightness import BrightnessRange
-from entrotex.images.datasets import load_dataset
 from entrotex.images.sampling import Sampling
-from entrotex.workflows.components import as_classifier, uses_brightness
-from entrotex.workflows.fitting import fit_classifier
-from entrotex.workflows.model import Model, has_regions
-from entrotex.workflows.model_file import check_storable
-from entrotex.workflows.output import FilePath, check_output
-from entrotex.workflows.progress import Progress, silent
-from entrotex.workflows.recipe import Recipe, resolve_recipe
-from entrotex.workflows.samples import fit_features, measure_dataset
+from entrotex.models.file import check_storable
+from entrotex.models.fitting import fit_classifier
+from entrotex.models.model import Model, has_regions
+from entrotex.models.recipe import Recipe, resolve_recipe
+from entrotex.plugins.components import as_classifier, uses_brightness
 
 
 def train(

@@ -1,0 +1,1 @@
+"""Data sets: listings, folders and groups."""

@@ -1,0 +1,1 @@
+"""Splits, metrics, controls and the parameter study."""

@@ -1,0 +1,81 @@
+"""Which features carried a result."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from entrotex.extraction.samples import SampleTable
+from entrotex.models.fitting import FittedClassifier
+
+MAX_FAMILIES = 30
+
+_PROSE_TERM = re.compile(r"[\d.]+ \w+|\S+")  # "0.3 tiles" is one term
+_FILLERS = frozenset({"at", "by", "in", "of", "the"})
+
+
+def families(names: Sequence[str]) -> dict[str, list[int]]:
+    """Gather the columns whose names share a term, such as a measure, a scale or a channel.
+
+    Families overlap. The largest are kept, and every column is in at least one.
+    """
+    places: dict[str, list[int]] = defaultdict(list)
+    for place, name in enumerate(names):
+        for term in dict.fromkeys(_PROSE_TERM.findall(name) if " " in name else name.split("_")):
+            places[term].append(place)
+    terms: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for term, own in places.items():
+        if term not in _FILLERS and (len(own) < len(names) or len(own) == 1):
+            terms[tuple(own)].append(term)
+    kept = sorted(terms, key=len, reverse=True)[: MAX_FAMILIES - 1]
+    found = {" ".join(terms[own]) if own[1:] else names[own[0]]: list(own) for own in kept}
+    if rest := sorted(set(range(len(names))).difference(*kept)):
+        found["all others" if rest[1:] else names[rest[0]]] = rest
+    return found
+
+
+def shuffling_losses(
+    fitted: FittedClassifier, test: SampleTable, size: int, seed: int
+) -> dict[str, float]:
+    """Give the fall in the true class's score when each family is shuffled among test rows.
+
+    Neighbouring scales and settings stand in for one another, so shuffling single columns would
+    make every one look useless. About `size` rows are used, the same number from each class.
+    """
+    rng, fitted = np.random.default_rng(seed), replace(fitted, smoothing=None)
+    members = [np.flatnonzero(test.labels == label) for label in np.unique(test.labels)]
+    each = max(2, size // len(members))
+    sample = test.take(np.concatenate([np.resize(rng.permutation(own), each) for own in members]))
+    truth = np.arange(len(sample)), np.searchsorted(fitted.classes, sample.labels)
+    donors = sample.values[rng.permutation(len(sample))]
+
+    def true_score(shuffled: Sequence[int]) -> float:
+        values = sample.values.copy()
+        values[:, shuffled] = donors[:, shuffled]
+        return float(fitted.predict(replace(sample, values=values)).scores[truth].mean())
+
+    whole = true_score([])
+    return {name: whole - true_score(own) for name, own in families(sample.names).items()}
+
+
+def importance_table(losses: Sequence[dict[str, float]], names: Sequence[str]) -> pd.DataFrame:
+    """Give each family's mean, least and greatest loss over the folds, largest first."""
+    folds = pd.DataFrame(list(losses))
+    sizes = pd.Series({name: len(own) for name, own in families(names).items()})
+    parts = {"loss": folds.mean(), "low": folds.min(), "high": folds.max(), "columns": sizes}
+    table = pd.DataFrame(parts, index=folds.columns).rename_axis("family")
+    return table.sort_values("loss", ascending=False, kind="stable")
+
+
+def separation(table: SampleTable) -> pd.Series:
+    """Give the share of each column's variance that lies between classes, largest first."""
+    values = pd.DataFrame(table.values, columns=table.names)
+    values = values.where(np.isfinite(values))
+    centred = values - values.mean()
+    by_class = centred.groupby(table.labels)
+    between, total = (by_class.mean() ** 2 * by_class.count()).sum(), (centred**2).sum()
+    shares = (between / total).where(values.max() > values.min(), 0.0)
+    return shares.sort_values(ascending=False, kind="stable").rename("separation")

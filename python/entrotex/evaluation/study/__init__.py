@@ -1,0 +1,1 @@
+"""The parameter study: every setting of each feature, at each scale, with each classifier."""

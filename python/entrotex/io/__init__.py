@@ -1,0 +1,1 @@
+"""Files to images and masks, one module for each family of formats."""

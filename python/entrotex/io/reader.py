@@ -1,0 +1,100 @@
+"""The one reader: an image file in, grey or RGB pixels at the file's own depth out."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from entrotex.errors import ImageError
+from entrotex.io.pictures import decoder_for
+from entrotex.io.stored import Pixels, StoredImage
+
+FilePath = str | os.PathLike[str]
+
+
+def read_image(path: FilePath, *, allow_nan: bool = False) -> Pixels:
+    """Read an image file as a viewer would show it, at the file's own depth.
+
+    Palettes, white-is-zero, CMYK and EXIF orientation are applied, and alpha is dropped.
+    A picture whose three channels are equal is returned as grey.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A PNG, JPEG, TIFF, BMP, GIF, WebP, PGM or PPM file. The content decides, not the suffix.
+    allow_nan : bool, default=False
+        Return NaN and infinite pixels instead of refusing them, to hide them under a mask.
+
+    Returns
+    -------
+    ndarray of shape (H, W) or (H, W, 3)
+        Usually uint8, uint16 or float32. Values are never clipped or rescaled.
+
+    Raises
+    ------
+    ImageError
+        If the file is missing, damaged, a stack or too large. The message names it.
+    """
+    with naming(path):
+        stored = decode(path)
+        pixels = _grey_if_colourless(stored.upright(stored.pixels))
+        dtype = np.float32 if pixels.dtype == np.float16 else pixels.dtype.newbyteorder("=")
+        pixels = np.ascontiguousarray(pixels, dtype=dtype)
+        if not allow_nan:
+            check_finite(pixels)
+    return pixels
+
+
+def decode(path: FilePath) -> StoredImage:
+    """Decode a file, with its alpha and palette. Errors give the cause but not the name."""
+    try:
+        with Path(path).open("rb") as file:
+            name, decoder = decoder_for(file.read(16))
+            file.seek(0)
+            try:
+                return decoder(file)
+            except ImageError:
+                raise
+            except MemoryError as error:
+                raise ImageError("there is not enough memory to read it") from error
+            except Exception as error:  # decoders raise almost anything on damaged bytes
+                raise ImageError(f"the {name} file is damaged or truncated ({error})") from error
+    except FileNotFoundError as error:
+        raise ImageError("no such file") from error
+    except OSError as error:
+        raise ImageError(f"the file cannot be read ({error.strerror})") from error
+
+
+def check_finite(pixels: Pixels, origin: tuple[int, int] = (0, 0)) -> None:
+    """Refuse NaN and infinity in unmasked pixels, counting their place from `origin`."""
+    if pixels.dtype.kind != "f":
+        return
+    bad = ~np.isfinite(np.ma.getdata(pixels)) & ~np.ma.getmask(pixels)
+    if bad.any():
+        place = np.unravel_index(bad.argmax(), bad.shape)
+        what = "NaN" if np.isnan(pixels[place]) else "infinite"
+        raise ImageError(
+            f"the pixel at row {place[0] + origin[0]}, column {place[1] + origin[1]} is {what}; "
+            "replace it, or leave it outside a mask"
+        )
+
+
+@contextmanager
+def naming(name: FilePath) -> Iterator[None]:
+    """Put a file's name before the message of any ImageError raised in the block."""
+    try:
+        yield
+    except ImageError as error:
+        raise ImageError(f"{os.fspath(name)}: {error.reason}") from error.__cause__
+
+
+def _grey_if_colourless(pixels: Pixels) -> Pixels:
+    if pixels.ndim == 2:
+        return pixels
+    floating = pixels.dtype.kind == "f"
+    for rows in (pixels[::16], pixels):  # a few rows settle it for nearly every colour picture
+        if not all(np.array_equal(rows[..., 0], rows[..., k], equal_nan=floating) for k in (1, 2)):
+            return pixels
+    return pixels[..., 0]

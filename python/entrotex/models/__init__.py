@@ -1,0 +1,1 @@
+"""The one way to fit and to predict, and the model file."""

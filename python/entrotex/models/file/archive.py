@@ -1,0 +1,94 @@
+"""The zip archive that holds a model, and its limits."""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entrotex._output import atomic_file
+from entrotex.errors import ModelError
+
+FORMAT_NAME = "entrotex-model"
+FORMAT_VERSION = 1
+MANIFEST = "model.json"
+CLASSIFIER = "classifier.skops"
+TABLE_ARRAYS = ("values", "labels", "unit", "image", "row", "col")
+
+MAX_BYTES = 2**32
+MAX_MANIFEST_BYTES = 2**26
+_MAX_EXPANSION = 200
+_ALWAYS_ALLOWED_BYTES = 2**26
+
+
+def versions() -> dict[str, str]:
+    """Give the versions of what defines a fitted classifier's inner state."""
+    return {name: version(name) for name in ("entrotex", "scikit-learn", "skops")}
+
+
+def feature_member(place: int) -> str:
+    """Name the member that holds what a feature has learned."""
+    return f"feature-{place}.skops"
+
+
+def write_archive(
+    path: Path,
+    manifest: Mapping[str, Any],
+    table: Mapping[str, NDArray[Any]],
+    states: Mapping[str, bytes],
+) -> None:
+    """Write a model's parts atomically."""
+    text = json.dumps({"format": FORMAT_NAME, "version": FORMAT_VERSION, **manifest}, indent=1)
+    size = sum(array.nbytes for array in table.values()) + sum(map(len, states.values()))
+    if size + len(text) + 2**12 > MAX_BYTES or len(text) > MAX_MANIFEST_BYTES:
+        raise ModelError(f"the model is over the limit of {MAX_BYTES // 2**30} GB")
+    with atomic_file(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MANIFEST), text)
+        for name, state in states.items():
+            archive.writestr(zipfile.ZipInfo(name), state, zipfile.ZIP_DEFLATED, 1)
+        for name, array in table.items():
+            with archive.open(zipfile.ZipInfo(f"table/{name}.npy"), "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
+
+
+def read_manifest(archive: zipfile.ZipFile, file_size: int) -> dict[str, Any]:
+    """Check the archive's sizes and format, and give its settings."""
+    size = sum(member.file_size for member in archive.infolist())
+    limit = min(MAX_BYTES, max(_ALWAYS_ALLOWED_BYTES, _MAX_EXPANSION * file_size))
+    if size > limit:
+        raise ModelError(f"it would unpack to {size:,} bytes, over the limit of {limit:,}")
+    if MANIFEST not in archive.namelist():
+        raise ModelError(f"not an entrotex model: it has no {MANIFEST}")
+    if archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
+        raise ModelError(f"its {MANIFEST} is over the limit of {MAX_MANIFEST_BYTES:,} bytes")
+    manifest = json.loads(read_member(archive, MANIFEST))
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT_NAME:
+        raise ModelError("not an entrotex model")
+    if manifest["version"] > FORMAT_VERSION:
+        raise ModelError(
+            f"it has format version {manifest['version']}, newer than the {FORMAT_VERSION} that "
+            "this entrotex reads; upgrade entrotex"
+        )
+    return manifest
+
+
+def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """Read a member, checking its checksum, and unpacking no more than it declares."""
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is compressed in an unknown way")
+    with archive.open(member) as file:
+        return file.read(member.file_size + 1)
+
+
+def read_table(archive: zipfile.ZipFile) -> dict[str, NDArray[Any]]:
+    """Read the arrays of the training table."""
+    return {
+        name: np.load(io.BytesIO(read_member(archive, f"table/{name}.npy")), allow_pickle=False)
+        for name in TABLE_ARRAYS
+    }

@@ -1,0 +1,131 @@
+"""An estimator's settings as JSON: what a later release needs to make it again.
+
+A plugin is pinned by its name and all its parameters, never by where its class lives, so
+classes may move and defaults may change.
+"""
+
+import importlib
+import os
+import re
+import sys
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from entrotex.classifiers.fuzzy import RuleBase
+from entrotex.errors import ModelError
+from entrotex.models.file.state import untrusted_error
+from entrotex.plugins import registry
+from entrotex.plugins.components import Component, describe
+from entrotex.plugins.spec import Spec
+
+Blueprint = dict[str, Any]
+
+_PUBLIC_SCIKIT_LEARN = re.compile(r"sklearn\.[a-z][a-z_]*\.[A-Z]\w*")
+_RULE_CLASSIFIERS = ("mamdani", "koczy_hirota", "fuzzy_rules")
+
+
+def to_blueprint(component: Component, made: Any) -> Blueprint:
+    """Describe `made`, the estimator that `component` gave."""
+    name, params = registry.name_of(made), made.get_params(deep=False)
+    if isinstance(component, Spec) and name != component.name:  # a factory made it
+        name, params = component.name, component.params
+    if name in _RULE_CLASSIFIERS and isinstance(params.get("rules"), str | os.PathLike):
+        params = {**params, "rules": RuleBase.load(params["rules"])}
+    if name is None and "memory" in params:
+        params = {**params, "memory": None}  # a Pipeline's cache is a folder of pickles
+    encoded = {key: _encode(value, f"{key} of {describe(made)}") for key, value in params.items()}
+    if name is None:
+        return {"class": _class_name(type(made)), "params": encoded}
+    return {"plugin": name, "params": encoded}
+
+
+def from_blueprint(blueprint: Blueprint, trust: Collection[str]) -> Component:
+    """Give a `Spec` for a plugin, and a new estimator for any other class."""
+    params = {key: _decode(value, trust) for key, value in blueprint["params"].items()}
+    if "plugin" in blueprint:
+        name = blueprint["plugin"]
+        if name not in (*registry.list_features(), *registry.list_classifiers()):
+            raise ModelError(
+                f"it needs the plugin {name!r}, which is missing; install the package that "
+                "provides it, or register it again before loading"
+            )
+        if name in _RULE_CLASSIFIERS and isinstance(params.get("rules"), str):
+            raise ValueError("its rules are a path")
+        return Spec(name, params)
+    if params.get("memory") is not None:
+        raise ValueError("it names a cache folder")
+    return _find_class(blueprint["class"], trust)(**params)
+
+
+def _class_name(kind: type) -> str:
+    module = kind.__module__
+    if module.startswith("sklearn."):
+        module = module.partition("._")[0]
+    if getattr(sys.modules.get(module), kind.__name__, None) is not kind:
+        raise ModelError(
+            f"{kind.__name__} cannot be imported by name, so a model file cannot hold it; "
+            "give it a name with register_feature or register_classifier"
+        )
+    return f"{module}.{kind.__name__}"
+
+
+def _find_class(name: str, trust: Collection[str]) -> Any:
+    if name not in trust and not _PUBLIC_SCIKIT_LEARN.fullmatch(name):
+        raise untrusted_error([name])
+    module, _, class_name = name.rpartition(".")
+    try:
+        kind = getattr(importlib.import_module(module), class_name)
+    except (ImportError, AttributeError) as error:
+        raise ModelError(f"it needs {name}, which cannot be imported ({error})") from error
+    if name not in trust and not (isinstance(kind, type) and issubclass(kind, BaseEstimator)):
+        raise untrusted_error([name])
+    return kind
+
+
+def _encode(value: Any, what: str) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | range):
+        return [_encode(item, what) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": _encode(list(value), what)}
+    if isinstance(value, dict):
+        return {"dict": _encode([list(item) for item in value.items()], what)}
+    if isinstance(value, RuleBase):
+        return {"rule_base": value.to_json()}
+    if isinstance(value, BaseEstimator):
+        return {"estimator": to_blueprint(value, value)}
+    raise ModelError(
+        f"a model file cannot hold the parameter {what}, a {type(value).__name__}; "
+        "use numbers, strings, lists or estimators, or wrap it in a plugin"
+    )
+
+
+def _decode(value: Any, trust: Collection[str]) -> Any:
+    match value:
+        case list():
+            return [_decode(item, trust) for item in value]
+        case {"tuple": list(items)}:
+            return tuple(_decode(items, trust))
+        case {"dict": list(items)}:
+            return dict(_decode(items, trust))
+        case {"rule_base": str(text)}:
+            return RuleBase.from_json(text)
+        case {"estimator": dict(blueprint)}:
+            return _nested(from_blueprint(blueprint, trust))
+        case dict():
+            raise ValueError("a parameter is of an unknown kind")
+    return value
+
+
+def _nested(component: Component) -> Any:
+    if not isinstance(component, Spec):
+        return component
+    is_classifier = component.name in registry.list_classifiers()
+    make = registry.make_classifier if is_classifier else registry.make_feature
+    return make(component.name, **component.params)

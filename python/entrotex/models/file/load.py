@@ -1,0 +1,169 @@
+"""Read a model file, running no code from it."""
+
+import warnings
+import zipfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entrotex._output import FilePath
+from entrotex.errors import EntrotexError, EntrotexWarning, ModelError
+from entrotex.extraction.measuring import Extractor
+from entrotex.extraction.samples import SampleTable
+from entrotex.features.base import Column
+from entrotex.images.brightness import BrightnessRange
+from entrotex.images.sampling import Sampling, whole_number
+from entrotex.models.file import archive
+from entrotex.models.file.blueprint import from_blueprint
+from entrotex.models.file.state import load_states
+from entrotex.models.fitting import FittedClassifier, fit_estimator
+from entrotex.models.model import Model
+from entrotex.models.recipe import Recipe
+from entrotex.plugins.components import as_classifier, as_features, learns
+
+
+def load_model(path: FilePath, *, trust: str | type | Iterable[str | type] = ()) -> Model:
+    """Load a model that `train` saved, in this or any earlier release.
+
+    Under other versions of entrotex or scikit-learn, the classifier is fitted again from the
+    settings and features in the file, with a warning.
+
+    Parameters
+    ----------
+    path : str or path-like
+    trust : type, its full name, or a sequence of these
+        Types from plugins that the file may hold. Loading one runs its code.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    ModelError
+        If the file is damaged or of a newer format, or needs a plugin or more trust.
+    """
+    kinds = [trust] if isinstance(trust, str | type) else trust
+    names = {k if isinstance(k, str) else f"{k.__module__}.{k.__name__}" for k in kinds}
+    path = Path(path)
+    if not path.is_file():
+        raise ModelError(f"{path}: {'not a model file' if path.exists() else 'no such file'}")
+    try:
+        with zipfile.ZipFile(path) as opened:
+            manifest = archive.read_manifest(opened, path.stat().st_size)
+            changes = _version_changes(manifest["made_with"])
+            model = _read(opened, manifest, names, refit=bool(changes))
+    except EntrotexError as error:
+        raise ModelError(f"{path}: {error}") from error
+    except zipfile.BadZipFile as error:
+        raise ModelError(f"{path}: not an entrotex model, or a damaged one ({error})") from error
+    except PermissionError as error:
+        raise ModelError(f"{path}: the file cannot be read ({error.strerror})") from error
+    except Exception as error:  # a file can be wrong in any of its values
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ModelError(f"{path}: the model is damaged: {cause}") from error
+    if changes:
+        warnings.warn(
+            f"{path} was made with {changes}, so its classifier was refitted from the training "
+            "features in the file; save the model again to skip this next time",
+            EntrotexWarning,
+            stacklevel=2,
+        )
+    return model
+
+
+def _version_changes(made_with: dict[str, str]) -> str:
+    return " and ".join(
+        f"{name} {made_with[name]} (this is {now})"
+        for name, now in archive.versions().items()
+        if made_with[name] != now
+    )
+
+
+def _read(
+    opened: zipfile.ZipFile, manifest: dict[str, Any], trust: set[str], *, refit: bool
+) -> Model:
+    recipe = _recipe(manifest, trust)
+    made = {archive.feature_member(i): each for i, each in enumerate(as_features(recipe.features))}
+    stored = [name for name, feature in made.items() if learns(feature)]
+    if not refit and archive.CLASSIFIER in opened.namelist():
+        stored.append(archive.CLASSIFIER)
+    states = load_states({name: archive.read_member(opened, name) for name in stored}, trust)
+    features = [states.get(name, feature) for name, feature in made.items()]
+    columns = Extractor(recipe.sampling, features, recipe.context).columns
+    if [column.name for column in columns] != manifest["columns"]:
+        raise ModelError("its features no longer give the columns that it was trained on")
+    fitted = _unfitted(manifest, recipe, len(columns))
+    table = _table(archive.read_table(opened), columns, fitted.classes)
+    if archive.CLASSIFIER in states:
+        fitted = replace(fitted, estimator=states[archive.CLASSIFIER])
+        _try_out(fitted, table)
+    else:
+        fit_estimator(fitted, table)
+    ends = manifest["brightness"]
+    brightness = None if ends is None else BrightnessRange(*map(float, ends))
+    needs_masks, in_colour = bool(manifest["needs_masks"]), bool(manifest["in_colour"])
+    return Model(recipe, features, fitted, table, needs_masks, brightness, in_colour)
+
+
+def _recipe(manifest: dict[str, Any], trust: set[str]) -> Recipe:
+    return Recipe(
+        Sampling(**manifest["sampling"]),
+        tuple(from_blueprint(blueprint, trust) for blueprint in manifest["features"]),
+        from_blueprint(manifest["classifier"], trust),
+        manifest["select"],  # only its description: the columns that it kept are stored
+        bool(manifest["context"]),
+        bool(manifest["smooth"]),
+        whole_number("seed", manifest["seed"], 0),
+    )
+
+
+def _unfitted(manifest: dict[str, Any], recipe: Recipe, width: int) -> FittedClassifier:
+    classes, kept = np.array(manifest["classes"]), np.array(manifest["kept"], dtype=np.intp)
+    fill, threshold = np.array(manifest["fill"], dtype=np.float64), manifest["threshold"]
+    tile = recipe.sampling.tile
+    if len(classes) < 2 or not np.array_equal(classes, [0, 1] if tile else np.unique(classes)):
+        raise ValueError("its classes are not valid")
+    if kept.ndim != 1 or fill.shape != kept.shape or not ((kept >= 0) & (kept < width)).all():
+        raise ValueError("its choice of columns is not valid")
+    if threshold is not None and not (tile and 0 < threshold < 1):
+        raise ValueError("its threshold is not valid")
+    estimator = as_classifier(recipe.classifier, recipe.seed)
+    return FittedClassifier(estimator, classes, kept, fill, recipe.smoothing_grid, threshold)
+
+
+def _table(
+    arrays: dict[str, NDArray[Any]], columns: list[Column], classes: NDArray[Any]
+) -> SampleTable:
+    values = arrays.pop("values")
+    if values.dtype.kind != "f" or values.shape[1:] != (len(columns),):
+        raise ValueError("its training features do not match its columns")
+    if any(
+        a.dtype.kind != "i" or a.shape != (len(values),) or a.min() < 0 for a in arrays.values()
+    ):
+        raise ValueError("its training table is not valid")
+    return SampleTable(
+        values=values,
+        columns=columns,
+        labels=classes[arrays["labels"]],
+        image=arrays["image"],
+        group=arrays["unit"],
+        digest=arrays["unit"],
+        row=arrays["row"],
+        col=arrays["col"],
+        shape=np.zeros((len(values), 2), dtype=np.int64),
+    )
+
+
+def _try_out(fitted: FittedClassifier, table: SampleTable) -> None:
+    """Predict one row, so that a fault shows when loading and is blamed on the file."""
+    try:
+        labels, scores = replace(fitted, smoothing=None).predict(table.take([0]))
+    except EntrotexError as error:
+        raise ValueError(str(error)) from error
+    if not np.isfinite(scores).all() or labels[0] not in fitted.classes:
+        raise ValueError("its classifier gives no valid prediction")

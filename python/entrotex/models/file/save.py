@@ -1,0 +1,71 @@
+"""Write a model file."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from entrotex._output import FilePath, check_output
+from entrotex.errors import ModelError
+from entrotex.models.file import archive
+from entrotex.models.file.blueprint import to_blueprint
+from entrotex.models.file.state import dump_classifier, dump_state
+from entrotex.models.model import Model
+from entrotex.models.recipe import Recipe
+from entrotex.plugins.components import as_classifier, as_features, describe, learns
+
+
+def check_storable(recipe: Recipe) -> None:
+    """Refuse, before training, settings that a model file cannot hold."""
+    _settings(recipe)
+
+
+def save_model(model: Model, path: FilePath) -> None:
+    """Write a model atomically. No path or name of a training file or group goes into it."""
+    check_output(path, model.files)
+    fitted, table = model.fitted, model.table
+    manifest = {
+        "made_with": archive.versions(),
+        **_settings(model.recipe),
+        "needs_masks": model.needs_masks,
+        "in_colour": model.in_colour,
+        "brightness": model.brightness and [model.brightness.low, model.brightness.high],
+        "classes": fitted.classes.tolist(),
+        "threshold": fitted.threshold,
+        "columns": table.names,
+        "kept": fitted.kept.tolist(),
+        "fill": fitted.fill.tolist(),
+    }
+    numbers = np.searchsorted(fitted.classes, table.labels), table.units()
+    places = table.image, table.row, table.col
+    arrays = table.values.astype("<f8", copy=False), *(a.astype("<i8") for a in numbers + places)
+    stored = dict(zip(archive.TABLE_ARRAYS, arrays, strict=True))
+    archive.write_archive(Path(path), manifest, stored, _states(model))
+
+
+def _settings(recipe: Recipe) -> dict[str, Any]:
+    features = zip(recipe.features, as_features(recipe.features), strict=True)
+    return {
+        "sampling": vars(recipe.sampling),
+        "features": [to_blueprint(given, made) for given, made in features],
+        "classifier": to_blueprint(
+            recipe.classifier, as_classifier(recipe.classifier, recipe.seed)
+        ),
+        "select": None if recipe.selector is None else describe(recipe.selector),
+        "context": recipe.context,
+        "smooth": recipe.smoothing,
+        "seed": recipe.seed,
+    }
+
+
+def _states(model: Model) -> dict[str, bytes]:
+    states = {}
+    for place, feature in enumerate(model.features):
+        if learns(feature):
+            try:
+                states[archive.feature_member(place)] = dump_state(feature)
+            except Exception as error:
+                raise ModelError(f"cannot store {describe(feature)}: {error}") from error
+    if (state := dump_classifier(model.classifier)) is not None:
+        states[archive.CLASSIFIER] = state
+    return states

@@ -1,0 +1,1 @@
+"""The registry, SPECs and function plugins."""

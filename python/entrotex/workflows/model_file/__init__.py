@@ -1,6 +1,0 @@
-"""The model file. docs/models.md describes its format."""
-
-from entrotex.workflows.model_file.load import load_model
-from entrotex.workflows.model_file.save import check_storable, save_model
-
-__all__ = ["check_storable", "load_model", "save_model"]

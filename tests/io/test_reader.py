@@ -1,0 +1,228 @@
+import struct
+import zlib
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from entrotex.errors import ImageError
+from entrotex.io.reader import read_image
+from pictures import save
+
+RNG = np.random.default_rng(0)
+GREY = RNG.integers(0, 256, (12, 15), dtype=np.uint8)
+RGB = RNG.integers(0, 256, (12, 15, 3), dtype=np.uint8)
+GREY16 = RNG.integers(0, 65536, (12, 15), dtype=np.uint16)
+RGB16 = RNG.integers(0, 65536, (12, 15, 3), dtype=np.uint16)
+
+
+def assert_reads(path, expected):
+    pixels = read_image(path)
+    np.testing.assert_array_equal(pixels, expected, strict=True)
+    assert pixels.flags.c_contiguous
+    assert pixels.flags.writeable
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "bmp", "webp", "ppm"])
+@pytest.mark.parametrize("pixels", [GREY, RGB], ids=["grey", "rgb"])
+def test_lossless_formats(tmp_path, suffix, pixels):
+    assert_reads(save(tmp_path / f"a.{suffix}", pixels, lossless=True), pixels)
+
+
+def test_content_decides_the_format(tmp_path):
+    assert_reads(save(tmp_path / "a.jpg", RGB, format="PNG"), RGB)
+
+
+@pytest.mark.parametrize("suffix", ["png", "gif", "bmp", "tif"])
+def test_palettes_are_applied(tmp_path, suffix):
+    palette = RNG.integers(0, 256, (256, 3), dtype=np.uint8)
+    image = Image.fromarray(GREY)
+    image.putpalette(palette.tobytes())
+    image.save(tmp_path / f"a.{suffix}")
+    assert_reads(tmp_path / f"a.{suffix}", palette[GREY])
+
+
+@pytest.mark.parametrize("suffix", ["png", "bmp", "tif", "pbm"])
+def test_one_bit_files(tmp_path, suffix):
+    assert_reads(save(tmp_path / f"a.{suffix}", GREY > 99), (GREY > 99) * np.uint8(255))
+
+
+@pytest.mark.parametrize("colour", [GREY16, RGB16], ids=["grey", "rgb"])
+@pytest.mark.parametrize("alpha", [False, True])
+def test_16_bit_png_keeps_every_bit(tmp_path, colour, alpha):
+    stored = np.dstack([colour, GREY16[::-1]]) if alpha else colour
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(stored))
+    assert_reads(tmp_path / "a.png", colour)
+
+
+@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize("largest", [100, 255, 4095, 65535])
+@pytest.mark.parametrize("full", [GREY16, RGB16], ids=["grey", "rgb"])
+def test_netpbm_is_never_rescaled(tmp_path, full, largest, plain):
+    pixels = (full.astype(int) % (largest + 1)).astype(np.uint16 if largest > 255 else np.uint8)
+    header = f"P{pixels.ndim + (0 if plain else 3)}\n# a comment\n15 12\n{largest}\n".encode()
+    raw = pixels.astype(pixels.dtype.newbyteorder(">")).tobytes()
+    body = " ".join(map(str, pixels.flat)).encode() if plain else raw
+    (tmp_path / "a.ppm").write_bytes(header + body)
+    assert_reads(tmp_path / "a.ppm", pixels)
+
+
+def test_12_bit_jpeg(tmp_path):
+    pixels = GREY16 >> 4
+    encoded = imagecodecs.jpeg8_encode(pixels, lossless=True, bitspersample=12)
+    (tmp_path / "a.jpg").write_bytes(encoded)
+    assert_reads(tmp_path / "a.jpg", pixels)
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "expected"),
+    [
+        (GREY16, {"byteorder": ">"}, GREY16),
+        (RGB16, {"compression": "lzw", "tile": (16, 16)}, RGB16),
+        (RGB.transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}, RGB),
+        (RGB, {"photometric": "minisblack", "planarconfig": "contig"}, RGB),
+        (np.dstack([RGB, GREY]), {"photometric": "rgb"}, RGB),
+        (255 - GREY, {"photometric": "miniswhite"}, GREY),
+        (4095 - (GREY16 >> 4), {"photometric": "miniswhite", "bitspersample": 12}, GREY16 >> 4),
+        (GREY > 9, {"photometric": "miniswhite"}, (GREY <= 9) * np.uint8(255)),
+        (np.dstack([~RGB16, 0 * GREY16]), {"photometric": "separated"}, RGB16),
+        (GREY16.view(np.int16), {}, GREY16.view(np.int16)),
+        (GREY * -1e9, {}, GREY * -1e9),
+        (GREY.astype(np.float16), {}, GREY.astype(np.float32)),
+        (GREY[::-1].T[::-1, ::-1], {"extratags": [(274, "H", 1, 6)]}, GREY),
+    ],
+)
+def test_tiff_layouts(tmp_path, stored, options, expected):
+    try:
+        tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    except NotImplementedError:
+        pytest.skip("this imagecodecs reads packed bits, but cannot write them")
+    assert_reads(tmp_path / "a.tif", expected)
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "options"),
+    [
+        ("CMYK", "a.jpg", {"quality": 100}),
+        ("CMYK", "a.tif", {}),
+        ("YCbCr", "a.tif", {}),
+        ("YCbCr", "a.tif", {"compression": "jpeg", "quality": 100}),
+        ("LAB", "a.tif", {}),
+        ("RGB", "a.jpg", {"quality": 100, "progressive": True}),
+    ],
+)
+def test_other_colour_modes_give_rgb(tmp_path, mode, name, options):
+    pixels = np.broadcast_to(np.uint8([180, 90, 60]), (16, 16, 3))
+    Image.fromarray(pixels).convert(mode).save(tmp_path / name, **options)
+    np.testing.assert_allclose(read_image(tmp_path / name).astype(int), pixels, atol=4)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "webp"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation(tmp_path, suffix, orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    path = save(tmp_path / f"a.{suffix}", RGB, exif=exif)
+    with Image.open(path) as image:
+        assert_reads(path, np.array(ImageOps.exif_transpose(image)))
+
+
+def test_a_thumbnail_is_not_a_second_page(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(GREY[::2, ::2], subfiletype=1)
+        tiff.write(GREY)
+    assert_reads(tmp_path / "a.tif", GREY)
+
+
+def test_stacks_and_channels_are_refused(tmp_path):
+    tifffile.imwrite(tmp_path / "stack.tif", RGB.transpose(2, 0, 1), photometric="minisblack")
+    two = {"photometric": "minisblack", "planarconfig": "contig"}
+    tifffile.imwrite(tmp_path / "two.tif", RGB[..., :2], **two)
+    save(tmp_path / "film.gif", GREY, save_all=True, append_images=[Image.fromarray(~GREY)])
+    for name, cause in [("stack.tif", "3 pages"), ("two.tif", "2 channels"), ("film.gif", "2 fr")]:
+        with pytest.raises(ImageError, match=f"{name}: .*{cause}"):
+            read_image(tmp_path / name)
+
+
+def test_nan_is_refused_with_its_place(tmp_path):
+    pixels = GREY.astype(np.float32)
+    pixels[3, 7] = np.nan
+    tifffile.imwrite(tmp_path / "a.tif", pixels)
+    with pytest.raises(ImageError, match=r"a\.tif: the pixel at row 3, column 7 is NaN"):
+        read_image(tmp_path / "a.tif")
+    assert np.isnan(read_image(tmp_path / "a.tif", allow_nan=True)[3, 7])
+
+
+def test_the_pixel_limit_is_judged_from_the_header(tmp_path):
+    png = bytearray(save(tmp_path / "a.png", GREY).read_bytes())
+    png[16:24] = struct.pack(">II", 90_000, 90_000)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    (tmp_path / "a.png").write_bytes(png)
+    (tmp_path / "a.pgm").write_bytes(b"P5 90000 90000 4095 ")
+    tifffile.imwrite(tmp_path / "a.tif", GREY)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
+        tiff.pages[0].tags["ImageWidth"].overwrite(2**31)
+    for name in ("a.png", "a.pgm", "a.tif"):
+        with pytest.raises(ImageError, match="over the limit of 268,435,456"):
+            read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "gif", "webp", "ppm"])
+def test_truncated_files_are_refused(tmp_path, suffix):
+    path = save(tmp_path / f"a.{suffix}", np.tile(RGB, (4, 4, 1)))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    with pytest.raises(ImageError, match=f"a.{suffix}: .*truncated"):
+        read_image(path)
+
+
+def test_missing_files_and_folders(tmp_path):
+    with pytest.raises(ImageError, match=r"a\.png: no such file"):
+        read_image(tmp_path / "a.png")
+    with pytest.raises(ImageError, match="cannot be read"):
+        read_image(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "gif", "webp", "ppm"])
+@pytest.mark.filterwarnings("ignore")
+def test_damaged_bytes_give_pixels_or_an_image_error(tmp_path, suffix):
+    path = save(tmp_path / f"a.{suffix}", RGB)
+    clean = path.read_bytes()
+
+    @settings(max_examples=30, deadline=None, derandomize=True)
+    @given(st.integers(0, 160), st.integers(0, 255))
+    def check(place, byte):
+        path.write_bytes(clean[:place] + bytes([byte]) + clean[place + 1 :])
+        try:
+            shape = read_image(path).shape
+        except ImageError:
+            return
+        assert shape[2:] in ((), (3,))
+
+    check()
+
+
+@pytest.mark.parametrize("folder", ["grey", "colour", "clinicdb"])
+def test_awkward_files_hold_the_clean_picture(data_dir, folder):
+    clean = read_image(data_dir / "awkward" / folder / "clean.png")
+    for path in (data_dir / "awkward" / folder).iterdir():
+        pixels = read_image(path)
+        np.testing.assert_allclose(pixels / pixels.max(), clean / clean.max(), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("empty.png", "empty"),
+        ("five-pages.tif", "5 pages"),
+        ("one-nan.tif", "NaN"),
+        ("text.png", "not an image"),
+        ("truncated.png", "truncated"),
+    ],
+)
+def test_broken_files_name_the_cause(data_dir, name, cause):
+    with pytest.raises(ImageError, match=f"{name}: .*{cause}"):
+        read_image(data_dir / "awkward" / "broken" / name)

@@ -1,0 +1,321 @@
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+import skops.io
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC
+
+import entrotex as et
+from entrotex.errors import EntrotexError, EntrotexWarning, ModelError, PluginError
+from entrotex.models.file.state import dump_classifier
+from entrotex.plugins import registry
+from pictures import class_folders, frames, labelled
+
+FEATURE = "dispersion_entropy(c=[3, 5], scales=2)"
+TRAINING = labelled(8)
+NEW = labelled(2, seed=1)[0]
+KEPT = Path(__file__).parent / "released"
+SMALL = {"random_forest": "(n_estimators=3)", "gradient_boosting": "(max_iter=3)"}
+BUILT_IN = [
+    *("auto", "blend", "decision_tree", "fuzzy_rules", "gradient_boosting", "knn", "koczy_hirota"),
+    *("logistic", "mamdani", "mlp", "naive_bayes", "random_forest", "svm"),
+]
+
+
+class NearestMean(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        self.means_ = np.array([X[y == label].mean(axis=0) for label in self.classes_])
+        return self
+
+    def predict(self, X):
+        return self.classes_[np.abs(X[:, None] - self.means_).sum(axis=2).argmin(axis=1)]
+
+
+class AboveMedian(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        self.median_ = np.median(X)
+        return self
+
+    def transform(self, X):
+        return np.array([[np.mean(image > self.median_)] for image in X])
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "a.model"
+
+
+@pytest.fixture(autouse=True)
+def own_registry(monkeypatch):
+    for kind in (registry._FEATURES, registry._CLASSIFIERS):
+        monkeypatch.setattr(kind, "claims", dict(kind.claims))
+
+
+@cache
+def trained(name):
+    return et.train(TRAINING, FEATURE, name + SMALL.get(name, ""))
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def zipped(parts, compression=zipfile.ZIP_STORED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", compression) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def rewrite(path, parts=(), **settings):
+    old = members(path)
+    manifest = json.dumps(json.loads(old["model.json"]) | settings)
+    path.write_bytes(zipped(old | dict(parts) | {"model.json": manifest}))
+
+
+def assert_same(loaded, model, images=NEW):
+    np.testing.assert_array_equal(loaded.predict_proba(images), model.predict_proba(images))
+    np.testing.assert_array_equal(loaded.predict(images), model.predict(images), strict=True)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_built_in_loads_with_no_trust(name, path):
+    trained(name).save(path)
+    assert ("classifier.skops" in members(path)) == (name != "knn")
+    assert_same(et.load_model(path), trained(name))
+
+
+@pytest.mark.parametrize("library", ["scikit-learn", "entrotex"])
+@pytest.mark.parametrize("name", ["mlp", "random_forest"])
+def test_another_version_refits_with_a_message(name, library, path):
+    trained(name).save(path)
+    made_with = json.loads(members(path)["model.json"])["made_with"] | {library: "0.0.1"}
+    rewrite(path, {"classifier.skops": b"of no use to this version"}, made_with=made_with)
+    with pytest.warns(EntrotexWarning, match=rf"{library} 0\.0\.1 .* refitted"):
+        assert_same(et.load_model(path), trained(name))
+
+
+def test_a_tile_model_keeps_its_context_selection_and_threshold(path):
+    images, masks = frames(6)
+    options = {"features": FEATURE, "context": True, "select": "centre_distance(k=9)"}
+    detector = et.TileDetector(16, step=12, classifier="gradient_boosting(max_iter=5)", **options)
+    detector.fit(images, masks).save(path)
+    assert detector.model_.fitted.threshold is not None
+    assert "classifier.skops" in members(path)
+    assert_same(et.load_model(path), detector.model_, images[:2])
+
+
+def test_a_new_process_predicts_exactly_the_same(path, tmp_path):
+    folder = class_folders(tmp_path / "patient-x")
+    model = et.train(folder, FEATURE, "svm", out=path)
+    command = [sys.executable, "-c", "from entrotex.cli.app import main; main()"]
+    subprocess.run([*command, "predict", path, folder, "--out", tmp_path], check=True)
+    rows = [line.split(",") for line in (tmp_path / "predictions.csv").read_text().splitlines()]
+    expected = model.predict_table(folder).to_numpy().tolist()
+    assert [[name, label, float(score)] for name, label, score in rows[1:]] == expected
+    assert not any(b"patient-x" in content for content in members(path).values())
+
+
+@pytest.mark.filterwarnings("ignore:.*refitted")
+@pytest.mark.parametrize("name", ["images", "images-default", "tiles", "tiles-in-context"])
+def test_models_of_version_1_open_for_good(name, path):
+    """Never make these files again: they stand for the ones that users keep."""
+    images = NEW if name.startswith("images") else frames(1, seed=1)[0]
+    kept = KEPT / f"version-1-{name}.model"
+    path.write_bytes(kept.read_bytes())
+    rewrite(path, made_with=dict.fromkeys(("entrotex", "scikit-learn", "skops"), "0"))
+    for file in (kept, path):  # as it is, and as every later release will see it
+        scores = et.load_model(file).predict_proba(images)
+        np.testing.assert_allclose(scores, np.loadtxt(kept.with_suffix(".txt")), atol=0.02)
+
+
+def test_the_first_edition_of_the_preset_keeps_its_values():
+    stored = members(KEPT / "version-1-images-default.model")["table/values.npy"]
+    measured = et.make_feature("texture", edition=1).transform(labelled(3)[0])
+    np.testing.assert_allclose(measured, np.load(io.BytesIO(stored)), rtol=1e-6, atol=1e-9)
+
+
+def test_scikit_learn_estimators_are_stored_by_their_settings(path):
+    feature = et.make_feature("dispersion_entropy", c=(3, 4), scales=range(1, 3))
+    model = et.train(TRAINING, feature, make_pipeline(PCA(2), SVC(C=3)), out=path)
+    assert_same(et.load_model(path), model)
+    with pytest.raises(ModelError, match="cannot hold the parameter func"):
+        et.train(TRAINING, feature, make_pipeline(FunctionTransformer(abs), SVC()), out=path)
+
+
+def test_a_rule_file_goes_into_the_model(path, tmp_path):
+    rules = tmp_path / "rules.json"
+    trained("mamdani").classifier.rule_base_.save(rules)
+    model = et.train(TRAINING, FEATURE, et.make_classifier("mamdani", rules=rules), out=path)
+    rules.unlink()
+    assert_same(et.load_model(path), model)
+
+
+def test_a_plugins_types_need_explicit_trust(path):
+    et.register_classifier("nearest_mean", NearestMean)
+    et.register_feature("above_median", AboveMedian)
+    model = et.train(TRAINING, [FEATURE, "above_median"], "nearest_mean", out=path)
+    with pytest.raises(ModelError, match=r"--trust \S+AboveMedian --trust \S+NearestMean"):
+        et.load_model(path)
+    assert_same(et.load_model(path, trust=[NearestMean, AboveMedian]), model)
+    with pytest.raises(PluginError, match=r"'above_median' .* does not work unfitted"):
+        et.extract(NEW, "above_median")
+
+
+def test_a_notebooks_plugins_load_once_registered_again(path):
+    class Local(NearestMean):
+        pass
+
+    def register():
+        et.register_feature("spread", lambda image, power=1: image.std() ** power)
+        et.register_classifier("local", Local)
+
+    register()
+    model = et.train(TRAINING, "spread(power=[1, 2])", "local", out=path)
+    del registry._FEATURES.claims["spread"], registry._CLASSIFIERS.claims["local"]
+    with pytest.raises(ModelError, match="needs the plugin 'spread'"):
+        et.load_model(path)
+    register()
+    assert_same(et.load_model(path), model)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"version": 2}, "format version 2, newer .* upgrade"),
+        ({"format": "other"}, "not an entrotex model"),
+        ({"kept": [99], "fill": [0]}, "damaged"),
+        ({"columns": ["other"]}, "no longer give the columns"),
+        ({"classifier": {"class": "os.system", "params": {}}}, "--trust os.system"),
+        (
+            {"classifier": {"class": "sklearn.pipeline.Pipeline", "params": {"memory": "."}}},
+            "cache",
+        ),
+    ],
+)
+def test_wrong_settings_are_named(changes, message, path):
+    trained("svm").save(path)
+    rewrite(path, **changes)
+    with pytest.raises(ModelError, match=rf"a\.model: .*{message}"):
+        et.load_model(path)
+
+
+def test_a_file_that_unpacks_to_too_much_is_refused(path):
+    path.write_bytes(zipped({"model.json": bytes(2**26 + 1)}, zipfile.ZIP_DEFLATED))
+    with pytest.raises(ModelError, match="over the limit"):
+        et.load_model(path)
+
+
+def set_node(field, value):
+    def damage(estimator):
+        state = estimator.tree_.__getstate__()
+        state["nodes"] = state["nodes"].copy()
+        state["nodes"][field][0] = value
+        estimator.tree_.__setstate__(state)
+
+    return damage
+
+
+def set_boosted_node(field, value):
+    return lambda estimator: estimator._predictors[0][0].nodes[field].put(0, value)
+
+
+def shorten(name):
+    return lambda estimator: setattr(estimator, name, getattr(estimator, name)[..., :-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("decision_tree", set_node("left_child", 10**6), "node index"),
+        ("decision_tree", set_node("right_child", 0), "node index"),
+        ("decision_tree", set_node("feature", 4), "feature index"),
+        ("decision_tree", lambda tree: delattr(tree, "n_features_in_"), "number of features"),
+        ("random_forest", lambda f: set_node("feature", -9)(f.estimators_[2]), "feature index"),
+        ("gradient_boosting", set_boosted_node("left", 999), "node index"),
+        ("gradient_boosting", set_boosted_node("feature_idx", 4), "feature index"),
+        ("gradient_boosting", set_boosted_node("is_categorical", 1), "categories"),
+        *(("svm", shorten(name), name) for name in ("_dual_coef_", "_intercept_", "support_")),
+        ("svm", shorten("support_vectors_"), "support_vectors_"),
+        ("svm", lambda svm: setattr(svm, "kernel", "precomputed"), "kernel"),
+        ("svm", lambda svm: setattr(svm, "_validate_for_predict", 0), "method"),
+        ("svm", lambda svm: setattr(svm, "hook", np.exp), "--trust"),
+    ],
+)
+def test_inconsistent_arrays_never_reach_compiled_code(name, damage, message, path):
+    model = trained(name)
+    model.save(path)
+    classifier = clone(model.classifier).fit(model.fitted.inputs(model.table), model.table.labels)
+    damage(classifier.estimator_)
+    assert dump_classifier(classifier) is None
+    rewrite(path, {"classifier.skops": skops.io.dumps(classifier)})
+    with pytest.raises(ModelError, match=message):
+        et.load_model(path)
+
+
+def loads_cleanly(path):
+    try:
+        return len(et.load_model(path).predict(NEW[:2])) >= 2
+    except EntrotexError:
+        return True
+
+
+def test_fuzzed_bytes_give_the_same_model_or_a_model_error(path):
+    trained("svm").save(path)
+    clean = path.read_bytes()
+
+    @settings(max_examples=120)
+    @given(st.integers(0, len(clean) - 1), st.binary(max_size=3), st.booleans())
+    def check(place, noise, cut):
+        path.write_bytes(clean[:place] + (b"" if cut else noise + clean[place + len(noise) :]))
+        try:
+            loaded = et.load_model(path)
+        except ModelError:
+            return
+        assert_same(loaded, trained("svm"))
+
+    check()
+
+
+def slots(node):
+    for key in node if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from slots(node[key])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["svm", "gradient_boosting", "decision_tree"])
+def test_fuzzed_values_give_only_clean_errors(name, path):
+    trained(name).save(path)
+    clean = members(path)
+    inner = members(io.BytesIO(clean["classifier.skops"]))
+    odd = st.sampled_from([None, -1, 0, 7, 2**70, 0.5, np.nan, "", "x", "0", "null", [], [[1]], {}])
+
+    @settings(max_examples=80)
+    @given(st.booleans(), st.randoms(use_true_random=False), odd)
+    def check(in_manifest, random, value):
+        document = json.loads(clean["model.json"] if in_manifest else inner["schema.json"])
+        node, key = random.choice(list(slots(document)))
+        node[key] = value
+        text = json.dumps(document)
+        state = {"classifier.skops": zipped(inner | {"schema.json": text})}
+        path.write_bytes(zipped(clean | ({"model.json": text} if in_manifest else state)))
+        assert loads_cleanly(path)
+
+    check()
