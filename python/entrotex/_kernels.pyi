@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 __version__: str
 
 _Template: TypeAlias = tuple[int, int, int]
-_MaskedStack: TypeAlias = tuple[NDArray[Any], NDArray[np.bool_] | None, float]
+_MaskedStack: TypeAlias = tuple[NDArray[Any], NDArray[np.bool_] | None, float, Sequence[float]]
 
 @final
 class Measure:

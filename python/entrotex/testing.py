@@ -45,8 +45,12 @@ def images(
     max_side: int = 24,
     dtypes: Iterable[Any] = (np.uint8, np.uint16, np.float32, np.float64),
     colour: bool = False,
+    extremes: bool = False,
 ) -> Array:
-    """Draw images: noisy, smooth, two-level, sparse or constant, with floats in 0..1."""
+    """Draw images: noisy, smooth, two-level, sparse or constant, with floats in 0..1.
+
+    With `extremes`, some have a few far outliers, and some a large offset, as their type allows.
+    """
     sides = st.integers(min_side, max_side)
     shape = (draw(sides), draw(sides), *([3] if colour else []))
     dtype = np.dtype(draw(st.sampled_from(list(dtypes))))
@@ -62,7 +66,20 @@ def images(
         "sparse": noise * (random.random(shape) < 0.15),
         "constant": np.full(shape, noise.flat[0]),
     }[kind]
-    return (values if dtype.kind == "f" else np.round(values * np.iinfo(dtype).max)).astype(dtype)
+    extreme = draw(st.sampled_from([None, "outliers", "offset"])) if extremes else None
+    if dtype.kind == "f":
+        values = values + (extreme == "offset") * 1e-3 / np.finfo(dtype).eps
+        outliers = [1e7, -1e7, 1e20, -3e38] if dtype.itemsize > 2 else [6e4]
+    else:
+        lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
+        top = min(highest // (16 if extreme else 1), 65535)
+        values = np.round(values * top).astype(dtype) + (extreme == "offset") * (highest // 8)
+        outliers = [lowest, highest]
+    image: Array = values.astype(dtype)
+    if extreme == "outliers":
+        for outlier in draw(st.lists(st.sampled_from(outliers), min_size=1, max_size=3)):
+            image.flat[random.integers(image.size)] = outlier
+    return image
 
 
 @st.composite

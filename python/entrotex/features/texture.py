@@ -236,11 +236,12 @@ def _colour_shares(channels: list[Floats]) -> _Named:
 
 def _run(job: Job, band: Floats, threads: int) -> Floats:
     """Return values of shape (scales, probes, images)."""
-    if band.size == 0:
-        return np.full((len(job.scales), len(job.probes), len(band)), np.nan)
+    values = np.full((len(job.scales), len(job.probes), len(band)), np.nan)
     inside = ~np.isnan(band)
-    stack = Stack(np.ascontiguousarray(band), None if inside.all() else inside, 1.0)
-    return job.run([stack], threads)[..., 0].transpose(1, 2, 0)
+    if (filled := inside.any(axis=(1, 2))).any():
+        stack = Stack.of(band, 1.0) if inside.all() else Stack.of(band[filled], 1.0, inside[filled])
+        values[..., filled] = job.run([stack], threads)[..., 0].transpose(1, 2, 0)
+    return values
 
 
 def _dispersion(template: check.Template, classes: int) -> Probe:

@@ -24,20 +24,57 @@ class Stack(NamedTuple):
     inside: NDArray[np.bool_] | None
     #: The value of white, or NaN if the type does not say.
     white: float
+    #: For integers too large for a float, what was taken from each image's pixels.
+    offsets: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, images: Array, white: float | None = None) -> "Stack":
+    def of(cls, images: Array, white: float | None = None, inside: Array | None = None) -> "Stack":
         """Convert a stack of numbers, which may be a masked array."""
-        inside = None
         if isinstance(images, np.ma.MaskedArray):
             if images.mask is not np.ma.nomask:
-                inside = np.logical_not(images.mask, order="C")
+                unmasked = np.logical_not(images.mask, order="C")
+                inside = unmasked if inside is None else inside & unmasked
             images = images.data
         if white is None:
             white = white_of(images)
+        if _exceeds_floats(images):
+            pixels, offsets = np.zeros(images.shape), []
+            for index, image in enumerate(images):
+                where: Any = ... if inside is None else inside[index]
+                pixels[index][where], offset = exact_floats(image[where])
+                offsets.append(offset)
+            return cls(pixels, inside, white, tuple(offsets))
         kind = _KERNEL_TYPES.get(images.dtype.str[1:], _KERNEL_TYPES["f8"])
         pixels = np.ascontiguousarray(images, kind)
         return cls(pixels if pixels.flags.aligned else pixels.copy(), inside, white)
+
+
+def _exceeds_floats(values: Array) -> bool:
+    wide = values.dtype.kind in "iu" and values.dtype.itemsize == 8 and values.size > 0
+    return wide and max(-int(values.min()), int(values.max())) > 2**53
+
+
+def exact_floats(values: Array) -> tuple[Floats, float]:
+    """Return `values` less an offset, in floats that keep them apart, and that offset.
+
+    The offset is zero unless they are integers beyond 2⁵³, which a float cannot hold.
+    """
+    if not _exceeds_floats(values):
+        return values.astype(np.float64), 0.0
+    distinct = np.unique(values)
+    middle = distinct[len(distinct) // 2]
+
+    def centred(numbers: Array) -> Floats:
+        gaps = (np.maximum(numbers, middle) - np.minimum(numbers, middle)).astype(np.uint64)
+        return np.where(numbers < middle, -1.0, 1.0) * gaps
+
+    # A few chance ties among values spread over the whole range do no harm.
+    if np.mean(np.diff(centred(distinct), prepend=-np.inf) == 0) > 1e-6:
+        raise ImageError(
+            f"the integers span {int(distinct[0])} to {int(distinct[-1])}, too wide a range to "
+            "keep their finest differences; mask the outlying pixels"
+        )
+    return centred(values), float(middle)
 
 
 def white_of(image: Array) -> float:
@@ -84,16 +121,14 @@ def single(image: ArrayLike, mask: ArrayLike | None) -> Stack:
             "entrotex.make_feature measures many images at once"
         )
     check_size(*array.shape)
-    stack = Stack.of(array[None])
     if mask is None:
-        return stack
+        return Stack.of(array[None])
     region = np.ma.filled(numeric(mask, "mask"), 0)
     if region.shape != array.shape:
         raise ImageError(f"the mask has shape {region.shape}, but the image has {array.shape}")
     if region.dtype.kind == "f" and np.isnan(region).any():
         raise ImageError("the mask holds NaN; it must be non-zero inside and zero outside")
-    inside = np.not_equal(region, 0, order="C")[None]
-    return stack._replace(inside=inside if stack.inside is None else inside & stack.inside)
+    return Stack.of(array[None], inside=np.not_equal(region, 0, order="C")[None])
 
 
 def check_unit_range(stack: Stack, first_index: int) -> None:

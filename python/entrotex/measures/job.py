@@ -1,5 +1,6 @@
 """Running the kernels: any number of settings on any number of images, in the fewest passes."""
 
+import math
 import os
 import warnings
 from collections.abc import Callable, Hashable, Sequence
@@ -18,6 +19,8 @@ from entrotex.measures.inputs import Array, Floats, Stack, check_unit_range, sin
 #: The most pixels whose pairs are all visited.
 MAX_EXACT_PIXELS = 4096 * 4096
 _SECONDS_WORTH_A_NOTICE = 60
+#: The standard error with which the kernels mark a scale that does not fit.
+_MISFIT = -1
 
 _kernels.set_instruction_set(os.environ.get("ENTROTEX_SIMD") or "best")
 
@@ -58,6 +61,8 @@ class Probe(NamedTuple):
     normalize: str | None = None
     #: About how long one thread takes for a pair of templates; zero if pairs are not compared.
     seconds_per_pair: float = 0.0
+    #: The taps of the templates among which the closest pair is found first, if it is.
+    searched_taps: int = 0
     #: What to say when the value is NaN.
     undefined: str = ""
 
@@ -73,7 +78,8 @@ class _Call(NamedTuple):
 class Job:
     """The passes that give the values of `probes` at `scales`.
 
-    A `lenient` job gives NaN, without a warning, where a scale does not fit an image.
+    A `lenient` job gives NaN, without a warning, where a scale does not fit an image or its
+    region. An empty mask and a pixel that is not finite stay errors.
     """
 
     def __init__(self, probes: Sequence[Probe], scales: list[int], lenient: bool = False) -> None:
@@ -115,8 +121,10 @@ class Job:
             results = np.empty((*parts[0].shape[:2], len(self.probes), 2))
             for call, part in zip(self._calls, parts, strict=True):
                 results[:, :, call.probes] = part[:, :, call.outputs]
-        if not self.lenient and any(call.seconds_per_pair for call in self._calls):
+        if any(call.seconds_per_pair for call in self._calls):
             self._warn_of_shortfalls(results)
+        if self.lenient:
+            results[results[..., 1] == _MISFIT] = np.nan
         return results
 
     def _check(self, stacks: Sequence[Stack], threads: int) -> None:
@@ -126,7 +134,7 @@ class Job:
             if self._needs_unit_range:
                 check_unit_range(stack, index)
             # Smaller images are quick whatever is asked of them.
-            if exact and stack.pixels[0].size > 1 << 14:
+            if stack.pixels[0].size > 1 << 14 and any(c.seconds_per_pair for c in self._calls):
                 self._check_cost(stack, exact, index, threads)
             index += len(stack.pixels)
 
@@ -137,7 +145,7 @@ class Job:
             counts = np.count_nonzero(stack.inside, axis=(1, 2))
             pixels, index = int(counts.max()), index + int(counts.argmax())
         advice = "precision=1e-3 gives an estimate with that standard error in far less time"
-        if pixels > MAX_EXACT_PIXELS * min(self.scales) ** 2:
+        if calls and pixels > MAX_EXACT_PIXELS * min(self.scales) ** 2:
             raise ImageError(
                 f"{pixels:,} pixels are too many to compare every pair of templates; the limit is "
                 f"{MAX_EXACT_PIXELS:,} (4096×4096); {advice}",
@@ -153,9 +161,24 @@ class Job:
         if seconds / threads > _SECONDS_WORTH_A_NOTICE:
             wait = f"{seconds / threads / 60:,.0f} min"
             _warn(f"the exact value for {pixels:,} pixels will take about {wait}; {advice}")
+        elif self._search_seconds(pixels) / threads > _SECONDS_WORTH_A_NOTICE:
+            _warn(
+                f"distribution entropy needs the closest pair of templates, which among {pixels:,} "
+                f"this large can take {self._search_seconds(pixels) / threads / 60:,.0f} min to "
+                "find, whatever the precision; a smaller m is far quicker"
+            )
+
+    def _search_seconds(self, pixels: int) -> float:
+        """Return how long the closest pairs take to find in white noise, which is the worst."""
+        seconds, count = 0.0, max(pixels / min(self.scales) ** 2, 256)
+        for taps in {probe.searched_taps for probe in self.probes} - {0}:
+            # Each halving of the templates keeps a half of the pairs, and those near the cut.
+            gap = 1 - math.sqrt(1 - (2 / count**2) ** (1 / taps))
+            seconds += 2e-11 * taps * count**2 / 2 * min(0.5 + gap, 1) ** math.log2(count / 256)
+        return seconds
 
     def _warn_of_shortfalls(self, results: Floats) -> None:
-        undefined: Array = np.isnan(results[..., 0])
+        undefined: Array = np.isnan(results[..., 0]) & (results[..., 1] != _MISFIT)
         if undefined.any():
             for probe, where in zip(self.probes, np.transpose(undefined.any(axis=0)), strict=True):
                 if where.any():

@@ -97,6 +97,7 @@ def distribution(
         (template, rule, check.flag("normalized", normalized)),
         options,
         seconds_per_pair=2e-10 + _seconds_for_taps(template),
+        searched_taps=template[0] * template[1],
     )
 
 

@@ -19,13 +19,13 @@ pub enum Stack<'py> {
     F32(PyReadonlyArray3<'py, f32>),
 }
 
-/// A stack with its masks, if it has any, and the value that stands for white.
-pub type MaskedStack<'py> = (Stack<'py>, Option<PyReadonlyArray3<'py, bool>>, f64);
+/// A stack with its masks, if it has any, the value that stands for white, and any offsets.
+pub type MaskedStack<'py> = (Stack<'py>, Option<PyReadonlyArray3<'py, bool>>, f64, Vec<f64>);
 
 /// The images of all `stacks`, in order.
 pub fn images<'a>(stacks: &'a [MaskedStack<'_>]) -> PyResult<Vec<Image<'a>>> {
     let mut images = Vec::new();
-    for &(ref stack, ref masks, full_scale) in stacks {
+    for &(ref stack, ref masks, full_scale, ref offsets) in stacks {
         let (shape, all) = match stack {
             Stack::U8(array) => (array.shape(), Pixels::U8(array.as_slice()?)),
             Stack::U16(array) => (array.shape(), Pixels::U16(array.as_slice()?)),
@@ -46,7 +46,8 @@ pub fn images<'a>(stacks: &'a [MaskedStack<'_>]) -> PyResult<Vec<Image<'a>>> {
                 Pixels::F32(all) => Pixels::F32(&all[part]),
                 Pixels::F64(all) => Pixels::F64(&all[part]),
             };
-            images.push(Image { pixels, height, width, mask, full_scale });
+            let offset = offsets.get(index).copied().unwrap_or(0.0);
+            images.push(Image { pixels, height, width, mask, full_scale, offset });
         }
     }
     Ok(images)

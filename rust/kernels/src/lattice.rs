@@ -27,14 +27,14 @@ impl Lattice {
             let step = if low.is_normal() { low.abs() } else { 1.0 };
             return Some(Self { low, step, top: 0.0, zero: -low / step });
         }
-        let magnitude = low.abs().max(high.abs());
-        if magnitude < 2f64.powi(53) && all(values, run, |v| v == v.round_ties_even()) {
+        let range = high - low;
+        if range < 2f64.powi(53) && all(values, run, |v| v == v.round_ties_even()) {
             return Self::of_integers(values, low, high);
         }
         // Floats that came through float32 carry its rounding, whatever their type is now.
         let single = all(values, run, |v| f64::from(v as f32) == v);
-        let noise = magnitude * if single { f64::from(f32::EPSILON) } else { 8.0 * f64::EPSILON };
-        let range = high - low;
+        let rounding = if single { f64::from(f32::EPSILON) } else { 8.0 * f64::EPSILON };
+        let noise = low.abs().max(high.abs()) * rounding;
         let top = top_by_fractions(values, low, range, noise / range).or_else(|| {
             let depths = (8..=16).map(|bits| (range * f64::from((1 << bits) - 1)).round());
             depths.into_iter().find(|&top| {
@@ -45,8 +45,29 @@ impl Lattice {
         let step = range / top;
         let zero = -low / step;
         let slack = noise / step * (1.0 + zero.abs() / top);
-        let zero = if (zero - zero.round()).abs() <= slack { zero.round() } else { zero };
-        step.is_normal().then_some(Self { low, step, top, zero })
+        // A least value that is merely small beside an outlier is not zero.
+        let on_a_level = (zero - zero.round()).abs() <= slack && zero.round() != 0.0;
+        let lattice = Self { low, step, top, zero: if on_a_level { zero.round() } else { zero } };
+        (step.is_normal() && !lattice.flattens(values, rounding)).then_some(lattice)
+    }
+
+    /// Whether the levels are those of a few outliers, beside which a picture passes for rounding.
+    /// Values then share a level though they differ by more than their own `rounding`.
+    fn flattens(&self, values: &[f64], rounding: f64) -> bool {
+        const CONVINCING_LEVELS: usize = 32;
+        let mut latest = [f64::NAN; 1021];
+        let (mut levels, mut merges) = (0, false);
+        for &value in values {
+            let slot = &mut latest[self.level(value) as usize % 1021];
+            let gap = (value - *slot).abs();
+            merges |= gap < self.step / 2.0 && gap > 2.0 * rounding * value.abs();
+            levels += usize::from(slot.is_nan());
+            *slot = value;
+            if levels == CONVINCING_LEVELS {
+                return false;
+            }
+        }
+        merges
     }
 
     /// The finite `values` as whole multiples of a step, and that step, if there is one.
@@ -168,6 +189,12 @@ mod tests {
         let deep = [0, 61_234, 17, 40_001, 5, 33_333];
         assert_eq!(find(&deep, |v| v / 65535.0).unwrap(), deep);
         assert_eq!(find(&deep, |v| single((v + 9.0) / 65535.0)).unwrap(), deep);
+    }
+
+    #[test]
+    fn an_outlier_does_not_make_a_picture_into_noise() {
+        let store = |v: f64| f64::from(if v == 9.0 { 1e7 } else { 1e-3 * v.sqrt() as f32 });
+        assert_eq!(find(&[1, 2, 9, 3, 5], store), None);
     }
 
     #[test]

@@ -15,6 +15,9 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// What a lenient plan gives where a scale does not fit. Only its error is negative.
+    const MISFIT: Self = Self { value: f64::NAN, error: -1.0 };
+
     pub(crate) fn exact(value: f64) -> Self {
         // Adding zero turns −0 into 0.
         Self { value: value + 0.0, error: 0.0 }
@@ -93,12 +96,7 @@ impl Plan {
     }
 
     fn apply_to(&self, image: &Image, run: &Run) -> Result<Vec<Estimate>> {
-        let picture = match Picture::new(image, run) {
-            Err(Error::EmptyMask) if self.lenient => {
-                return Ok(vec![Estimate::exact(f64::NAN); self.scales.len() * self.outputs()]);
-            }
-            picture => picture?,
-        };
+        let picture = Picture::new(image, run)?;
         if !self.lenient {
             // The coarsest scale is the likeliest not to fit: say so before the long work.
             let coarsest = self.scales.iter().copied().max().unwrap_or(1);
@@ -122,7 +120,7 @@ impl Plan {
             let measure = &*self.measures[index];
             if pools.is_empty() || !pools.iter().all(|views| has_windows(measure, views.pictures)) {
                 return match self.lenient {
-                    true => Ok(vec![Estimate::exact(f64::NAN); measure.outputs()]),
+                    true => Ok(vec![Estimate::MISFIT; measure.outputs()]),
                     false => Err(self.too_small(measure, picture, scale, run)),
                 };
             }

@@ -26,6 +26,8 @@ pub struct Image<'a> {
     pub mask: Option<&'a [bool]>,
     /// The value that `Normalize::Unit` maps to 1.
     pub full_scale: f64,
+    /// What to add to each pixel: integers beyond 2⁵³ come as differences from it.
+    pub offset: f64,
 }
 
 /// A grey image as levels: a pixel's value is `(level - zero) * step / block`.
@@ -74,6 +76,7 @@ impl Picture {
             Pixels::F32(pixels) => picture.load_floats(pixels, run)?,
             Pixels::F64(pixels) => picture.load_floats(pixels, run)?,
         }
+        picture.zero -= image.offset / picture.step;
         Ok(picture)
     }
 
@@ -98,11 +101,16 @@ impl Picture {
             let (row, column) = (place / self.width, place % self.width);
             return Err(Error::NotFinite { row, column, value: self.levels[place] });
         }
-        let lattice = Lattice::find(&self.select(&self.levels), run);
+        let values = self.select(&self.levels);
+        let lattice = Lattice::find(&values, run);
         if lattice.is_none() {
             // A power of two rounds nothing, and keeps squares of huge or tiny values in range.
-            let (low, high) = vectorized!(run, bounds(&self.levels));
+            let (low, high) = vectorized!(run, bounds(&values));
             self.step = low.abs().max(high.abs()).log2().floor().clamp(-1e3, 1e3).exp2();
+            // Sums would round away a faint picture on a large offset. Taking that off is exact.
+            if high - low < 1e-6 * low.abs() {
+                self.zero = -low / self.step;
+            }
         }
         self.load(pixels, lattice, run)
     }
@@ -114,14 +122,14 @@ impl Picture {
         if let Some(lattice) = lattice {
             (self.whole, self.zero, self.step) = (true, lattice.zero, lattice.step);
         }
-        let (per_step, inside) = (self.step.recip(), &self.inside);
+        let (per_step, zero, inside) = (self.step.recip(), self.zero, &self.inside);
         run.fill(&mut self.levels, CHUNK, |start, levels| {
             let both = levels.iter_mut().zip(&pixels[start..]);
             vectorized!(
                 run,
                 match lattice {
                     Some(lattice) => both.for_each(|(level, &v)| *level = lattice.level(v.into())),
-                    None => both.for_each(|(level, &v)| *level = v.into() * per_step),
+                    None => both.for_each(|(level, &v)| *level = v.into() * per_step + zero),
                 }
             );
             if let Some(inside) = inside {

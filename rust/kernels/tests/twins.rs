@@ -30,7 +30,8 @@ fn apply(measure: Arc<dyn Measure>, pixels: &[f64], scale: usize, run: &Run) -> 
         lenient: false,
     };
     let pixels = Pixels::F64(pixels);
-    let image = Image { pixels, height: HEIGHT, width: WIDTH, mask: None, full_scale: 1.0 };
+    let image =
+        Image { pixels, height: HEIGHT, width: WIDTH, mask: None, full_scale: 1.0, offset: 0.0 };
     Ok(plan.apply(&[image], run)?[0].value)
 }
 

@@ -6,14 +6,18 @@ use super::walk::{Block, Pairs, Population, Source, Visitor, walk};
 use crate::run::CHUNK;
 use crate::{Result, Run, Scene, Window, vectorized};
 
-/// An unsigned integer in a vector. The wider two leave their top bit clear.
+/// A pixel or a distance in a vector: an unsigned integer, of which `u32` leaves its top bit clear,
+/// or in a `u64` the bits of an `f64`. Those of distances are in the order of the floats.
 pub(super) trait Lane:
     SimdIntElement<Unsigned = Self> + Into<u64> + Send + Sync + 'static
 {
     fn truncate(value: u64) -> Self;
 
     /// |a − b|
-    fn gap<S: Simd>(a: Self::Native<S>, b: Self::Native<S>) -> Self::Native<S>;
+    #[inline(always)]
+    fn gap<S: Simd>(a: Self::Native<S>, b: Self::Native<S>) -> Self::Native<S> {
+        a.max(b) - a.min(b)
+    }
 
     #[inline(always)]
     fn as_u32(self) -> u32 {
@@ -22,41 +26,47 @@ pub(super) trait Lane:
 
     #[inline(always)]
     fn as_f64(self) -> f64 {
-        if Self::BITS < 64 { f64::from(self.as_u32() as i32) } else { self.into() as i64 as f64 }
+        if Self::BITS < 64 { f64::from(self.as_u32() as i32) } else { f64::from_bits(self.into()) }
+    }
+
+    /// The nearest lane to `value`.
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        // Below 2^52, adding that number leaves the rounded value in the low bits.
+        const SHIFTER: f64 = (1u64 << 52) as f64;
+        Self::truncate(if Self::BITS < 64 { value + SHIFTER } else { value }.to_bits())
     }
 }
 
 macro_rules! lane {
-    ($($type:ty),*) => {$(
+    ($type:ty $(, |$a:ident, $b:ident| $gap:expr)?) => {
         impl Lane for $type {
             #[inline(always)]
             fn truncate(value: u64) -> Self {
                 value as Self
             }
 
-            #[inline(always)]
-            fn gap<S: Simd>(a: Self::Native<S>, b: Self::Native<S>) -> Self::Native<S> {
-                if Self::BITS >= 32 { (a - b).cast_signed().unsigned_abs() } else { a.max(b) - a.min(b) }
-            }
+            $(#[inline(always)]
+            fn gap<S: Simd>($a: Self::Native<S>, $b: Self::Native<S>) -> Self::Native<S> {
+                $gap
+            })?
         }
-    )*};
+    };
 }
-lane!(u8, u16, u32, u64);
+lane!(u8);
+lane!(u16);
+lane!(u32, |a, b| (a - b).cast_signed().unsigned_abs());
+lane!(u64, |a, b| (S::f64s::from_bits(a) - S::f64s::from_bits(b)).abs().to_bits());
 
 /// The levels of all views, end to end, as `(level - low) * gain` rounded.
 pub(super) fn quantize<T: Lane>(scene: &Scene, low: f64, gain: f64, run: &Run) -> Result<Vec<T>> {
-    const SHIFTER: f64 = (1u64 << 52) as f64;
     let area = scene.first().levels.len();
     let mut lanes = vec![T::default(); area * scene.views.pictures.len()];
     for (lanes, view) in lanes.chunks_mut(area).zip(scene.views.pictures) {
         run.fill(lanes, CHUNK, |start, lanes| {
             vectorized!(run, {
                 for (lane, level) in lanes.iter_mut().zip(&view.levels[start..]) {
-                    let scaled = (level - low) * gain;
-                    // Below 2^52, adding that number leaves the rounded value in the low bits.
-                    let rounded =
-                        if T::BITS < 64 { (scaled + SHIFTER).to_bits() } else { scaled as u64 };
-                    *lane = T::truncate(rounded);
+                    *lane = T::of((level - low) * gain);
                 }
             })
         })?;
@@ -82,7 +92,7 @@ pub(super) struct Templates<T> {
     pub offsets: Vec<usize>,
     small: usize,
     /// If means are taken away, what is added to keep the pixels positive.
-    bias: Option<u64>,
+    bias: Option<f64>,
 }
 
 impl<T: Lane> Source for Templates<T> {
@@ -106,11 +116,11 @@ impl<T: Lane> Source for Templates<T> {
         for planes in [small, large] {
             copy(planes);
             // Times the number of taps, a pixel less the mean is still a whole number.
-            let (taps, total) =
-                (planes.len() as u64, planes.iter().map(|&p| p.into()).sum::<u64>());
-            planes
-                .iter_mut()
-                .for_each(|plane| *plane = T::truncate((*plane).into() * taps + bias - total));
+            let (taps, first) = (planes.len() as f64, planes[0].as_f64());
+            let shift = bias - planes.iter().map(|plane| plane.as_f64() - first).sum::<f64>();
+            for plane in planes {
+                *plane = T::of((plane.as_f64() - first) * taps + shift);
+            }
         }
     }
 }
@@ -256,8 +266,15 @@ pub(super) struct Distances {
 }
 
 impl Distances {
-    /// Levels that are not whole, or do not fit, are rounded so that distances have `bits` bits.
-    pub fn new(scene: &Scene, window: Window, sizes: Sizes, bits: u32, run: &Run) -> Result<Self> {
+    /// Levels that are not whole, or do not fit, are rounded so that distances have 31 bits,
+    /// unless they are taken `as_floats`.
+    pub fn new(
+        scene: &Scene,
+        window: Window,
+        sizes: Sizes,
+        as_floats: bool,
+        run: &Run,
+    ) -> Result<Self> {
         let view = scene.first();
         let small = window.taps();
         let offsets = match sizes {
@@ -269,27 +286,23 @@ impl Distances {
         let headroom = if centred { 2 * factors[1] as u64 } else { 1 };
         let statistics = scene.views.statistics(run)?;
         let (range, room) =
-            (statistics.high - statistics.low, ((1u64 << bits) / headroom - 1) as f64);
+            (statistics.high - statistics.low, ((1u64 << 31) / headroom - 1) as f64);
         let exact = range == 0.0 || view.whole && range <= room;
         // A power of two, so that scaling rounds nothing.
         let gain = if exact { 1.0 } else { (room / range).log2().floor().min(1e3).exp2() };
         let top = (range * gain).ceil() as u64 * headroom;
-        let bias = centred.then_some(top / 2);
+        let (low, bias) = if as_floats { (0.0, 0) } else { (statistics.low, top / 2) };
+        let bias = centred.then_some(bias as f64);
         macro_rules! templates {
             () => {
-                Templates {
-                    pixels: quantize(scene, statistics.low, gain, run)?,
-                    offsets,
-                    small,
-                    bias,
-                }
+                Templates { pixels: quantize(scene, low, gain, run)?, offsets, small, bias }
             };
         }
         let templates = match top {
+            _ if as_floats => AnyTemplates::U64(templates!()),
             0..0x100 => AnyTemplates::U8(templates!()),
             0x100..0x1_0000 => AnyTemplates::U16(templates!()),
-            0x1_0000..0x8000_0000 => AnyTemplates::U32(templates!()),
-            _ => AnyTemplates::U64(templates!()),
+            _ => AnyTemplates::U32(templates!()),
         };
         let steps_per_level = factors.map(|factor| factor as f64 * gain);
         Ok(Self { templates, top, gain, steps_per_level, exact, repetitive: is_repetitive(scene) })

@@ -79,11 +79,11 @@ impl Measure for Distribution {
 
     fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
         let population = &Population::new(self.window, scene)?;
-        let distances = &Distances::new(scene, self.window, Sizes::One, 31, run)?;
+        let distances = &Distances::new(scene, self.window, Sizes::One, false, run)?;
         let (mut least, mut greatest) = (u64::MAX, 0);
         for origins in &population.origins {
             with_templates!(&distances.templates, templates => {
-                least = least.min(closest(templates, origins, distances.top, run)?);
+                least = least.min(closest(templates, origins, run)?);
                 greatest = greatest.max(farthest(templates, origins));
             });
         }

@@ -85,7 +85,7 @@ impl Measure for Fuzzy {
                 .iter()
                 .map(|s| scene.levels_per_unit(s.normalize, run))
                 .collect::<Result<_>>()?,
-            narrow: Distances::new(scene, self.window, sizes, 31, run)?,
+            narrow: Distances::new(scene, self.window, sizes, false, run)?,
             wide: OnceLock::new(),
             run,
         };
@@ -133,7 +133,8 @@ impl Job<'_> {
         let wide = match self.wide.get() {
             Some(wide) => wide,
             None => {
-                let wide = Distances::new(self.scene, self.fuzzy.window, self.sizes, 62, self.run)?;
+                let wide =
+                    Distances::new(self.scene, self.fuzzy.window, self.sizes, true, self.run)?;
                 self.wide.get_or_init(|| wide)
             }
         };
