@@ -1,25 +1,16 @@
 import unicodedata
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from entrotex.datasets.dataset import Dataset, gather_images, load_dataset
 from entrotex.errors import DatasetError, EntrotexWarning
+from files import relative, touch
 
 FILES = ["a b/é.png", "a b/2.png", "c.png"]
 CLEAN = "path,label,group\na b/é.png,NA,1\na b/2.png,01,1.0\nc.png,1.0,01\n"
-
-
-def touch(root, *names):
-    for name in names:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).touch()
-    return root
-
-
-def relative(paths, root):
-    return [unicodedata.normalize("NFC", Path(path).relative_to(root).as_posix()) for path in paths]
 
 
 def listing(root, text, encoding="utf-8"):
@@ -52,7 +43,7 @@ def test_pictures_that_are_passed_over_are_named(tmp_path, name):
     ("names", "message"),
     [
         (["train/a/1.png", "test/a/1.png"], "parts of a split"),
-        (["images/1.png", "gt/1.png"], "masks/"),
+        (["images/1.png", "drawn/1.png"], "masks/"),
     ],
 )
 def test_other_layouts_do_not_pass_for_classes(tmp_path, names, message):
@@ -120,7 +111,7 @@ def test_csv_files_as_people_save_them(tmp_path, text):
     [
         ("", "the file is empty"),
         ("path,label\n", "lists no images"),
-        (CLEAN.replace("path", "file"), "no header row with a 'path' column"),
+        (CLEAN.replace("path", "where"), "no header row with a 'path' column"),
         (CLEAN.replace("group", "label"), "2 columns named 'label'"),
         (CLEAN.replace("c.png", "d.png"), r"line 4: no such file, d\.png"),
         (CLEAN.replace(",01,", ",,"), "line 3: the label is empty"),
@@ -156,3 +147,36 @@ def test_labels_are_whole_numbers_or_text(given, classes):
 def test_lengths_must_agree():
     with pytest.raises(DatasetError, match="2 images but 1 labels"):
         Dataset(["a.png", "b.png"], ["x"])
+
+
+def test_classes_are_chosen_by_name():
+    dataset = Dataset(["1.png", "2.png", "3.png"], [1, 2, 3], groups=["a", "b", "c"])
+    for classes in ("1, 3", [3, 1], ["1", "3"]):
+        kept = load_dataset(dataset, classes=classes)
+        assert (kept.labels, kept.groups) == ((1, 3), ("a", "c"))
+    with pytest.raises(DatasetError, match="no class '4'; the classes are '1', '2' and '3'"):
+        load_dataset(dataset, classes="1,4")
+
+
+def test_each_listed_item_is_a_row(tmp_path):
+    a, b = (str(touch(tmp_path, name) / name) for name in ("a.png", "b.png"))
+    touch(tmp_path, "m/a.png", "m/b.png", "m/b_mask_1.png", "m/b_mask_2.png")
+    assert gather_images([a, a, b]).paths == [a, a, b]
+    assert gather_images([a, a], [a, b]).masks == (a, b)
+    assert gather_images([a, b, a], tmp_path / "m").paths == [a, b, b, a]
+    assert gather_images(pd.DataFrame({"Image": [a, a, b]})).paths == [a, a, b]
+    assert len(gather_images(np.zeros((9, 9, 4)))) == 1
+
+
+def test_gathering_needs_neither_labels_nor_groups_nor_unwanted_masks(tmp_path):
+    text = "path,mask,label,patient,slide\nc.png,gone.png,,1,1\na b/2.png,,x,1,2\n"
+    assert len(gather_images(listing(tmp_path, text), own_masks=False)) == 2
+
+
+def test_names_that_are_not_utf8_are_escaped_for_tables_only():
+    dataset = Dataset(["caf\udce9.png"], ["\udce9"], groups=["\udce9"])
+    assert dataset.paths == ["caf\udce9.png"]
+    assert [*dataset.names, *dataset.labels, *dataset.groups] == [
+        r"caf\udce9.png",
+        *[r"\udce9"] * 2,
+    ]

@@ -2,25 +2,26 @@
 
 import os
 import unicodedata
-import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from entrotex.datasets.folders import find_images, find_masks, images_under, is_mask_in
-from entrotex.datasets.listing import COLUMNS, Row, checked_columns, column_name, read_listing
-from entrotex.errors import DatasetError, EntrotexWarning
+from entrotex.datasets.columns import group_column, quoted
+from entrotex.datasets.folders import is_stray
+from entrotex.datasets.layout import folder_fields
+from entrotex.datasets.listing import checked_names, frame_listing, read_listing
+from entrotex.datasets.pairing import Found, Search
+from entrotex.errors import DatasetError
 from entrotex.io.reader import FilePath
 from entrotex.io.stored import Pixels
 
 Source = str | Pixels
 """An image or a mask: the path of its file, or its pixels."""
 
-_SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
-_SEQUENCES = ("images", "labels", "masks", "groups")
+_SEQUENCES = ("images", "labels", "masks", "groups", "mask_labels", "places")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +39,14 @@ class Dataset:
         Images of one group (a patient, a video) are never split between training and testing.
     source : str, optional
         The folder or CSV file that the data set was loaded from.
+    mask_labels : sequence of int or str, optional
+        The value or the name of each row's region within its mask.
+    columns : mapping of str to sequence of str, optional
+        A list's columns as text, under their own headers, without those of images and masks.
+    places : sequence of str, optional
+        Where each row stands in its list, for messages: ``list.csv, line 7``.
+    notes : sequence of str, optional
+        Sentences that say how the list or the folder was read.
     """
 
     images: Sequence[Any]
@@ -45,6 +54,11 @@ class Dataset:
     masks: Sequence[Any] | None = None
     groups: Sequence[Any] | None = None
     source: str | None = None
+    _: KW_ONLY
+    mask_labels: Sequence[int | str] | None = None
+    columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    places: Sequence[str] | None = None
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name in _SEQUENCES:
@@ -58,6 +72,7 @@ class Dataset:
                 raise DatasetError(f"there are {len(self.images)} images but {count} {name}")
         if self.labels is not None:
             object.__setattr__(self, "labels", _as_classes(self.labels))
+        object.__setattr__(self, "notes", tuple(map(_printable, self.notes)))
         if not self.images:
             raise DatasetError(f"{self.source or 'the data set'} has no images")
 
@@ -65,12 +80,20 @@ class Dataset:
         return len(self.images)
 
     def __repr__(self) -> str:
-        known = [name for name in _SEQUENCES[1:] if getattr(self, name) is not None]
+        known = [name for name in _SEQUENCES[1:4] if getattr(self, name) is not None]
         return f"<Dataset of {len(self)} images{' with ' if known else ''}{', '.join(known)}>"
 
     @property
     def paths(self) -> list[str]:
         """Each image's path; an array is named by its place, as ``image 3``."""
+        return [
+            image if isinstance(image, str) else self.name(index)
+            for index, image in enumerate(self.images)
+        ]
+
+    @property
+    def names(self) -> list[str]:
+        """Each image's `name`."""
         return [self.name(index) for index in range(len(self))]
 
     @property
@@ -80,48 +103,47 @@ class Dataset:
         return [source for source in sources if isinstance(source, str)]
 
     def name(self, index: int) -> str:
-        """Name one image, for messages and tables."""
+        """Name one image, for messages and tables. Bytes that are not UTF-8 are escaped."""
         image = self.images[index]
-        return image if isinstance(image, str) else f"image {index}"
+        return _printable(image) if isinstance(image, str) else f"image {index}"
 
     def take(self, indices: Iterable[int]) -> "Dataset":
         """Give the data set of the images at `indices`."""
         chosen = list(indices)
-        columns = {name: getattr(self, name) for name in _SEQUENCES}
-        taken = {name: [full[i] for i in chosen] for name, full in columns.items() if full}
-        return Dataset(**taken, source=self.source)
+        given = {name: getattr(self, name) for name in _SEQUENCES}
+        taken: Any = {name: [full[i] for i in chosen] for name, full in given.items() if full}
+        columns = {name: tuple(cells[i] for i in chosen) for name, cells in self.columns.items()}
+        return replace(self, **taken, columns=columns)
 
 
-def load_dataset(source: Any) -> Dataset:
-    """Load a data set's list of images.
+def load_dataset(
+    source: Any, *, group: str | None = None, classes: Sequence[Any] | str | None = None
+) -> Dataset:
+    """Load a data set's list of images. Its ``notes`` say how it was read.
 
     Parameters
     ----------
     source : path, DataFrame, (images, labels) or Dataset
-        A folder of class folders; a folder with ``images/`` and ``masks/``; or a CSV file or
+        A folder of class folders; a folder of images with their masks; or a CSV file or
         DataFrame with a ``path`` column and ``label`` or ``mask``, optionally ``group``.
+        Other usual names, such as ``image``, ``class`` and ``patient_id``, serve too.
+    group : str, optional
+        The column whose groups are never split between training and testing, or ``"none"``.
+        By default it is found by its name, and the subfolders of class folders are groups.
+    classes : sequence or str, optional
+        The classes to keep, as ``["a", "b"]`` or ``"a,b"``.
 
     Returns
     -------
     Dataset
+
+    Examples
+    --------
+    >>> load_dataset((["1.png", "2.png", "3.png"], ["a", "b", "c"]), classes="a,c").paths
+    ['1.png', '3.png']
     """
-    if isinstance(source, Dataset):
-        return source
-    if isinstance(source, tuple) and len(source) == 2:
-        return Dataset(*source)
-    if hasattr(source, "columns"):
-        return _from_frame(source)
-    if not isinstance(source, str | os.PathLike):
-        raise DatasetError(
-            "a data set is a folder, a CSV file, a DataFrame, a pair (images, labels) or a "
-            f"Dataset; got {type(source).__name__}"
-        )
-    path = Path(source)
-    if path.is_dir():
-        return _from_folder(path)
-    if not path.exists():
-        raise DatasetError(f"{path}: no such file or folder")
-    return _from_rows(read_listing(path), path.parent, str(path))
+    dataset = _load(source, None if group is None else str(group))
+    return dataset if classes is None else _keep_classes(dataset, classes)
 
 
 def gather_images(
@@ -129,44 +151,128 @@ def gather_images(
 ) -> Dataset:
     """Collect images that need no labels, to extract from or predict on.
 
+    Each item that is listed gives a row, and so does each mask of an image in a folder.
+
     Parameters
     ----------
-    images : path, array, sequence of these, or Dataset
-        Files and folders; one image, or a stack of them; or a data set that has a CSV file or
-        ``images/`` and ``masks/``.
+    images : path, array, sequence of these, DataFrame or Dataset
+        Files and folders; one image, or a stack of them; or a data set's list.
     masks : path, array or sequence, optional
         A folder of masks named like the images, or one mask an image.
     skip : path, optional
         A folder of earlier outputs, which is not searched.
     own_masks : bool, default=True
-        Whether a data set's own masks count, if no others are given.
+        Whether the masks in a list or a folder count, if no others are given.
     """
     dataset = images
     if not isinstance(dataset, Dataset):
-        dataset = _gather(_as_list(images), skip, own_masks and masks is None)
+        dataset = _gather(images, skip, own_masks and masks is None)
     if masks is None:
         return dataset
-    if not isinstance(masks, str | os.PathLike) or Path(masks).is_file():
-        return Dataset(
-            dataset.images, dataset.labels, _as_list(masks), dataset.groups, dataset.source
+    if not _is_path(masks) or Path(masks).is_file():
+        return replace(dataset, masks=_as_list(masks))
+    search = Search()
+    rows = search.rows(search.with_masks_in(masks, list(dict.fromkeys(dataset.paths))))
+    paired: dict[str, list[str | None]] = {}
+    for image, mask in rows:
+        paired.setdefault(image.path, []).append(mask)
+    own = [paired.get(path, []) for path in dataset.paths]
+    return replace(
+        dataset.take(index for index, some in enumerate(own) for _ in some),
+        masks=[mask for some in own for mask in some],
+        notes=(*(note for note in dataset.notes if "are masks" not in note), *search.notes(rows)),
+    )
+
+
+def _load(source: Any, group: str | None) -> Dataset:
+    if isinstance(source, tuple) and len(source) == 2:
+        source = Dataset(*source)
+    if isinstance(source, Dataset):
+        return source if group is None else _regroup(source, group)
+    if hasattr(source, "columns"):
+        listing = frame_listing(source)
+        fields = listing.fields(roles := listing.roles(group=group))
+        for name, cells in source.items():
+            if name == roles.get("label") and cells.dtype.kind in "biu":
+                fields["labels"] = cells
+        return Dataset(**fields)
+    if not _is_path(source):
+        raise DatasetError(
+            "a data set is a folder, a CSV file, a DataFrame, a pair (images, labels) or a "
+            f"Dataset; got {type(source).__name__}"
         )
-    dataset = dataset.take(np.flatnonzero(np.logical_not(is_mask_in(masks, dataset.paths))))
-    found = _masks_for(dataset.paths, masks)
-    return Dataset(dataset.images, dataset.labels, found, dataset.groups, dataset.source)
+    if (path := Path(source)).is_dir():
+        return Dataset(**folder_fields(path, group))
+    listing = read_listing(path)
+    return Dataset(**listing.fields(listing.roles(group=group)))
 
 
-def _gather(items: list[Any], skip: FilePath | None, with_own_masks: bool) -> Dataset:
-    if not all(isinstance(item, str | os.PathLike) for item in items):
+def _regroup(dataset: Dataset, group: str) -> Dataset:
+    if (name := group_column(dataset.columns, group)) is None:
+        return replace(dataset, groups=None, notes=(*dataset.notes, "No groups are used."))
+    groups = checked_names("group", dataset.columns[name], dataset.places or dataset.names)
+    note = f"The column {name!r} gives the groups instead."
+    return replace(dataset, groups=groups, notes=(*dataset.notes, note))
+
+
+def _keep_classes(dataset: Dataset, classes: Sequence[Any] | str) -> Dataset:
+    if dataset.labels is None:
+        raise DatasetError(f"{dataset.source or 'the data set'} has no classes to choose from")
+    labels = [str(label) for label in dataset.labels]
+    if isinstance(classes, str):
+        classes = [classes] if classes in labels else [c.strip() for c in classes.split(",")]
+    wanted, known = dict.fromkeys(str(_as_scalar(name)) for name in classes), sorted(set(labels))
+    if (unknown := [name for name in wanted if name not in known]) or not wanted:
+        raise DatasetError(
+            f"there is no class {quoted(unknown or [''])}; the classes are {quoted(known)}"
+        )
+    kept = dataset.take(index for index, label in enumerate(labels) if label in wanted)
+    note = f"Only {quoted(wanted)} are kept: {len(kept):,} of {len(dataset):,} images."
+    return replace(kept, notes=(*kept.notes, note))
+
+
+def _gather(images: Any, skip: FilePath | None, with_masks: bool) -> Dataset:
+    if hasattr(images, "columns"):
+        listing = frame_listing(images)
+    elif not all(map(_is_path, items := _as_list(images))):
         return Dataset(items)
-    path = Path(items[0]) if len(items) == 1 else None
-    if path and (_pair_in(path) if path.is_dir() else path.suffix.lower() in (".csv", ".tsv")):
-        return load_dataset(path) if with_own_masks else _without_masks(path)
-    return Dataset(find_images(items, skip=skip))
+    elif len(items) == 1 and _is_listing(Path(items[0])):
+        listing = read_listing(Path(items[0]))
+    else:
+        return _from_places([os.fspath(item) for item in items], skip, with_masks)
+    return Dataset(**listing.fields(listing.roles(masks=with_masks, labels=False)))
 
 
-def _without_masks(path: Path) -> Dataset:
-    pair = _pair_in(path) if path.is_dir() else None
-    return Dataset(find_images(pair[:1]) if pair else load_dataset(path).images, source=str(path))
+def _from_places(places: list[str], skip: FilePath | None, with_masks: bool) -> Dataset:
+    search, found = Search(paired=with_masks), []
+    for place in places:
+        if Path(place).is_dir():
+            if not (images := search.under(place, skip=skip)):
+                raise DatasetError(f"{place}: there are no images in this folder")
+            found += images
+        elif not is_stray(Path(place).name):
+            found.append(Found(place))
+    if not found:
+        raise DatasetError("no images were given")
+    rows = search.rows(found)
+    return Dataset(
+        [image.path for image, _ in rows],
+        masks=[mask for _, mask in rows] if rows[0][1] else None,
+        notes=tuple(search.notes(rows)),
+    )
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _is_listing(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv") and not path.is_dir()
+
+
+def _printable(text: str) -> str:
+    """Escape the bytes of a file's name that are not UTF-8, which no table or page can hold."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _as_list(images: Any) -> list[Any]:
@@ -187,7 +293,7 @@ def _as_scalar(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, str | int | float) or value != value:
         raise DatasetError(f"each label and group must be a text or a number; got {value!r}")
-    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
+    return _printable(unicodedata.normalize("NFC", value)) if isinstance(value, str) else value
 
 
 def _as_classes(labels: Sequence[Any]) -> tuple[Any, ...]:
@@ -195,82 +301,3 @@ def _as_classes(labels: Sequence[Any]) -> tuple[Any, ...]:
     if all(not isinstance(label, str) and label % 1 == 0 for label in labels):
         return tuple(int(label) if isinstance(label, float) else label for label in labels)
     return tuple(map(str, labels))
-
-
-def _masks_for(images: Sequence[str], folder: FilePath) -> list[str | None]:
-    masks = find_masks(images, folder)
-    if missing := [image for image, mask in zip(images, masks, strict=True) if mask is None]:
-        others = f", nor have {len(missing) - 1} other images" if len(missing) > 1 else ""
-        raise DatasetError(f"{missing[0]} has no mask of its name in {os.fspath(folder)}{others}")
-    return masks
-
-
-def _pair_in(folder: Path) -> tuple[Path, Path] | None:
-    names = ("images", "masks")
-    inner = {e.name.lower(): e for e in folder.iterdir() if e.name.lower() in names and e.is_dir()}
-    return (inner["images"], inner["masks"]) if len(inner) == 2 else None
-
-
-def _from_folder(folder: Path) -> Dataset:
-    if pair := _pair_in(folder):
-        images = find_images(pair[:1])
-        classes = [_class_of(image, pair[0]) for image in images]
-        labels = None if None in classes else classes
-        return Dataset(images, labels, _masks_for(images, pair[1]), source=str(folder))
-
-    found = {image: _class_of(image, folder) for image in images_under(folder)}
-    labelled = {image: label for image, label in found.items() if label is not None}
-    if not labelled:
-        raise DatasetError(
-            f"{folder}: found no class folders with images; a data set is a folder with one "
-            "folder a class, a folder with images/ and masks/, or a CSV file"
-        )
-    _refuse_other_layouts(folder, labelled)
-    if loose := [image for image in found if image not in labelled]:
-        warnings.warn(
-            f"passed over {len(loose)} image(s) in no class folder, such as {loose[0]}",
-            EntrotexWarning,
-            stacklevel=3,
-        )
-    return Dataset(list(labelled), list(labelled.values()), source=str(folder))
-
-
-def _refuse_other_layouts(folder: Path, labelled: dict[str, str]) -> None:
-    """Refuse folders whose names would pass for classes, and give an accuracy of nothing."""
-    names = {label.lower(): label for label in labelled.values()}
-    if names.keys() <= _SPLIT_NAMES:
-        raise DatasetError(
-            f"{folder}: {' and '.join(names.values())} are parts of a split, not classes; give one "
-            "of those folders, or list all their images in a CSV file"
-        )
-    if "images" in names:
-        raise DatasetError(
-            f"{folder}: there is a folder {names['images']}/ but none named masks/; rename the "
-            "folder of masks, or list the images in a CSV file"
-        )
-
-
-def _class_of(image: str, root: Path) -> str | None:
-    parts = Path(image).relative_to(root).parts
-    return parts[0] if len(parts) > 1 else None
-
-
-def _from_frame(frame: Any) -> Dataset:
-    names = {column_name(str(column)): column for column in frame.columns}
-    if "path" not in names:
-        raise DatasetError(f"the DataFrame has no 'path' column; it has {list(frame.columns)}")
-    known = frame[[names[name] for name in COLUMNS if name in names]]
-    texts = known.astype(str).where(known.notna(), "")
-    texts.columns = [name for name in COLUMNS if name in names]
-    rows = [Row(f"row {place}", cells) for place, cells in enumerate(texts.to_dict("records"))]
-    dataset = _from_rows(rows, Path(), None)
-    has_numbers = dataset.labels and frame[names["label"]].dtype.kind in "biu"
-    return replace(dataset, labels=frame[names["label"]]) if has_numbers else dataset
-
-
-def _from_rows(rows: list[Row], folder: Path, source: str | None) -> Dataset:
-    if not rows:
-        raise DatasetError(f"{source or 'the DataFrame'} lists no images")
-    columns = checked_columns(rows, folder)
-    labels, masks, groups = (columns.get(name) for name in COLUMNS[1:])
-    return Dataset(columns["path"], labels, masks, groups, source)

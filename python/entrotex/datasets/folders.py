@@ -1,14 +1,13 @@
-"""Find image files in folders, and the mask file that goes with each."""
+"""Find image files in folders."""
 
 # Paths stay strings: a folder may hold a million, and Path objects are large and slow.
-# ruff: noqa: PTH100, PTH112, PTH118, PTH119, PTH120, PTH122
+# ruff: noqa: PTH118, PTH119, PTH122
 
 import os
 import re
 import unicodedata
 import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from entrotex.errors import DatasetError, EntrotexWarning
@@ -20,36 +19,34 @@ IMAGE_SUFFIXES = frozenset(
 )
 _OTHER_IMAGE_SUFFIXES = frozenset(
     {".avif", ".czi", ".dcm", ".dng", ".heic", ".jp2", ".jxl", ".lif", ".nd2", ".ndpi", ".nii"}
-    | {".psd", ".svs"}
+    | {".mha", ".mhd", ".nii.gz", ".nrrd", ".psd", ".svs"}
 )
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 
 
-def find_images(places: Iterable[FilePath], *, skip: FilePath | None = None) -> list[str]:
-    """List the given files, and the images under the given folders, each once.
+def is_image_name(name: str) -> bool:
+    """Tell whether a file's suffix is that of an image, in a format that is read or not."""
+    return _suffix(name) in IMAGE_SUFFIXES or _suffix(name) in _OTHER_IMAGE_SUFFIXES
 
-    Folders are searched at any depth, in natural order (2 before 10). Hidden files and files
-    that are not images by their suffix are passed over, and so is the folder `skip`.
-    """
-    found: dict[str, None] = {}
-    for place in (os.fspath(place) for place in places):
-        if os.path.isdir(place):
-            images = images_under(place, skip=skip)
-            if not images:
-                raise DatasetError(f"{place}: there are no images in this folder")
-            found.update(dict.fromkeys(images))
-        elif not _is_stray(os.path.basename(place)):
-            found[place] = None
-    if not found:
-        raise DatasetError("no images were given")
-    return list(found)
+
+def stem(path: str) -> str:
+    """Give a file's name without its suffixes, such as ``.png``, ``.ome.tif`` or ``.nii.gz``."""
+    name = os.path.basename(path)
+    name = name[: len(name) - len(_suffix(name))]
+    if is_image_name(name) or name.lower().endswith(".ome"):
+        return stem(name)
+    return unicodedata.normalize("NFC", name)
 
 
 def images_under(folder: FilePath, *, skip: FilePath | None = None) -> list[str]:
-    """List the images under one folder, which may have none."""
+    """List the images under a folder, at any depth and in natural order (2 before 10).
+
+    Hidden files and files that are not images by their suffix are passed over, and so is the
+    folder `skip`.
+    """
     images, unreadable = [], []
     for path in _walk(os.fspath(folder), {os.path.realpath(skip)} if skip else set()):
-        suffix = os.path.splitext(path)[1].lower()
+        suffix = _suffix(path)
         if suffix in IMAGE_SUFFIXES:
             images.append(path)
         elif suffix in _OTHER_IMAGE_SUFFIXES:
@@ -64,61 +61,9 @@ def images_under(folder: FilePath, *, skip: FilePath | None = None) -> list[str]
     return images
 
 
-def find_masks(images: Sequence[str], folder: FilePath) -> list[str | None]:
-    """Find each image's mask in `folder`, or None where it has none.
-
-    A mask has its image's name, with any image suffix and optionally ``_mask`` before it.
-    Where names repeat, the folders above them decide.
-    """
-    if not os.path.isdir(folder):
-        raise DatasetError(f"{os.fspath(folder)}: no such folder of masks")
-    masks: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for mask in images_under(folder):
-        masks[_key(os.path.relpath(mask, folder))].append(mask)
-    found = [_mask_of(image, masks) for image in images]
-    _refuse_shared_masks(images, found)
-    return found
-
-
-def is_mask_in(folder: FilePath, images: Sequence[str]) -> list[bool]:
-    """Tell which of the files that a search for images found are the masks in `folder`."""
-    inside = [os.path.abspath(i).startswith(os.path.abspath(folder) + os.sep) for i in images]
-    return [Path(image).stem.endswith("_mask") for image in images] if all(inside) else inside
-
-
-def _mask_of(image: str, masks: dict[tuple[str, ...], list[str]]) -> str | None:
-    *folders, stem = _key(os.path.abspath(image))
-    for start in range(len(folders) + 1):
-        for name in (f"{stem}_mask", stem):
-            candidates = [
-                mask
-                for mask in masks.get((*folders[start:], name), ())
-                if os.path.abspath(mask) != os.path.abspath(image)
-            ]
-            if len(candidates) > 1:
-                candidates = [
-                    mask for mask in candidates if Path(mask).suffix == Path(image).suffix
-                ] or candidates
-            if len(candidates) > 1:
-                raise DatasetError(f"{image}: its mask could be {' or '.join(candidates)}")
-            if candidates:
-                return candidates[0]
-    return None
-
-
-def _refuse_shared_masks(images: Sequence[str], masks: Sequence[str | None]) -> None:
-    owners: dict[str, str] = {}
-    for image, mask in zip(images, masks, strict=True):
-        owner = owners.setdefault(mask, image) if mask else image
-        if os.path.dirname(owner) != os.path.dirname(image):
-            raise DatasetError(
-                f"{mask} could be the mask of {owner} or of {image}; "
-                "put the masks in subfolders named like those of the images"
-            )
-
-
-def _key(path: str) -> tuple[str, ...]:
-    return Path(unicodedata.normalize("NFC", os.path.splitext(path)[0])).parts
+def _suffix(name: str) -> str:
+    rest, suffix = os.path.splitext(name.lower())
+    return os.path.splitext(rest)[1] + suffix if suffix == ".gz" else suffix
 
 
 def _walk(folder: str, above: set[str]) -> Iterator[str]:
@@ -143,7 +88,7 @@ def _natural_order(name: str) -> tuple[str, str]:
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name), name
 
 
-def _is_stray(name: str) -> bool:
+def is_stray(name: str) -> bool:
     """Tell what a shell's ``*`` sweeps up from what the user meant as an image."""
     lower = name.lower()
     return (

@@ -1,84 +1,210 @@
-"""Read the CSV file that lists a data set."""
+"""Read the CSV file or the DataFrame that lists a data set."""
 
 import csv
 import io
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from entrotex.datasets.columns import (
+    group_column,
+    header_score,
+    image_roles,
+    label_column,
+    plain,
+    quoted,
+)
 from entrotex.errors import DatasetError
 
-COLUMNS = ("path", "label", "mask", "group")
 MAX_BYTES = 2**28
 
 _SEPARATORS = ",;\t|"
 _PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 _LINES_ABOVE_HEADER = 30
+_MEANINGS = {
+    "path": "the images",
+    "mask": "the masks",
+    "mask label": "the region within each mask (not the class)",
+    "label": "the classes",
+    "group": "the groups, which are never split between training and testing",
+}
 
 
 @dataclass(frozen=True)
-class Row:
-    """One image of a listing: where it stands, for messages, and its cells by column."""
+class Listing:
+    """A list's cells as text, so that labels such as NA and 01 stay what they are.
 
-    place: str
-    cells: dict[str, str]
+    Attributes
+    ----------
+    table : dict
+        Each column's cells, under its header.
+    places : list of str
+        Where each row stands, for messages.
+    path : Path, optional
+        The file, if it is not a DataFrame.
+    """
+
+    table: dict[str, tuple[str, ...]]
+    places: list[str]
+    path: Path | None = None
+
+    def roles(
+        self, *, masks: bool = True, labels: bool = True, group: str | None = None
+    ) -> dict[str, str]:
+        """Give the header of each column that is used, by its role."""
+        try:
+            roles = image_roles(self.table, lambda cell: self._locate(cell) is not None)
+            rest = {name: cells for name, cells in self.table.items() if name not in roles.values()}
+            if labels:
+                found = {"label": label_column(rest), "group": group_column(self.table, group)}
+                roles |= {role: name for role, name in found.items() if name is not None}
+        except DatasetError as error:
+            raise DatasetError(f"{self.path or 'the DataFrame'}: {error}") from None
+        return roles if masks else {role: roles[role] for role in roles if "mask" not in role}
+
+    def fields(self, roles: dict[str, str]) -> dict[str, Any]:
+        """Give the arguments of a `Dataset`, refusing cells that are missing or ambiguous."""
+        used = {role: self._values(role, name) for role, name in roles.items()}
+        if "label" in used:
+            self._refuse_two_labels(used)
+        notes = [f"The column {name!r} gives {_MEANINGS[role]}." for role, name in roles.items()]
+        if ignored := [name for name in self.table if name not in roles.values()]:
+            subject = "columns {} are" if len(ignored) > 1 else "column {} is"
+            notes.append(f"The {subject.format(quoted(ignored))} ignored.")
+        files = roles["path"], roles.get("mask")
+        return {
+            "images": used["path"],
+            "labels": used.get("label"),
+            "masks": used.get("mask"),
+            "groups": used.get("group"),
+            "source": self.path and str(self.path),
+            "mask_labels": used.get("mask label"),
+            "columns": {name: cells for name, cells in self.table.items() if name not in files},
+            "places": self.places,
+            "notes": notes,
+        }
+
+    @property
+    def _folder(self) -> Path:
+        return self.path.parent if self.path else Path()
+
+    def _values(self, role: str, name: str) -> Sequence[Any]:
+        cells: Sequence[str] = self.table[name]
+        if role == "mask label" and plain(name) == "label":
+            cells = [cell or "1" for cell in cells]  # pyradiomics' default
+        if role in ("label", "group"):
+            return checked_names(role, cells, self.places)
+        _refuse_empty(role, cells, self.places)
+        if role == "mask label":
+            return [int(float(c)) if re.fullmatch(r"\d{1,15}(\.0)?", c) else c for c in cells]
+        return [self._file(cell, place) for cell, place in zip(cells, self.places, strict=True)]
+
+    def _file(self, text: str, place: str) -> str:
+        if (path := self._locate(text)) is None:
+            raise DatasetError(
+                f"{place}: no such file, {text} (paths are absolute or relative to "
+                f"{self._folder.absolute()})"
+            )
+        return path
+
+    def _locate(self, text: str) -> str | None:
+        """Find a file or folder, also if it was listed on Windows or with macOS's accents."""
+        for spelling in dict.fromkeys((text, text.replace("\\", "/")) if text else ()):
+            for name in (spelling, *(unicodedata.normalize(f, spelling) for f in ("NFC", "NFD"))):
+                with suppress(OSError, RuntimeError):  # a name too long, or an unknown ~user
+                    home = [Path(name).expanduser()] if name[0] == "~" else []
+                    for path in (self._folder / name, *home):
+                        if path.is_file() or path.is_dir():
+                            return str(path)
+        return None
+
+    def _refuse_two_labels(self, used: dict[str, Sequence[Any]]) -> None:
+        seen: dict[tuple[Any, ...], str] = {}
+        regions = zip(*(used[r] for r in ("path", "mask", "mask label") if r in used), strict=True)
+        for place, region, label in zip(self.places, regions, used["label"], strict=True):
+            if (first := seen.setdefault(region, label)) != label:
+                raise DatasetError(f"{place}: {region[0]} is labelled both {first!r} and {label!r}")
 
 
-def read_listing(path: Path) -> list[Row]:
-    """Read the known columns as text, so that labels such as NA and 01 stay what they are."""
+def read_listing(path: Path) -> Listing:
+    """Read a CSV file, as people and spreadsheets save it."""
     lines = _lines(path)
     start, separator = _find_header(path, lines)
     records = _records(path, lines, start, separator)
-    header = [column_name(cell) for cell in next(records)[1]]
-    for name in COLUMNS:
-        if header.count(name) > 1:
-            raise DatasetError(f"{path}: there are {header.count(name)} columns named {name!r}")
-    rows = []
+    header = next(records)[1]
+    rows, places = [], []
     for place, cells in records:
-        if not any(cells) or [column_name(cell) for cell in cells] == header:
+        if not any(cells) or (plain(cells[0]) == plain(header[0]) and _is_same(cells, header)):
             continue
         if any(cells[len(header) :]):
             raise DatasetError(
                 f"{place}: {len(cells)} cells under {len(header)} column names; "
                 f"put double quotes round a value that contains {separator!r}"
             )
-        by_name = dict(zip(header, cells, strict=False))
-        rows.append(Row(place, {name: by_name.get(name, "") for name in COLUMNS if name in header}))
-    return rows
+        rows.append((cells + [""] * len(header))[: len(header)])
+        places.append(place)
+    return _listing(header, list(zip(*rows, strict=True)), places, path)
 
 
-def column_name(cell: str) -> str:
-    """Normalise a column's name as people type it."""
-    name = cell.strip(_PADDING + '"').casefold()
-    return name[:-1] if name.endswith("s") and name[:-1] in COLUMNS else name
+def frame_listing(frame: Any) -> Listing:
+    """Read a DataFrame. Its paths are relative to the working directory."""
+    columns = [
+        tuple("" if gap else str(cell) for cell, gap in zip(cells, cells.isna(), strict=True))
+        for _, cells in frame.items()
+    ]
+    places = [f"row {place}" for place in range(len(frame))]
+    return _listing([str(name) for name in frame.columns], columns, places, None)
 
 
-def checked_columns(rows: list[Row], folder: Path) -> dict[str, list[str]]:
-    """Give each column's values, with paths found from `folder`, refusing what is ambiguous."""
-    # A column that is empty throughout is an unused part of a template.
-    used = [name for name in COLUMNS if name == "path" or any(row.cells.get(name) for row in rows)]
-    columns = {name: [_cell(row, name, folder) for row in rows] for name in used}
-    for name in ("label", "group"):
-        _refuse_near_twins(name, columns.get(name, []), rows)
-    _refuse_two_labels(columns, rows)
-    return columns
+def checked_names(role: str, cells: Sequence[str], places: Sequence[str]) -> list[str]:
+    """Refuse 'Stroma' beside 'stroma', which would quietly be two classes or two patients."""
+    _refuse_empty(role, cells, places)
+    values = [" ".join(cell.split()) for cell in cells]  # a no-break space looks like any other
+    spellings: dict[str, str] = {}
+    for value, _ in Counter(values).most_common():
+        simple = unicodedata.normalize("NFKC", value)
+        usual = spellings.setdefault(simple.casefold() if len(simple) > 1 else simple, value)
+        if unicodedata.normalize("NFC", usual) != unicodedata.normalize("NFC", value):
+            raise DatasetError(
+                f"{places[values.index(value)]}: the {role} {value!r} differs from "
+                f"{usual!r} only in case or lettering; spell them alike, or name them apart"
+            )
+    return values
 
 
-def _locate(text: str, folder: Path) -> str | None:
-    """Find a listed file, also if it was listed on Windows or with macOS's form of accents."""
-    for spelling in dict.fromkeys((text, text.replace("\\", "/"))):
-        for name in (spelling, *(unicodedata.normalize(form, spelling) for form in ("NFC", "NFD"))):
-            with suppress(OSError, RuntimeError):  # a name too long, or an unknown ~user
-                for path in (folder / name, *([Path(name).expanduser()] if name[0] == "~" else [])):
-                    if path.is_file():
-                        return str(path)
-    return None
+def _refuse_empty(role: str, cells: Sequence[str], places: Sequence[str]) -> None:
+    if not all(cells):
+        raise DatasetError(f"{places[cells.index('')]}: the {role} is empty")
+
+
+def _listing(
+    header: list[str], columns: list[tuple[str, ...]], places: list[str], path: Path | None
+) -> Listing:
+    if not places:
+        raise DatasetError(f"{path or 'the DataFrame'} lists no images")
+    table: dict[str, tuple[str, ...]] = {}
+    for number, (name, cells) in enumerate(zip(header, columns, strict=True), 1):
+        if table.get(name, cells) != cells and header_score(["path", name]) > 2:
+            raise DatasetError(
+                f"{path or 'the DataFrame'}: there are {header.count(name)} columns named {name!r}"
+            )
+        if name or any(cells):
+            table[name if name and name not in table else f"column {number}"] = cells
+    return Listing(table, places, path)
+
+
+def _is_same(cells: list[str], header: list[str]) -> bool:
+    return list(map(plain, cells)) == list(map(plain, header))
 
 
 def _lines(path: Path) -> list[str]:
+    if not path.exists():
+        raise DatasetError(f"{path}: no such file or folder")
     if path.stat().st_size > MAX_BYTES:
         raise DatasetError(f"{path}: the listing is over the limit of {MAX_BYTES // 2**20} MB")
     try:
@@ -91,15 +217,19 @@ def _lines(path: Path) -> list[str]:
 
 
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str]:
-    """Find the line that names a ``path`` column; the separator is the one that shows it."""
-    for number, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
-        for separator in _SEPARATORS:
-            if "path" in map(column_name, line.split(separator)):
-                return number, separator
+    """Find the line that is most like a header; the separator is the one that shows it."""
+    readings = [
+        (header_score(cells := line.split(separator)), -number, len(cells), -rank)
+        for number, line in enumerate(lines[:_LINES_ABOVE_HEADER])
+        for rank, separator in enumerate(_SEPARATORS)
+    ]
+    score, above, _, rank = max(readings, default=(0, 0, 0, 0))
+    if score:
+        return -above, _SEPARATORS[-rank]
     first = lines[0].strip()[:80] if lines else ""
     raise DatasetError(
-        f"{path}: no header row with a 'path' column, such as 'path,label'; "
-        + (f"the file starts with {first!r}" if lines else "the file is empty")
+        f"{path}: no header row with a 'path' column (or 'image' or 'file'), such as "
+        "'path,label'; " + (f"the file starts with {first!r}" if lines else "the file is empty")
     )
 
 
@@ -117,40 +247,3 @@ def _records(
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise DatasetError(f"{path}, line {line}: {error}") from error
-
-
-def _cell(row: Row, name: str, folder: Path) -> str:
-    text = row.cells[name]
-    if not text:
-        raise DatasetError(f"{row.place}: the {name} is empty")
-    if name not in ("path", "mask"):
-        return " ".join(text.split())  # a no-break space looks like any other
-    if (path := _locate(text, folder)) is None:
-        raise DatasetError(
-            f"{row.place}: no such file, {text} (paths are absolute or relative to "
-            f"{folder.absolute()})"
-        )
-    return path
-
-
-def _refuse_near_twins(name: str, values: list[str], rows: list[Row]) -> None:
-    """Refuse 'Stroma' beside 'stroma', which would quietly be two classes or two patients."""
-    spellings: dict[str, str] = {}
-    for value, _ in Counter(values).most_common():
-        plain = unicodedata.normalize("NFKC", value)
-        usual = spellings.setdefault(plain.casefold() if len(plain) > 1 else plain, value)
-        if unicodedata.normalize("NFC", usual) != unicodedata.normalize("NFC", value):
-            raise DatasetError(
-                f"{rows[values.index(value)].place}: the {name} {value!r} differs from "
-                f"{usual!r} only in case or lettering; spell them alike, or name them apart"
-            )
-
-
-def _refuse_two_labels(columns: dict[str, list[str]], rows: list[Row]) -> None:
-    if "label" not in columns:
-        return
-    seen: dict[tuple[str, str], str] = {}
-    masks = columns.get("mask", [""] * len(rows))
-    for row, path, mask, label in zip(rows, columns["path"], masks, columns["label"], strict=True):
-        if (first := seen.setdefault((path, mask), label)) != label:
-            raise DatasetError(f"{row.place}: {path} is labelled both {first!r} and {label!r}")
