@@ -125,7 +125,8 @@ class Search:
         return notes
 
     def _sort(self, folder: str, files: list[str], above: tuple[str, ...]) -> list[Found]:
-        loose, inner = [], defaultdict(list)
+        loose: list[str] = []
+        inner: dict[str, list[str]] = defaultdict(list)
         start = len(top := _inside(folder))
         for file in files:
             name, is_deeper, _ = file[start:].partition(os.sep)
@@ -252,7 +253,7 @@ def _mask_word(file: str) -> str:
 def _with_partner(files: Iterable[str]) -> dict[str, str]:
     """Give the files whose names make them the mask of another, each with the word that does."""
     words = {file: _mask_word(file) for file in files}
-    found = {}
+    found: dict[str, str] = {}
     for word in set(words.values()) - {""}:
         exact = {stem(file) for file in words if words[file] != word}
         rough = set(map(_rough, exact))
