@@ -1,3 +1,4 @@
+import shutil
 import struct
 import zlib
 
@@ -7,8 +8,9 @@ import pytest
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
+import entrotex as et
 from entrotex.errors import ImageError
 from entrotex.io.reader import read_image
 from pictures import save
@@ -18,11 +20,15 @@ GREY = RNG.integers(0, 256, (12, 15), dtype=np.uint8)
 RGB = RNG.integers(0, 256, (12, 15, 3), dtype=np.uint8)
 GREY16 = RNG.integers(0, 65536, (12, 15), dtype=np.uint16)
 RGB16 = RNG.integers(0, 65536, (12, 15, 3), dtype=np.uint16)
+TABLE = RNG.integers(0, 256, (3, 256), dtype=np.uint16) * 256
+HOLE = np.hypot(*(np.indices((12, 15)) - 4)) < 3
+ALPHA = np.where(HOLE, 0, GREY | 1)
 
 
 def assert_reads(path, expected):
     pixels = read_image(path)
     np.testing.assert_array_equal(pixels, expected, strict=True)
+    assert type(pixels) is np.ndarray
     assert pixels.flags.c_contiguous
     assert pixels.flags.writeable
 
@@ -54,7 +60,7 @@ def test_one_bit_files(tmp_path, suffix):
 @pytest.mark.parametrize("colour", [GREY16, RGB16], ids=["grey", "rgb"])
 @pytest.mark.parametrize("alpha", [False, True])
 def test_16_bit_png_keeps_every_bit(tmp_path, colour, alpha):
-    stored = np.dstack([colour, GREY16[::-1]]) if alpha else colour
+    stored = np.dstack([colour, GREY16[::-1] | 1]) if alpha else colour
     (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(stored))
     assert_reads(tmp_path / "a.png", colour)
 
@@ -85,22 +91,24 @@ def test_12_bit_jpeg(tmp_path):
         (RGB16, {"compression": "lzw", "tile": (16, 16)}, RGB16),
         (RGB.transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}, RGB),
         (RGB, {"photometric": "minisblack", "planarconfig": "contig"}, RGB),
-        (np.dstack([RGB, GREY]), {"photometric": "rgb"}, RGB),
+        (np.dstack([RGB, GREY | 1]), {"photometric": "rgb"}, RGB),
         (255 - GREY, {"photometric": "miniswhite"}, GREY),
         (4095 - (GREY16 >> 4), {"photometric": "miniswhite", "bitspersample": 12}, GREY16 >> 4),
         (GREY > 9, {"photometric": "miniswhite"}, (GREY <= 9) * np.uint8(255)),
         (np.dstack([~RGB16, 0 * GREY16]), {"photometric": "separated"}, RGB16),
         (GREY16.view(np.int16), {}, GREY16.view(np.int16)),
+        (np.dstack([RGB, 0 * GREY]), {"photometric": "rgb", "extrasamples": [0]}, RGB),
+        (GREY, {"imagej": True, "colormap": TABLE}, GREY),
+        (GREY16, {"photometric": "miniswhite", "description": "ImageJ=1.54f"}, GREY16),
+        (GREY, {"extratags": [(274, "H", 2, (6, 6))]}, GREY),
+        (GREY, {"extratags": [(42113, "s", 0, "-9999")]}, GREY),
         (GREY * -1e9, {}, GREY * -1e9),
         (GREY.astype(np.float16), {}, GREY.astype(np.float32)),
         (GREY[::-1].T[::-1, ::-1], {"extratags": [(274, "H", 1, 6)]}, GREY),
     ],
 )
 def test_tiff_layouts(tmp_path, stored, options, expected):
-    try:
-        tifffile.imwrite(tmp_path / "a.tif", stored, **options)
-    except NotImplementedError:
-        pytest.skip("this imagecodecs reads packed bits, but cannot write them")
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
     assert_reads(tmp_path / "a.tif", expected)
 
 
@@ -143,7 +151,21 @@ def test_stacks_and_channels_are_refused(tmp_path):
     two = {"photometric": "minisblack", "planarconfig": "contig"}
     tifffile.imwrite(tmp_path / "two.tif", RGB[..., :2], **two)
     save(tmp_path / "film.gif", GREY, save_all=True, append_images=[Image.fromarray(~GREY)])
-    for name, cause in [("stack.tif", "3 pages"), ("two.tif", "2 channels"), ("film.gif", "2 fr")]:
+    tifffile.imwrite(tmp_path / "short.tif", np.stack([GREY] * 5), truncate=True)
+    tifffile.imwrite(tmp_path / "ij.tif", np.stack([GREY] * 5), truncate=True, imagej=True)
+    tifffile.imwrite(tmp_path / "nir.tif", np.dstack([RGB, GREY]), photometric=2, extrasamples=[0])
+    tifffile.imwrite(tmp_path / "deep.tif", RGB16, photometric="ycbcr")
+    save(tmp_path / "film.png", GREY, save_all=True, append_images=[Image.fromarray(~GREY)])
+    for name, cause in [
+        ("stack.tif", "3 pages"),
+        ("two.tif", "2 channels"),
+        ("film.gif", "2 frames"),
+        ("film.png", "2 frames"),
+        ("short.tif", "5 slices"),
+        ("ij.tif", "5 slices"),
+        ("nir.tif", "4 channels"),
+        ("deep.tif", "YCbCr"),
+    ]:
         with pytest.raises(ImageError, match=f"{name}: .*{cause}"):
             read_image(tmp_path / name)
 
@@ -205,7 +227,7 @@ def test_damaged_bytes_give_pixels_or_an_image_error(tmp_path, suffix):
     check()
 
 
-@pytest.mark.parametrize("folder", ["grey", "colour", "clinicdb"])
+@pytest.mark.parametrize("folder", ["grey", "colour", "clinicdb", "metadata"])
 def test_awkward_files_hold_the_clean_picture(data_dir, folder):
     clean = read_image(data_dir / "awkward" / folder / "clean.png")
     for path in (data_dir / "awkward" / folder).iterdir():
@@ -226,3 +248,144 @@ def test_awkward_files_hold_the_clean_picture(data_dir, folder):
 def test_broken_files_name_the_cause(data_dir, name, cause):
     with pytest.raises(ImageError, match=f"{name}: .*{cause}"):
         read_image(data_dir / "awkward" / "broken" / name)
+
+
+def assert_cut_out(path, expected):
+    pixels = read_image(path)
+    hidden = HOLE if expected.ndim == 2 else np.dstack([HOLE] * 3)
+    np.testing.assert_array_equal(pixels.mask, hidden, strict=True)
+    np.testing.assert_array_equal(pixels.data, np.where(hidden, 0, expected), strict=True)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "webp"])
+@pytest.mark.parametrize("pixels", [GREY, RGB], ids=["grey", "rgb"])
+def test_transparent_pixels_are_masked(tmp_path, suffix, pixels):
+    path = tmp_path / f"a.{suffix}"
+    assert_cut_out(save(path, np.dstack([pixels, ALPHA]), lossless=True), pixels)
+    with pytest.raises(ImageError, match="every pixel is transparent"):
+        read_image(save(path, np.dstack([pixels, 0 * ALPHA]), lossless=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels", "key"),
+    [
+        ("a.png", np.where(HOLE, 2, GREY | 1), 2),
+        ("a.gif", np.where(HOLE, 2, GREY | 1), 2),
+        ("a.png", np.where(HOLE, 300, GREY16 | 1), 300),
+        ("a.png", np.where(HOLE[..., None], np.uint8([2, 4, 6]), RGB | 1), (2, 4, 6)),
+    ],
+)
+def test_a_transparent_colour_is_masked(tmp_path, name, pixels, key):
+    assert_cut_out(save(tmp_path / name, pixels, transparency=key, optimize=False), pixels)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "value", "text"),
+    [
+        (GREY | 1, 0, "0"),
+        (RGB & 254 | np.uint8([255, 0, 0]), 255, "255"),
+        (GREY.astype(np.int16), -32768, "-32768"),
+        (GREY / np.float32(7), np.nan, "nan"),
+        (GREY / np.float32(7), -99.9, "-99.9"),
+        (RGB / np.float32(7), np.finfo("f").min, "-3.40282e+38"),
+    ],
+)
+def test_declared_no_data_is_masked(tmp_path, pixels, value, text):
+    stored = pixels.copy()
+    stored[HOLE] = value
+    kind = "rgb" if pixels.ndim == 3 else None
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric=kind, extratags=[(42113, 2, 0, text)])
+    assert_cut_out(tmp_path / "a.tif", pixels)
+
+
+def test_other_ways_that_a_tiff_hides_pixels(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(GREY, metadata=None)
+        tiff.write(~HOLE, subfiletype=4, photometric="mask", metadata=None)
+    assert_cut_out(tmp_path / "a.tif", GREY)
+    darkened = np.dstack([RGB, np.where(HOLE, 99, 255).astype(np.uint8)])
+    tifffile.imwrite(tmp_path / "a.tif", darkened, extrasamples=["assocalpha"])
+    assert_cut_out(tmp_path / "a.tif", RGB)
+
+
+def test_awkward_regions_are_measured_alone(data_dir, tmp_path):
+    folder = data_dir / "awkward"
+    clean, mask = read_image(folder / "grey/clean.png"), et.read_mask(folder / "masks/clean.png")
+    expected = pytest.approx(et.fuzzy_entropy(clean, mask=mask), rel=1e-6)
+    # This file declares -9999 but holds 241 outside, which is -9999 wrapped to 8 bits.
+    mended = shutil.copyfile(folder / "regions/no-data.tif", tmp_path / "no-data.tif")
+    tifffile.memmap(mended)[~mask] = -9999
+    for path in (folder / "regions/cut-out.png", mended):
+        assert et.fuzzy_entropy(read_image(path)) == expected
+        assert et.make_feature("fuzzy_entropy").transform([path])[0, 0] == expected
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "webp"])
+@pytest.mark.parametrize("exif", [b"\0" * 20, b"II*\0", b"MM\0*\xff\xff\xff\xff"])
+def test_unreadable_exif_is_ignored(tmp_path, suffix, exif):
+    clean = read_image(save(tmp_path / f"clean.{suffix}", RGB))
+    assert_reads(save(tmp_path / f"a.{suffix}", RGB, exif=b"Exif\0\0" + exif), clean)
+
+
+def test_large_or_damaged_metadata_keeps_the_pixels_and_their_orientation(tmp_path):
+    exif, text = Image.Exif(), PngImagePlugin.PngInfo()
+    exif[274] = 3
+    text.add_itxt("XML:com.adobe.xmp", " " * 2**21, zip=True)
+    text.add_text("Comment", "sound")
+    png = save(tmp_path / "a.png", RGB, exif=exif, pnginfo=text, icc_profile=bytes(2**21))
+    png.write_bytes(png.read_bytes().replace(b"sound", b"wrong"))
+    assert_reads(png, RGB[::-1, ::-1])
+    jpeg = save(tmp_path / "a.jpg", RGB, exif=exif)
+    clean, data = read_image(jpeg), jpeg.read_bytes()
+    jpeg.write_bytes(data[:2] + b"\xff\xe2\0\x0eICC_PROFILE\0" + data[2:])
+    assert_reads(jpeg, clean)
+
+
+@pytest.mark.parametrize("compression", ["tiff_ccitt", "group3", "group4"])
+def test_fax_compression(tmp_path, compression):
+    assert_reads(save(tmp_path / "a.tif", HOLE, compression=compression), HOLE * np.uint8(255))
+
+
+def retag(path, **values):
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        for name, value in values.items():
+            tiff.pages[0].tags[name].overwrite(value)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("planar", [False, True])
+def test_ycbcr_in_either_layout_and_any_orientation(tmp_path, planar, orientation):
+    ycbcr = np.array(Image.fromarray(RGB).convert("YCbCr"))
+    tags = {"extratags": [(274, "H", 1, orientation)]}
+    stored, layout = (ycbcr.transpose(2, 0, 1), "separate") if planar else (ycbcr, "contig")
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="ycbcr", planarconfig=layout, **tags)
+    tifffile.imwrite(tmp_path / "rgb.tif", RGB, **tags)
+    expected = read_image(tmp_path / "rgb.tif").astype(int)
+    np.testing.assert_allclose(read_image(tmp_path / "a.tif"), expected, atol=4)
+
+
+def test_subsampled_ycbcr_in_the_video_range(tmp_path):
+    path = tmp_path / "a.tif"
+    # Four lumas share one Cb and one Cr. These are white, black and pure red in BT.601.
+    units = np.uint8([[235, 16, 16, 235, 128, 128], [81, 81, 81, 81, 90, 240]])
+    tifffile.imwrite(path, units.reshape(2, 2, 3), photometric="ycbcr", metadata=None)
+    limits = (16, 1, 235, 1, 128, 1, 240, 1, 128, 1, 240, 1)
+    retag(path, ImageWidth=4, YCbCrSubSampling=(2, 2), ReferenceBlackWhite=limits)
+    white, black, red = [255] * 3, [0] * 3, [255, 0, 0]
+    expected = [[white, black, red, red], [black, white, red, red]]
+    np.testing.assert_allclose(read_image(path), expected, atol=2)
+
+
+def test_rgb565(tmp_path):
+    path = tmp_path / "a.tif"
+    words = np.array([0xF800, 0x07E0, 0x0821], dtype="<u2")
+    tifffile.imwrite(path, words.view(np.uint8).reshape(1, 2, 3), photometric="rgb", metadata=None)
+    retag(path, ImageWidth=3, BitsPerSample=(5, 6, 5))
+    assert_reads(path, np.uint8([[[255, 0, 0], [0, 255, 0], [8, 4, 8]]]))
+
+
+@pytest.mark.parametrize("pixels", [GREY, RGB], ids=["grey", "rgb"])
+def test_without_a_photometric_tag_zero_is_black(tmp_path, pixels):
+    path = save(tmp_path / "a.tif", pixels)
+    path.write_bytes(path.read_bytes().replace(b"\x06\x01\x03\0", b"\x07\x01\x03\0", 1))
+    assert_reads(path, pixels)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,8 @@ from entrotex.datasets.dataset import Source
 from entrotex.errors import ImageError
 from entrotex.images.sampling import Origins, Sampling
 from entrotex.io.masks import Mask, as_mask, read_mask
-from entrotex.io.reader import check_finite, naming, read_image
-from entrotex.io.stored import Pixels
+from entrotex.io.reader import check_finite, decode, naming, read_image
+from entrotex.io.stored import Pixels, cut_out
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,12 @@ class Frame:
     Attributes
     ----------
     pixels : ndarray
-        The whole frame for tiles, else the one sample. A region makes it a masked array.
+        The one sample, which a region makes a masked array. For tiles, the whole frame, black
+        where it is transparent.
     shape : (int, int)
         Height and width of the whole image.
     origins : ndarray of shape (n, 2)
-        Each sample's top-left pixel in the whole image.
+        Each sample's top-left pixel in the whole image. No tile holds a transparent pixel.
     tile_labels : ndarray of shape (n,), optional
         0 or 1 for each tile, if there is a mask.
     """
@@ -43,13 +45,21 @@ class Frame:
         return iter([self.pixels[None]])
 
     def digest(self) -> str:
-        """Fingerprint the picture, so that its copies at any depth can be kept together."""
-        values = np.ma.getdata(self.pixels).astype(np.float32)
-        values[~np.isfinite(values)] = 0
-        values *= 255 / (float(np.abs(values).max()) or 255)
-        values += 0.3137  # moves the cuts off the values where rounding noise would decide
-        levels = np.ascontiguousarray(values, dtype=np.int16)
-        return hashlib.sha256(repr(levels.shape).encode() + levels.tobytes()).hexdigest()[:32]
+        """Fingerprint the picture, so that its copies at any depth can be kept together.
+
+        Which of two neighbours is brighter survives any change of depth, and tells pictures apart
+        however narrow their range. A few relative values add the brightness and the colour.
+        """
+        values = np.ma.getdata(self.pixels)
+        few = values[:: len(values) // 16 + 1, :: values.shape[1] // 16 + 1].astype(np.float64)
+        few[~np.isfinite(few)] = 0
+        # The offset moves the cuts off the values where rounding noise would decide.
+        levels = (few / (np.abs(few).max() or 1) * 255 + 0.3137).astype(np.int16)
+        total = hashlib.sha256(repr(values.shape).encode() + levels.tobytes())
+        for first, second in ((values[1:], values[:-1]), (values[:, 1:], values[:, :-1])):
+            total.update(np.packbits(first < second).data)
+            total.update(np.packbits(first > second).data)
+        return total.hexdigest()[:32]
 
 
 def load_frame(
@@ -63,12 +73,19 @@ def load_frame(
         origins = sampling.origins(shape, cover_edges=cover_edges)
         if sampling.tile:
             check_finite(pixels)
+            if np.ma.is_masked(pixels):
+                origins = origins[whole_windows(pixels, sampling, origins)]
+            pixels = np.ma.filled(pixels, 0)
             labels = None if inside is None else sampling.tile_labels(inside, origins)
             return Frame(pixels, shape, origins, labels)
         sample = next(sampling.stacks(with_region(pixels, inside), origins))[0]
         if np.ma.is_masked(sample) and sample.mask.all():
             which = f"its mask {mask}" if isinstance(mask, str) else "its mask"
-            raise ImageError(f"{which} is empty{' within the crop' if sampling.crop else ''}")
+            which = "its region" if mask is None else which
+            where = " within the crop" if sampling.crop else ""
+            if inside is not None and inside.any() and np.ma.is_masked(pixels):
+                where += " where the image is not transparent"
+            raise ImageError(f"{which} is empty{where}")
         check_finite(sample, (origins[0, 0], origins[0, 1]))
         return Frame(sample, shape, origins)
 
@@ -85,7 +102,19 @@ def load_pixels(name: str, image: Source) -> Pixels:
         )
     if image.ndim == 2:
         return image
-    return image[..., 0] if image.shape[2] == 1 else image[..., :3]  # without alpha, like files
+    if image.shape[2] < 4:
+        return image[..., 0] if image.shape[2] == 1 else image
+    with naming(name):
+        return cut_out(image[..., :3], np.ma.getdata(image)[..., 3] == 0)
+
+
+def whole_windows(pixels: Pixels, sampling: Sampling, origins: Origins) -> NDArray[np.intp]:
+    """Number the windows that hold no masked pixel: a part of one would measure its own shape."""
+    outside = np.asarray(np.atleast_3d(np.ma.getmaskarray(pixels)).any(axis=2))
+    whole = np.flatnonzero(sampling.mask_shares(outside, origins) == 0)
+    if not len(whole):
+        raise ImageError(f"no {sampling.tile}-pixel window lies wholly inside the region")
+    return whole
 
 
 def with_region(pixels: Pixels, inside: Mask | None) -> Pixels:
@@ -104,8 +133,24 @@ def load_mask(name: str, mask: Source, shape: tuple[int, ...], label: int | None
         with naming(f"the mask of {name}"):
             inside, which = as_mask(mask, label), "its mask"
     if inside.shape != shape[:2]:
+        cause = _rotation(name, mask) if inside.shape == shape[1::-1] else ""
         raise ImageError(
             f"{name}: the image is {shape[0]}x{shape[1]} pixels, but {which} is "
-            f"{inside.shape[0]}x{inside.shape[1]}"
+            f"{inside.shape[0]}x{inside.shape[1]}{cause}"
         )
     return inside
+
+
+def _rotation(image: str, mask: Source) -> str:
+    """Name the file whose orientation tag made an image and its mask differ, if one did."""
+    turned = []
+    for which, source in (("image", image), ("mask", mask)):
+        with suppress(ImageError):  # an array's name is no file
+            if isinstance(source, str) and decode(source).orientation > 4:
+                turned.append(which)
+    if len(turned) != 1:
+        return ""
+    return (
+        f", because an EXIF orientation rotates the {turned[0]} alone; "
+        "remove that tag, or rotate the other file to match"
+    )

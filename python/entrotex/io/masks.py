@@ -5,18 +5,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from entrotex.errors import ImageError
 from entrotex.io.reader import FilePath, check_finite, decode, naming
-from entrotex.io.stored import Pixels, StoredImage
+from entrotex.io.stored import Pixels, StoredImage, is_grey, upright
 
 Mask = NDArray[np.bool_]
 
 _FEW_LEVELS = 8  # soft edges and JPEG noise have more
+_JPEG_NOISE = 32  # of 255: how far compression lifts black
 
 
 def read_mask(path: FilePath, label: int | None = None) -> Mask:
     """Read a mask file.
 
     A file of black and one other value is inside wherever it is not black. One with soft edges
-    or JPEG noise is cut at half of full scale. Transparent pixels are outside.
+    or JPEG noise is cut half-way. Transparent pixels and a coloured ground are outside.
 
     Parameters
     ----------
@@ -28,56 +29,81 @@ def read_mask(path: FilePath, label: int | None = None) -> Mask:
     Returns
     -------
     ndarray of bool, shape (H, W)
+        All False only if the file is blank.
+
+    Raises
+    ------
+    ImageError
+        If the file does not settle which pixels are inside, or has labels but not `label`.
     """
     with naming(path):
         stored = decode(path)
         check_finite(stored.pixels)
         inside = _painted(stored) if label is None else _labelled(stored, label)
-        return np.ascontiguousarray(stored.upright(inside))
+        return np.ascontiguousarray(upright(inside, stored.orientation))
 
 
 def as_mask(mask: ArrayLike, label: int | None = None) -> Mask:
     """Give the region of a mask array: where it is non-zero, or equal to `label`."""
-    values = np.asarray(mask)
+    values = np.ma.filled(np.asanyarray(mask), 0)
     if values.ndim != 2 or values.dtype.kind not in "buif":
         raise ImageError(
             f"a mask must be a 2D array of numbers; got shape {values.shape} of {values.dtype}"
         )
     check_finite(values)
-    return np.asarray(values != 0 if label is None else values == label)
+    inside = np.asarray(values != 0 if label is None else values == label)
+    if not inside.any() and values.any():
+        raise ImageError(f"the mask has no label {label}, only {_listed(values)}")
+    return inside
 
 
 def _labelled(stored: StoredImage, label: int) -> Mask:
     if stored.lossy:
         raise ImageError("JPEG compression changes label values; save masks of labels as PNG")
-    values = stored.pixels if stored.indices is None else stored.indices
-    if values.ndim == 3:
-        if (values != values[..., :1]).any():
-            raise ImageError("its labels are colours, not numbers; save it as grey or as a palette")
-        values = values[..., 0]
-    return np.asarray(values == label)
+    values = stored.pixels if stored.numbers is None else stored.numbers
+    if not is_grey(values):
+        raise ImageError("its labels are colours, not numbers; save it as grey or as a palette")
+    is_stretched = stored.palette is None and stored.numbers is not None
+    if label == 255 and is_stretched and values.max() == 1:
+        label = 1  # a 1-bit file shows its 1 as 255
+    values, outside = values if values.ndim == 2 else values[..., 0], stored.outside
+    inside = as_mask(np.where(outside, 0, values), label) & ~outside
+    if label == 0 and not inside.any() and not outside.all():
+        raise ImageError("the mask has the label 0 only where it is transparent")
+    return inside
 
 
 def _painted(stored: StoredImage) -> Mask:
     pixels = _over_black(stored)
-    # Chained maxima are many times faster than a reduction along a short last axis.
-    values = pixels if pixels.ndim == 2 else np.maximum.reduce(list(np.moveaxis(pixels, 2, 0)))
-    top = float(values.max())
-    bright = np.asarray(values > _full_scale(values, top, stored.lossy) / 2)
-    if stored.lossy:
-        return bright
     if pixels.ndim == 3:
-        _refuse_several_colours(pixels, values, stored)
+        pixels = _without_ground(pixels, stored)
+    values, grey = _brightness(pixels), is_grey(pixels)
+    top = _paint_level(values) if stored.lossy else float(values.max())
+    if not top:
+        return np.zeros(values.shape, dtype=bool)
+    if not grey:
+        _refuse_several_colours(pixels, values, top, stored)
     others = (values != 0) & (values != top)
     if not others.any():
         return np.asarray(values != 0)
-    if not bright.any() or _has_other_labels(values, others, top):
-        raise _several_labels(values if stored.indices is None else stored.indices)
-    return bright
+    full = 1 if values.dtype.kind == "f" and top <= 1 else 255 if top <= 255 else 65535
+    if not grey or (stored.lossy and top < 0.75 * full):
+        full = int(top) or 1  # a dark paint is as full as a bright one
+    inside = np.asarray(values > full / 2)
+    if stored.lossy:
+        if _has_plateaus(values, top):
+            raise ImageError(
+                "it holds several labels, which JPEG compression blurs; save it as PNG"
+            )
+    elif not inside.any() or _has_solid_labels(values, others, top) or _has_plateaus(values, top):
+        raise _several_labels(values if stored.palette is None else stored.numbers)
+    return inside
 
 
 def _over_black(stored: StoredImage) -> Pixels:
     pixels, alpha = stored.pixels, stored.alpha
+    if stored.negative and stored.numbers is not None:
+        pixels = stored.numbers.astype(np.uint8)
     if alpha is None or alpha.min() == alpha.max() != 0:
         return pixels
     painted = pixels[alpha > 0]
@@ -87,10 +113,52 @@ def _over_black(stored: StoredImage) -> Pixels:
     return np.asarray(pixels * (opaque if pixels.ndim == 2 else opaque[..., None]))
 
 
-def _full_scale(values: Pixels, top: float, lossy: bool) -> float:
-    if values.dtype.kind == "f" and top <= 1 and not lossy:
-        return 1
-    return 255 if top <= 255 else 65535
+def _brightness(pixels: Pixels) -> Pixels:
+    # Chained maxima are many times faster than a reduction along a short last axis.
+    return pixels if pixels.ndim == 2 else np.maximum.reduce(list(np.moveaxis(pixels, 2, 0)))
+
+
+def _border(plane: Pixels) -> Pixels:
+    return np.concatenate([plane[0], plane[-1], plane[:, 0], plane[:, -1]])
+
+
+def _without_ground(pixels: Pixels, stored: StoredImage) -> Pixels:
+    """Give each pixel's distance from the ground, if that is a colour other than black.
+
+    Such a ground holds most of the border, and is dark, white, or first in the palette.
+    """
+    palette = stored.palette
+    if (palette is not None and not palette[0].any()) or stored.outside.any():
+        return pixels
+    white = 255 if pixels.dtype == np.uint8 else 1 if pixels.dtype.kind == "f" else 65535
+    noise = _JPEG_NOISE * white / 255 if stored.lossy else 0
+    ground = np.quantile(_border(pixels), 0.5, axis=0, method="lower")
+    is_first = palette is not None and bool((ground == palette[0]).all())
+    if _brightness(pixels).min() <= noise:
+        if is_first:  # the numbers say one thing and the colours the other
+            raise _several_labels(stored.numbers)
+        return pixels
+    if is_grey(pixels if palette is None else palette[None]):
+        return pixels
+    if not (is_first or ground.max() < white / 2 - noise / 2 or ground.min() >= white - noise):
+        raise ImageError(
+            "it has no black, and its colours do not tell the region from the ground; "
+            "save it as white on black, or name a palette index with --mask-label"
+        )
+    return np.asarray(np.maximum(pixels, ground) - np.minimum(pixels, ground))
+
+
+def _paint_level(values: Pixels) -> float:
+    """Give the brightness that a JPEG's region was painted in, below the peaks of its ringing."""
+    if values.min() == values.max() < _JPEG_NOISE:
+        return 0
+    level = max(np.median(values[values > values.max() / 2]), values[_flat(values)].max(initial=0))
+    if level < _JPEG_NOISE:
+        raise ImageError(
+            f"the mask is not blank, but its values reach only {values.max()}, which JPEG "
+            "compression does not keep apart from noise; save it as PNG, or as 0 and 255"
+        )
+    return float(level)
 
 
 def _flat(values: Pixels) -> Mask:
@@ -100,7 +168,7 @@ def _flat(values: Pixels) -> Mask:
     return np.asarray(np.logical_and.reduce([values == other for other in neighbours]))
 
 
-def _has_other_labels(values: Pixels, others: Mask, top: float) -> bool:
+def _has_solid_labels(values: Pixels, others: Mask, top: float) -> bool:
     levels, counts = np.unique(values[others], return_counts=True)
     solid_levels, solid_counts = np.unique(values[others & _flat(values)], return_counts=True)
     areas = counts[np.searchsorted(levels, solid_levels)]
@@ -110,23 +178,40 @@ def _has_other_labels(values: Pixels, others: Mask, top: float) -> bool:
     return bool(((4 * solid_counts >= areas) & (is_plain_grey | is_large)).any())
 
 
-def _refuse_several_colours(pixels: Pixels, values: Pixels, stored: StoredImage) -> None:
+def _has_plateaus(values: Pixels, top: float) -> bool:
+    """Find labels of any size. Unlike a soft edge, their grey has no brighter neighbour."""
+    rows, cols = np.nonzero((values > top / 4) & (values < top * 3 / 4))
+    padded, own = np.pad(values, 1), values[rows, cols]
+    is_peak, is_apart = np.ones((2, len(own)), dtype=bool)
+    for down, right in np.ndindex(3, 3):
+        near = padded[rows + down, cols + right]
+        is_peak &= near <= own
+        is_apart &= (near == own) | (near == 0)
+    # Ringing has peaks too, but few beside the region that causes it.
+    many = max(len(own) / 5, np.count_nonzero(values >= top * 3 / 4) / 4)
+    return bool(is_peak.sum() > many or is_apart.sum() > len(own) / 2)
+
+
+def _refuse_several_colours(
+    pixels: Pixels, values: Pixels, top: float, stored: StoredImage
+) -> None:
     """Red and green regions are equally bright, so brightness alone would merge them."""
-    if all(np.array_equal(pixels[..., k], values) for k in range(3)):
-        return
-    solid = np.logical_and.reduce([values > values.max() / 2, _flat(values)])
-    lit_channels = pixels[solid] > values[solid][:, None] / 2
-    if (lit_channels != lit_channels[:1]).any():
-        if stored.indices is not None:
-            raise _several_labels(stored.indices)
+    solid = (values > top / 2) & (_flat(values) | (values == top))
+    hues = np.bincount((pixels[solid] > values[solid][:, None] / 2) @ [1, 2, 4], minlength=1)
+    if hues.max() < hues.sum() * (0.8 if stored.lossy else 1):
+        if stored.palette is not None:
+            raise _several_labels(stored.numbers)
         raise ImageError("the mask holds regions of several colours; save one region a file")
 
 
-def _several_labels(values: Pixels) -> ImageError:
-    levels = np.unique(values)
-    listed = ", ".join(f"{level:g}" for level in levels[:_FEW_LEVELS])
-    more = ", ..." if len(levels) > _FEW_LEVELS else ""
+def _several_labels(values: Pixels | None) -> ImageError:
     return ImageError(
-        f"the mask holds several labels ({listed}{more}); "
+        f"the mask holds several labels ({_listed(values)}); "
         "name the one that is inside with --mask-label (mask_label= in Python)"
     )
+
+
+def _listed(values: Pixels | None) -> str:
+    levels = np.unique(np.asarray(values))
+    more = ", ..." if len(levels) > _FEW_LEVELS else ""
+    return ", ".join(f"{level:g}" for level in levels[:_FEW_LEVELS].tolist()) + more

@@ -6,28 +6,28 @@ Pillow does it, except where it would cut or rescale the samples.
 import re
 import struct
 from collections.abc import Callable
-from typing import BinaryIO
+from contextlib import suppress
+from dataclasses import replace
+from io import BytesIO
+from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import ExifTags
+from PIL import ExifTags, Image
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.GifImagePlugin import GifImageFile
 from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PngImagePlugin import PngImageFile
+from PIL.PngImagePlugin import PngImageFile, PngStream
 from PIL.PpmImagePlugin import PpmImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
 from entrotex.errors import ImageError
-from entrotex.io.stored import (
-    StoredImage,
-    check_one_picture,
-    check_size,
-    cmyk_to_rgb,
-    split_alpha,
-)
+from entrotex.io.stored import StoredImage, check_one_picture, check_size, split_alpha
 
 _JPEG_FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_JPEG_METADATA_MARKERS = range(0xE1, 0xEE)  # APP0 and APP14 give the colour space
+_PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"acTL", b"fcTL", b"IDAT", b"IEND")
+_INVERTING_TABLE = np.arange(255, -1, -1).repeat(3).reshape(-1, 3)
 
 
 def decoder_for(start: bytes) -> tuple[str, Callable[[BinaryIO], StoredImage]]:
@@ -42,14 +42,17 @@ def decoder_for(start: bytes) -> tuple[str, Callable[[BinaryIO], StoredImage]]:
 
 def _from_pillow(image: ImageFile) -> StoredImage:
     _check_header(image)
-    indices = np.array(image) if image.mode == "P" else None
-    if image.mode in ("P", "PA"):
-        samples = np.array(image.convert("RGBA" if image.has_transparency_data else "RGB"))
-    elif image.mode == "CMYK":
-        samples = cmyk_to_rgb(np.array(image))
-    else:
-        samples = np.array(image.convert("L") if image.mode == "1" else image)
-    return StoredImage(*split_alpha(samples), indices, _orientation(image), image.format == "JPEG")
+    numbers = np.array(image) if image.mode in ("1", "P") else None
+    palette = np.reshape(image.getpalette() or [], (-1, 3)) if image.mode == "P" else None
+    mode = {"1": "L", "P": "RGB", "CMYK": "RGB"}.get(image.mode, image.mode)
+    mode = "RGBA" if "transparency" in image.info else mode
+    return StoredImage(
+        *split_alpha(np.array(image if mode == image.mode else image.convert(mode))),
+        numbers,
+        palette,
+        orientation=_orientation(image.info),
+        negative=palette is not None and np.array_equal(palette, _INVERTING_TABLE),  # ImageJ's
+    )
 
 
 def _check_header(image: ImageFile) -> None:
@@ -57,45 +60,71 @@ def _check_header(image: ImageFile) -> None:
     check_one_picture(getattr(image, "n_frames", 1), "frames")
 
 
-def _orientation(image: ImageFile) -> int:
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
-    return orientation if isinstance(orientation, int) else 1
+def _orientation(metadata: dict[Any, Any]) -> int:
+    """Find the orientation in EXIF or XMP. Like a viewer, ignore a block that cannot be read."""
+    holder = Image.Image()
+    holder.info = metadata
+    with suppress(Exception):
+        return int(holder.getexif()[ExifTags.Base.Orientation])
+    return 1
 
 
 def _png(file: BinaryIO) -> StoredImage:
-    bit_depth = file.read(25)[24:]
-    file.seek(0)
-    image = PngImageFile(file)
-    if bit_depth != b"\x10" or image.mode == "I;16":
+    """Decode the pixels apart from the metadata, which Pillow refuses if damaged or large."""
+    data = file.read()
+    kept, metadata, place = [data[:8]], {}, 8
+    while place + 8 <= len(data) and kept[-1][4:8] != b"IEND":
+        length, kind = struct.unpack_from(">I4s", data, place)
+        chunk = data[place : (place := place + length + 12)]
+        if kind in _PNG_PIXEL_CHUNKS:
+            kept.append(chunk)
+        elif kind in (b"eXIf", b"tEXt", b"zTXt", b"iTXt"):
+            with suppress(Exception), PngStream(BytesIO(chunk[8:])) as stream:
+                stream.call(kind, 0, length)
+                metadata.update(stream.im_info)
+    return replace(_png_pixels(b"".join(kept)), orientation=_orientation(metadata))
+
+
+def _png_pixels(data: bytes) -> StoredImage:
+    image, bits = PngImageFile(BytesIO(data)), data[24]
+    if image.mode == "P" or (bits == 8 and "transparency" not in image.info):
         return _from_pillow(image)
     import imagecodecs
 
     _check_header(image)
-    orientation = _orientation(image)
-    file.seek(0)
-    return StoredImage(*split_alpha(imagecodecs.png_decode(file.read())), orientation=orientation)
+    pixels, alpha = split_alpha(imagecodecs.png_decode(data))
+    return StoredImage(pixels, alpha, pixels // (255 // (2**bits - 1)) if bits < 8 else None)
 
 
 def _jpeg(file: BinaryIO) -> StoredImage:
-    bits, height, width = _jpeg_frame_header(file)
-    file.seek(0)
-    if bits == 8:
-        return _from_pillow(JpegImageFile(file))
-    import imagecodecs
-
-    check_size(height, width)
-    return StoredImage(imagecodecs.jpeg8_decode(file.read()), lossy=True)
-
-
-def _jpeg_frame_header(file: BinaryIO) -> tuple[int, int, int]:
-    """Find the depth and size, which Pillow gives for 8-bit files only."""
-    file.seek(2)
-    while (segment := file.read(9))[:1] == b"\xff" and len(segment) == 9:
-        marker, length, bits, height, width = struct.unpack(">xBHBHH", segment)
+    """Decode the pixels apart from the metadata, and with Pillow only if they have 8 bits."""
+    data = file.read()
+    kept, metadata, place = [data[:2]], dict[str, bytes](), 2
+    bits, height, width = 8, 0, 0
+    while header := re.match(rb"\xff([\xc0-\xcf\xdb-\xfe])(..)", data[place : place + 4], re.S):
+        marker = ord(header[1])
+        segment = data[place : (place := place + 2 + int.from_bytes(header[2]))]
         if marker in _JPEG_FRAME_MARKERS:
-            return bits, height, width
-        file.seek(length - 7, 1)
-    return 8, 0, 0  # Pillow reads past padding, or says what is wrong
+            bits, height, width = struct.unpack_from(">BHH", segment, 4)
+        if marker not in _JPEG_METADATA_MARKERS:
+            kept.append(segment)
+        elif marker == 0xE1:
+            metadata.setdefault("exif" if segment[4:8] == b"Exif" else "xmp", segment[4:])
+    data = b"".join([*kept, data[place:]])
+    if bits == 8:
+        pixels = _from_pillow(JpegImageFile(BytesIO(data))).pixels
+    else:
+        import imagecodecs
+
+        check_size(height, width)
+        pixels = imagecodecs.jpeg8_decode(data)
+    return StoredImage(pixels, orientation=_orientation(metadata), lossy=True)
+
+
+def _webp(file: BinaryIO) -> StoredImage:
+    data = file.read()
+    lossy = re.match(rb"RIFF.{4}WEBP(VP8 |VP8X.*?VP8 .{7}\x9d\x01\x2a)", data, re.DOTALL)
+    return replace(_from_pillow(WebPImageFile(BytesIO(data))), lossy=bool(lossy))
 
 
 def _netpbm(file: BinaryIO) -> StoredImage:
@@ -131,6 +160,6 @@ _FORMATS: list[tuple[str, bytes, Callable[[BinaryIO], StoredImage]]] = [
     ("TIFF", rb"II[*+]\x00|MM\x00[*+]", _tiff),
     ("BMP", rb"BM.{12}[\x0c-\x7c]\x00", lambda file: _from_pillow(BmpImageFile(file))),
     ("GIF", rb"GIF8[79]a", lambda file: _from_pillow(GifImageFile(file))),
-    ("WebP", rb"RIFF.{4}WEBP", lambda file: _from_pillow(WebPImageFile(file))),
+    ("WebP", rb"RIFF.{4}WEBP", _webp),
     ("Netpbm", rb"P[1-6f]\s", _netpbm),
 ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from entrotex.errors import ImageError
 from entrotex.io.pictures import decoder_for
-from entrotex.io.stored import Pixels, StoredImage
+from entrotex.io.stored import Pixels, StoredImage, cut_out, is_grey, upright
 
 FilePath = str | os.PathLike[str]
 
@@ -17,8 +17,8 @@ FilePath = str | os.PathLike[str]
 def read_image(path: FilePath, *, allow_nan: bool = False) -> Pixels:
     """Read an image file as a viewer would show it, at the file's own depth.
 
-    Palettes, white-is-zero, CMYK and EXIF orientation are applied, and alpha is dropped.
-    A picture whose three channels are equal is returned as grey.
+    Palettes, white-is-zero, CMYK and EXIF orientation are applied; ImageJ's display tables are
+    not. A picture whose three channels are equal is returned as grey.
 
     Parameters
     ----------
@@ -30,18 +30,23 @@ def read_image(path: FilePath, *, allow_nan: bool = False) -> Pixels:
     Returns
     -------
     ndarray of shape (H, W) or (H, W, 3)
-        Usually uint8, uint16 or float32. Values are never clipped or rescaled.
+        Usually uint8, uint16 or float32. Values are never clipped or rescaled. If some pixels
+        are wholly transparent or hold the file's no-data value, it is a masked array, of which
+        every measure and feature reads the rest.
 
     Raises
     ------
     ImageError
-        If the file is missing, damaged, a stack or too large. The message names it.
+        If the file is missing, damaged, a stack, wholly transparent or too large. The message
+        names it.
     """
     with naming(path):
         stored = decode(path)
-        pixels = _grey_if_colourless(stored.upright(stored.pixels))
+        pixels = upright(cut_out(stored.pixels, stored.outside), stored.orientation)
+        if pixels.ndim == 3 and is_grey(np.ma.getdata(pixels)):
+            pixels = pixels[..., 0]
         dtype = np.float32 if pixels.dtype == np.float16 else pixels.dtype.newbyteorder("=")
-        pixels = np.ascontiguousarray(pixels, dtype=dtype)
+        pixels = pixels.astype(dtype, order="C", copy=False)
         if not allow_nan:
             check_finite(pixels)
     return pixels
@@ -88,13 +93,3 @@ def naming(name: FilePath) -> Iterator[None]:
         yield
     except ImageError as error:
         raise ImageError(f"{os.fspath(name)}: {error.reason}") from error.__cause__
-
-
-def _grey_if_colourless(pixels: Pixels) -> Pixels:
-    if pixels.ndim == 2:
-        return pixels
-    floating = pixels.dtype.kind == "f"
-    for rows in (pixels[::16], pixels):  # a few rows settle it for nearly every colour picture
-        if not all(np.array_equal(rows[..., 0], rows[..., k], equal_nan=floating) for k in (1, 2)):
-            return pixels
-    return pixels[..., 0]

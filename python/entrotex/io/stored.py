@@ -34,25 +34,63 @@ class StoredImage:
         Grey or RGB values, black being zero.
     alpha : ndarray of shape (H, W), optional
         Opacity, if the file has any.
-    indices : ndarray of shape (H, W), optional
-        Each pixel's place in the palette, if the file has one.
+    numbers : ndarray of shape (H, W), optional
+        The stored numbers, where `pixels` shows something else: a palette's indices, or
+        samples that were stretched to 8 bits.
+    palette : ndarray of shape (n, 3), optional
+        The colour of each number.
+    missing : ndarray of bool, shape (H, W), optional
+        Pixels that hold no measurement, whatever their opacity.
     orientation : int
         The EXIF orientation, not yet applied.
     lossy : bool
         Whether compression may have added noise.
+    negative : bool
+        Whether the writer shows the region of a mask in black.
     """
 
     pixels: Pixels
     alpha: Pixels | None = None
-    indices: Pixels | None = None
+    numbers: Pixels | None = None
+    palette: Pixels | None = None
+    missing: Pixels | None = None
     orientation: int = 1
     lossy: bool = False
+    negative: bool = False
 
-    def upright(self, plane: Pixels) -> Pixels:
-        """Turn one of this file's arrays the way that a viewer shows it."""
-        transpose, flip_rows, flip_columns = _ORIENTATIONS.get(self.orientation, (False,) * 3)
-        plane = plane.swapaxes(0, 1) if transpose else plane
-        return plane[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+    @property
+    def outside(self) -> Pixels:
+        """Mark the pixels that are wholly transparent or missing."""
+        outside = np.zeros(self.pixels.shape[:2], bool) if self.alpha is None else self.alpha == 0
+        return np.asarray(outside if self.missing is None else outside | self.missing)
+
+
+def upright(plane: Pixels, orientation: int) -> Pixels:
+    """Turn a stored array the way that a viewer shows it."""
+    transpose, flip_rows, flip_columns = _ORIENTATIONS.get(orientation, (False,) * 3)
+    plane = plane.swapaxes(0, 1) if transpose else plane
+    return plane[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+
+
+def is_grey(pixels: Pixels) -> bool:
+    """Tell whether an image has one channel, or three equal ones."""
+    floating = pixels.dtype.kind == "f"
+    return pixels.ndim == 2 or all(
+        np.array_equal(rows[..., 0], rows[..., channel], equal_nan=floating)
+        for rows in (pixels[::16], pixels)  # a few rows settle it for nearly every colour picture
+        for channel in (1, 2)
+    )
+
+
+def cut_out(pixels: Pixels, outside: Pixels) -> Pixels:
+    """Mask the pixels that are no part of a picture, and zero them so that nothing reads them."""
+    if not outside.any():
+        return pixels
+    if outside.all():
+        raise ImageError("every pixel is transparent or marked as no data")
+    hidden = outside if pixels.ndim == 2 else outside[..., None].repeat(3, axis=2)
+    values = np.where(hidden, pixels.dtype.type(0), np.ma.getdata(pixels))
+    return np.ma.MaskedArray(values, hidden | np.ma.getmask(pixels))
 
 
 def check_size(height: int, width: int) -> None:
@@ -79,12 +117,3 @@ def split_alpha(samples: Pixels) -> tuple[Pixels, Pixels | None]:
     if count == 4:
         return samples[..., :3], samples[..., 3]
     return (samples.reshape(samples.shape[:2]) if count == 1 else samples), None
-
-
-def cmyk_to_rgb(inks: Pixels) -> Pixels:
-    """Convert ink shares to RGB at the same depth, with no colour profile."""
-    if inks.dtype.kind == "f":
-        return np.asarray((1 - inks[..., :3]) * (1 - inks[..., 3:4]))
-    full = int(np.iinfo(inks.dtype).max)
-    light: Pixels = full - inks.astype(np.uint64 if full > 65535 else np.uint32)
-    return np.asarray((light[..., :3] * light[..., 3:4] + full // 2) // full, dtype=inks.dtype)

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import entrotex as et
+from entrotex.errors import ImageError
+from entrotex.extraction.frames import load_frame
+from entrotex.images.sampling import Sampling
+from entrotex.workflows.predict import predict
+from pictures import patches, save
+
+RNG = np.random.default_rng(0)
+RGB = RNG.integers(0, 200, (48, 64, 3), dtype=np.uint8)
+OPAQUE = np.indices((48, 64))[1] < 40
+
+
+def cut_out(pixels, hidden=0):
+    colours = np.where(OPAQUE[..., None], np.atleast_3d(pixels), hidden).astype(np.uint8)
+    return np.dstack([np.broadcast_to(colours, (48, 64, 3)), OPAQUE * np.uint8(255)])
+
+
+def digest(image, mask=None):
+    return load_frame("a", image, mask, Sampling()).digest()
+
+
+@pytest.mark.parametrize("dead_and_hot_pixels", [False, True])
+def test_pictures_of_a_narrow_range_are_no_copies(dead_and_hot_pixels):
+    images = RNG.integers(30000, 30020, (20, 32, 32), dtype=np.uint16)
+    if dead_and_hot_pixels:
+        images[:, 0, :2] = 0, 65535
+    assert len(set(map(digest, images))) == 20
+
+
+def test_copies_at_any_depth_share_a_digest():
+    for image in [RGB, *patches("gravel", 20)]:
+        copies = [image * np.uint16(16), image * np.uint16(257), image / np.float32(255)]
+        assert set(map(digest, copies)) == {digest(image)}
+    assert len({digest(RGB), digest(RGB + 50), digest(RGB[..., ::-1])}) == 3
+
+
+def test_the_digest_is_of_the_visible_picture():
+    assert digest(RGB, OPAQUE) == digest(RGB, ~OPAQUE) == digest(RGB)
+    assert digest(cut_out(RGB)) == digest(cut_out(RGB, hidden=RGB))
+
+
+def test_an_rgba_array_is_read_like_its_file(tmp_path):
+    rgba = cut_out(RGB, hidden=99)
+    for image in (rgba, str(save(tmp_path / "a.png", rgba))):
+        pixels = load_frame("a", image, None, Sampling()).pixels
+        np.testing.assert_array_equal(pixels.compressed(), RGB[OPAQUE].ravel())
+        with pytest.raises(ImageError, match="empty where the image is not transparent"):
+            load_frame("a", image, ~OPAQUE, Sampling())
+    assert type(load_frame("a", rgba[:, :40], None, Sampling()).pixels) is np.ndarray
+    with pytest.raises(ImageError, match="a: every pixel is transparent"):
+        load_frame("a", rgba[:, 40:], None, Sampling())
+
+
+def test_no_tile_holds_a_transparent_pixel():
+    frame = load_frame("a", cut_out(RGB), OPAQUE, Sampling(tile=16))
+    assert frame.origins.tolist() == [[row, col] for row in (0, 16, 32) for col in (0, 16)]
+    assert frame.tile_labels.tolist() == [1] * 6
+    with pytest.raises(ImageError, match="no 48-pixel window lies wholly inside"):
+        load_frame("a", cut_out(RGB), None, Sampling(tile=48))
+
+
+def test_a_detector_and_a_map_never_see_what_is_transparent(tmp_path):
+    lesion = np.indices((48, 64))[0] < 16
+    pairs = zip(patches("gravel", 6, 64), patches("brick", 6, 64), strict=True)
+    frames = [np.where(lesion, first[:48], second[:48]) for first, second in pairs]
+    for number, frame in enumerate(frames):
+        save(tmp_path / "set" / "images" / f"{number}.png", cut_out(frame))
+        save(tmp_path / "set" / "masks" / f"{number}.png", lesion)
+    model = et.train(tmp_path / "set", tile=16)
+    paths = [save(tmp_path / f"{value}.png", cut_out(frames[0], value)) for value in (0, 255)]
+    black, white = (model.predict_table([path]).drop(columns="path") for path in paths)
+    assert black["col"].max() == 16
+    assert black.equals(white)
+    assert np.isnan(model.score_map(paths[1])[:, 32:]).all()
+    drawn = next(predict(model, paths[1], out=tmp_path / "out").overlays.iterdir())
+    assert not et.read_image(drawn)[:, 40:].any()
+    values = et.entropy_map(paths[1], "dispersion_entropy", window=16, step=16)
+    assert np.isnan(values).tolist() == [[False, False, True, True]] * 3
+
+
+@pytest.mark.parametrize("turned", ["image", "mask"])
+def test_a_mismatch_names_the_rotation_that_caused_it(tmp_path, turned):
+    exif = Image.Exif()
+    exif[274] = 6
+    image, mask = (
+        str(save(tmp_path / f"{name}.png", OPAQUE, exif=exif if name == turned else None))
+        for name in ("image", "mask")
+    )
+    with pytest.raises(ImageError, match=f"EXIF orientation rotates the {turned} alone"):
+        load_frame(image, image, mask, Sampling())
