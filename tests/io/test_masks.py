@@ -195,7 +195,8 @@ def test_an_unclear_ground_is_refused(tmp_path):
 @pytest.mark.parametrize("quality", [50, 75, 95])
 @pytest.mark.parametrize(
     "colours",
-    [[(0, 0, 0), paint] for paint in [(128, 0, 0), (0, 100, 0), (0, 0, 128), (64,) * 3, (255,) * 3]]
+    [[(0, 0, 0), paint] for paint in [(128, 0, 0), (0, 100, 0), (0, 0, 128), (255, 128, 0)]]
+    + [[(0,) * 3, (64,) * 3], [(0,) * 3, (255,) * 3]]
     + [VIRIDIS, RED_ON_WHITE],
 )
 def test_lossy_colours_are_right_but_for_the_rim(tmp_path, suffix, quality, colours):
@@ -239,3 +240,17 @@ def test_only_a_blank_mask_may_lack_the_label(tmp_path):
         for pixels, held in [(WHITE, "0, 255"), (DISC, "0, 1"), (BARS // 2, "0, 1")]:
             with pytest.raises(ImageError, match=f"no label 2, only {held}"):
                 read(pixels, 2)
+
+
+def test_a_mask_that_shows_nothing_is_not_blank(tmp_path):
+    np.testing.assert_array_equal(read_mask(paletted(tmp_path / "m.png", DISC, [0] * 6)), DISC)
+    with pytest.raises(ImageError, match="wholly transparent"):
+        read_mask(save(tmp_path / "m.png", np.dstack([WHITE, BLACK])))
+    with pytest.raises(ImageError, match=r"several labels \(-1, 0\)"):
+        read_mask(save(tmp_path / "m.tif", DISC * np.int32(-1)))
+
+
+def test_colours_of_one_brightness_are_not_merged(tmp_path):
+    colours = np.uint8([[0, 0, 0], [255, 0, 0], [255, 100, 0], [0, 0, 0]])
+    with pytest.raises(ImageError, match="several colours"):
+        read_mask(save(tmp_path / "m.png", colours[BARS]))

@@ -79,16 +79,16 @@ def _painted(stored: StoredImage) -> Mask:
         pixels = _without_ground(pixels, stored)
     values, grey = _brightness(pixels), is_grey(pixels)
     top = _paint_level(values) if stored.lossy else float(values.max())
-    if not top:
+    if stored.lossy and not top:
         return np.zeros(values.shape, dtype=bool)
     if not grey:
         _refuse_several_colours(pixels, values, top, stored)
     others = (values != 0) & (values != top)
     if not others.any():
         return np.asarray(values != 0)
-    full = 1 if values.dtype.kind == "f" and top <= 1 else 255 if top <= 255 else 65535
+    full: float = 1 if values.dtype.kind == "f" and top <= 1 else 255 if top <= 255 else 65535
     if not grey or (stored.lossy and top < 0.75 * full):
-        full = int(top) or 1  # a dark paint is as full as a bright one
+        full = top  # a dark paint is as full as a bright one
     inside = np.asarray(values > full / 2)
     if stored.lossy:
         if _has_plateaus(values, top):
@@ -101,11 +101,14 @@ def _painted(stored: StoredImage) -> Mask:
 
 
 def _over_black(stored: StoredImage) -> Pixels:
-    pixels, alpha = stored.pixels, stored.alpha
-    if stored.negative and stored.numbers is not None:
-        pixels = stored.numbers.astype(np.uint8)
+    pixels, alpha, numbers = stored.pixels, stored.alpha, stored.numbers
+    is_unseen = alpha is None and not pixels.any()  # as indices are, if saved without a palette
+    if numbers is not None and (stored.negative or (is_unseen and not numbers.all())):
+        pixels = numbers.astype(np.uint16)
     if alpha is None or alpha.min() == alpha.max() != 0:
         return pixels
+    if not alpha.any() and (pixels != pixels[0, 0]).any():
+        raise ImageError("the mask is not blank, but it is wholly transparent; remove its alpha")
     painted = pixels[alpha > 0]
     if (painted == painted[:1]).all():  # one colour, black too, on a transparent ground
         return alpha
@@ -182,14 +185,13 @@ def _has_plateaus(values: Pixels, top: float) -> bool:
     """Find labels of any size. Unlike a soft edge, their grey has no brighter neighbour."""
     rows, cols = np.nonzero((values > top / 4) & (values < top * 3 / 4))
     padded, own = np.pad(values, 1), values[rows, cols]
-    is_peak, is_apart = np.ones((2, len(own)), dtype=bool)
-    for down, right in np.ndindex(3, 3):
-        near = padded[rows + down, cols + right]
-        is_peak &= near <= own
-        is_apart &= (near == own) | (near == 0)
+    near = np.array([padded[rows + down, cols + right] for down, right in np.ndindex(3, 3)])
+    is_dim = own < top * 0.55  # brighter peaks may be the ridges of thin soft lines
+    peaks = np.count_nonzero((near <= own).all(axis=0) & is_dim | (near == own).all(axis=0))
+    apart = np.count_nonzero(((near == own) | (near == 0)).all(axis=0))
     # Ringing has peaks too, but few beside the region that causes it.
-    many = max(len(own) / 5, np.count_nonzero(values >= top * 3 / 4) / 4)
-    return bool(is_peak.sum() > many or is_apart.sum() > len(own) / 2)
+    many = max(is_dim.sum() / 5, np.count_nonzero(values >= top * 3 / 4) / 5)
+    return bool(peaks > many or apart > len(own) / 2)
 
 
 def _refuse_several_colours(
@@ -197,8 +199,10 @@ def _refuse_several_colours(
 ) -> None:
     """Red and green regions are equally bright, so brightness alone would merge them."""
     solid = (values > top / 2) & (_flat(values) | (values == top))
-    hues = np.bincount((pixels[solid] > values[solid][:, None] / 2) @ [1, 2, 4], minlength=1)
-    if hues.max() < hues.sum() * (0.8 if stored.lossy else 1):
+    hues = pixels[solid] / values[solid][:, None].astype(np.float32)
+    leeway, strays = (0.45, max(16, len(hues) / 100)) if stored.lossy else (0.25, 0)
+    usual = np.quantile(hues, 0.5, axis=0, method="lower") if len(hues) else 0
+    if (np.abs(hues - usual) > leeway).any(axis=1).sum() > strays:
         if stored.palette is not None:
             raise _several_labels(stored.numbers)
         raise ImageError("the mask holds regions of several colours; save one region a file")
