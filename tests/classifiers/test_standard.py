@@ -1,7 +1,11 @@
+import signal
+import threading
+import tracemalloc
+
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.datasets import make_blobs
+from sklearn.datasets import make_blobs, make_circles
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
@@ -76,6 +80,61 @@ def test_svm_agrees_with_the_vote_where_one_class_wins_every_duel():
     clear = ours.decision_function(X).max(axis=1) > 0
     assert clear.mean() > 0.9
     assert np.array_equal(ours.predict(X)[clear], SVC().fit(X, y).predict(X)[clear])
+
+
+def test_asking_for_duels_changes_no_score():
+    X, y = blobs(spread=4)  # three classes have three duels, which could pass for scores
+    asked, plain = SVM(decision_function_shape="ovo").fit(X, y), SVM().fit(X, y)
+    assert np.array_equal(asked.decision_function(X), plain.decision_function(X))
+
+
+def test_the_duels_of_many_classes_are_never_all_in_memory():
+    X = np.random.default_rng(0).normal(size=(300, 5))
+    model = SVM().fit(np.tile(X, (2, 1)), np.tile(np.arange(300), 2))
+    tracemalloc.start()
+    labels = model.predict(np.tile(X, (2, 1)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(labels[:300], np.arange(300))
+    assert peak < 8 * 600 * 300 * 299 / 2 / 2
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_landmarks_are_as_accurate_as_the_exact_svm(kernel, classes):
+    X, y = blobs(1500, classes, spread=4)
+    models = (SVM(C=3, kernel=kernel, exact_rows=n).fit(X[:500], y[:500]) for n in (None, 100))
+    exact, quick = (model.score(X[500:], y[500:]) for model in models)
+    assert quick > exact - 0.02
+
+
+def test_landmarks_heed_class_weights_and_refuse_other_kernels():
+    X, y = make_circles(300, noise=0.2, random_state=0)
+    assert SVM(C=1e-3, exact_rows=0, class_weight={1: 1e3}).fit(X, y).predict(X).mean() > 0.95
+    with pytest.raises(ParameterError, match=r"too many for kernel='sigmoid'.*exact_rows=None"):
+        SVM(exact_rows=0, kernel="sigmoid").fit(X, y)
+
+
+def test_ctrl_c_does_not_wait_for_the_exact_svm(monkeypatch):
+    released, finished = threading.Event(), threading.Event()
+
+    def deaf_fit(*_):
+        assert threading.current_thread() is not threading.main_thread()
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        released.wait(10)
+        finished.set()
+
+    monkeypatch.setattr(SVC, "fit", deaf_fit)
+    with pytest.raises(KeyboardInterrupt):
+        SVM().fit(*blobs(2000))
+    assert not finished.is_set()
+    released.set()
+
+
+@pytest.mark.parametrize("given", [{"penalty": "l1"}, {"l1_ratio": 1}])
+def test_either_spelling_of_a_penalty_works_under_any_scikit_learn(given):
+    model = Logistic(C=0.02, solver="saga", random_state=0, **given).fit(*blobs())
+    assert (model.estimator_.coef_ == 0).any()
 
 
 def test_unscaled_adam_mlp_is_the_librarys():

@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+import warnings
 import zipfile
 from functools import cache
 from pathlib import Path
@@ -13,12 +14,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    PredefinedSplit,
+    RepeatedStratifiedKFold,
+    StratifiedShuffleSplit,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import entrotex as et
 from entrotex.errors import EntrotexError, EntrotexWarning, ModelError, PluginError
+from entrotex.models.file import archive
+from entrotex.models.file.blueprint import from_blueprint, to_blueprint
 from entrotex.models.file.state import dump_classifier
 from entrotex.plugins import registry
 from pictures import class_folders, frames, labelled
@@ -27,6 +38,7 @@ FEATURE = "dispersion_entropy(c=[3, 5], scales=2)"
 TRAINING = labelled(8)
 NEW = labelled(2, seed=1)[0]
 KEPT = Path(__file__).parent / "released"
+LEARNING_TYPES = [PCA, type(et.make_feature("dispersion_entropy"))]
 SMALL = {"random_forest": "(n_estimators=3)", "gradient_boosting": "(max_iter=3)"}
 BUILT_IN = [
     *("auto", "blend", "decision_tree", "fuzzy_rules", "gradient_boosting", "knn", "koczy_hirota"),
@@ -131,17 +143,87 @@ def test_a_new_process_predicts_exactly_the_same(path, tmp_path):
     assert not any(b"patient-x" in content for content in members(path).values())
 
 
-@pytest.mark.filterwarnings("ignore:.*refitted")
-@pytest.mark.parametrize("name", ["images", "images-default", "tiles", "tiles-in-context"])
-def test_models_of_version_1_open_for_good(name, path):
+def new_images(name):
+    if "tiles" in name:
+        return frames(1, seed=1)[0]
+    if "colour" in name:
+        return [np.dstack([image, image.T, image[::-1]]) for image in NEW]
+    if "regions" in name:
+        return [np.ma.array(image, mask=np.tri(32, k=-12, dtype=bool)) for image in NEW]
+    return NEW
+
+
+@pytest.mark.parametrize("kept", sorted(KEPT.glob("*.model")), ids=lambda path: path.stem)
+def test_released_models_open_for_good(kept, path):
     """Never make these files again: they stand for the ones that users keep."""
-    images = NEW if name.startswith("images") else frames(1, seed=1)[0]
-    kept = KEPT / f"version-1-{name}.model"
     path.write_bytes(kept.read_bytes())
     rewrite(path, made_with=dict.fromkeys(("entrotex", "scikit-learn", "skops"), "0"))
+    made_with, now = json.loads(members(kept)["model.json"])["made_with"], archive.versions()
     for file in (kept, path):  # as it is, and as every later release will see it
-        scores = et.load_model(file).predict_proba(images)
-        np.testing.assert_allclose(scores, np.loadtxt(kept.with_suffix(".txt")), atol=0.02)
+        with warnings.catch_warnings():
+            if file is path or made_with != now:
+                warnings.filterwarnings("ignore", ".*refitted")
+            model = et.load_model(file, trust=LEARNING_TYPES)
+        scores = model.predict_proba(new_images(kept.stem))
+        # The oldest scores are kept to four places. Another scikit-learn's solvers stop elsewhere.
+        error = 6e-5 if made_with["scikit-learn"] == now["scikit-learn"] else 0.02
+        np.testing.assert_allclose(scores, np.loadtxt(kept.with_suffix(".txt")), 0, error)
+
+
+def test_a_new_default_or_parameter_changes_no_saved_model(path):
+    def before(image, power=1, shift=0.5, kind="a_b"):
+        return (image.std() + shift) ** power
+
+    def after(image, power=2, shift=1.0, kind="c", gain=1):
+        return gain * before(image, power, shift)
+
+    et.register_feature("spread", before)
+    model = et.train(TRAINING, ["spread", "spread(power=2, scales=2)"], "mamdani", out=path)
+    et.register_feature("spread", after, replace=True)
+    assert_same(et.load_model(path), model)
+
+
+def test_an_added_parameter_takes_the_value_that_keeps_old_models(path):
+    for name in ("images", "images-default"):
+        assert et.load_model(KEPT / f"version-1-{name}.model").classifier.exact_rows is None
+    assert from_blueprint({"plugin": "svm", "params": {}}, ()).params == {"exact_rows": None}
+
+
+def test_a_learned_feature_that_now_reads_differently_is_refused(path, monkeypatch):
+    et.register_feature("above_median", AboveMedian)
+    et.train(TRAINING, "above_median", "svm", out=path)
+    rewrite(path, made_with=archive.versions() | {"scikit-learn": "0.1"})
+    transform = AboveMedian.transform
+    monkeypatch.setattr(AboveMedian, "transform", lambda self, X: 1 - transform(self, X))
+    with pytest.raises(ModelError, match=r"'above_median' .* other values .* scikit-learn 0\.1"):
+        et.load_model(path, trust=AboveMedian)
+
+
+def test_only_chosen_parameters_of_scikit_learn_are_stored():
+    assert to_blueprint(None, LogisticRegression(C=2))["params"] == {"C": 2}
+
+
+@pytest.mark.parametrize("named", [{"class": "sklearn.svm.SVC"}, {"plugin": "svm"}])
+def test_parameters_that_scikit_learn_removed_are_not_replayed(named):
+    params = {"C": 2, "a": "deprecated", "b": None, "c": False}
+    assert "deprecated" not in repr(from_blueprint(named | {"params": params}, ()))
+    with pytest.warns(EntrotexWarning, match="SVC no longer takes d=3; left out"):
+        assert "d=3" not in str(from_blueprint(named | {"params": params | {"d": 3}}, ()))
+
+
+@pytest.mark.parametrize(
+    "splitter",
+    [
+        GroupKFold(2),
+        PredefinedSplit(np.arange(24) % 2),
+        RepeatedStratifiedKFold(n_splits=2, n_repeats=1, random_state=0),
+        StratifiedShuffleSplit(2, test_size=0.5, random_state=0),
+    ],
+)
+def test_a_splitter_is_stored(splitter):
+    search = GridSearchCV(SVC(), {"C": [1, 2]}, cv=splitter)
+    stored = json.loads(json.dumps(to_blueprint(search, search)))
+    assert repr(from_blueprint(stored, ()).cv) == repr(splitter)
 
 
 def test_the_first_edition_of_the_preset_keeps_its_values():

@@ -1,6 +1,6 @@
 """The default classifier for whole images."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from entrotex.classifiers.standard import SVM
+from entrotex.classifiers.standard import EXACT_ROWS, SVM
 from entrotex.measures import parameters as check
 
 # In standard deviations. Past it, one odd column of an unfamiliar image would outvote the rest.
@@ -33,9 +33,16 @@ class Auto(ClassifierMixin, BaseEstimator):
         The SVM's cost of a training error.
     linear_weight : float
         The weight of the discriminant's log-odds, which are far too confident as they come.
+    exact_rows : int or None
+        Above this many rows, the SVM is fitted on landmarks, in linear time. None is never.
     """
 
-    def __init__(self, *, C: float = 10.0, linear_weight: float = 0.1) -> None:
+    added_parameters: ClassVar = {"exact_rows": None}
+
+    def __init__(
+        self, *, C: float = 10.0, linear_weight: float = 0.1, exact_rows: int | None = EXACT_ROWS
+    ) -> None:
+        self.exact_rows = exact_rows
         self.C = C
         self.linear_weight = linear_weight
 
@@ -47,7 +54,7 @@ class Auto(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         self.scaler_ = StandardScaler().set_output(transform="default").fit(values)
         values = self._standard(values)
-        self.svm_ = SVM(C=self.C, scale=False).fit(values, codes)
+        self.svm_ = SVM(C=self.C, exact_rows=self.exact_rows, scale=False).fit(values, codes)
         self.coef_, self.intercept_ = (weight * part for part in _discriminant(values, codes))
         return self
 

@@ -7,7 +7,8 @@ scikit-learn estimator underneath, so ``SVM(kernel="linear")`` works as ``SVC`` 
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from multiprocessing.pool import ThreadPool
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,12 +21,17 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import gen_batches
+from sklearn.utils.class_weight import compute_sample_weight
 
+from entrotex.classifiers.landmark_svm import LandmarkSVM
 from entrotex.classifiers.standard_base import StandardClassifier
-from entrotex.measures.parameters import number
+from entrotex.errors import ParameterError
+from entrotex.measures import parameters as check
 
+EXACT_ROWS = 10_000
+_MOMENTARY_ROWS = 2000
 _MLP_BATCH = 200  # scikit-learn's batch_size="auto"
-_PENALTY_IS_ALPHA = "alpha" in LogisticRegression().get_params()  # from scikit-learn 1.10 on
 
 
 class NaiveBayes(StandardClassifier):
@@ -87,6 +93,9 @@ class SVM(StandardClassifier):
     ----------
     C : float
         The cost of a training error. scikit-learn's 1 underfits correlated features.
+    exact_rows : int or None
+        Above this many rows, only up to 2,000 of them can be support vectors, and the time grows
+        in proportion to the rows. None always fits the exact machine.
     scale : bool
         Standardise each feature.
     **options
@@ -94,9 +103,18 @@ class SVM(StandardClassifier):
     """
 
     library = SVC
+    added_parameters: ClassVar = {"exact_rows": None}
 
-    def __init__(self, *, C: float = 30.0, scale: bool = True, **options: Any) -> None:
+    def __init__(
+        self,
+        *,
+        C: float = 30.0,
+        exact_rows: int | None = EXACT_ROWS,
+        scale: bool = True,
+        **options: Any,
+    ) -> None:
         self.C = C
+        self.exact_rows = exact_rows
         self.scale = scale
         self._options = options
 
@@ -112,16 +130,55 @@ class SVM(StandardClassifier):
     def _library_params(self) -> dict[str, Any]:
         return super()._library_params() | {"decision_function_shape": "ovo"}
 
+    def _fit_library(
+        self, params: dict[str, Any], values: NDArray[np.float64], codes: NDArray[np.intp]
+    ) -> Any:
+        limit = params.pop("exact_rows")
+        limit = np.inf if limit is None else check.integer("exact_rows", limit, 0, 10**12)
+        machine = SVC(**params)
+        # With many small classes, the machines for each pair are the quicker.
+        if len(self.classes_) > 1 and len(values) > limit * max(1, len(self.classes_) / 50):
+            return _on_landmarks(machine, values, codes)
+        if len(values) < _MOMENTARY_ROWS:
+            return machine.fit(values, codes)
+        with ThreadPool(1) as pool:  # libsvm ignores Ctrl-C, but waiting for it does not
+            return pool.apply(machine.fit, (values, codes))
+
     def _smallest_margins(self, X: ArrayLike) -> NDArray[np.float64]:
         values = self._prepared(X)
+        on_landmarks = isinstance(self.estimator_, LandmarkSVM)
+        margins = self.estimator_.margins if on_landmarks else self._worst_duels
+        blocks = gen_batches(len(values), int(np.clip(2**23 // len(self.classes_) ** 2, 1, 1024)))
+        return np.vstack([margins(values[rows]) for rows in blocks])
+
+    def _worst_duels(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         duels = self.estimator_.decision_function(values)
         if duels.ndim == 1:
             return np.column_stack([-duels, duels])
-        margins = np.full((len(self.classes_), len(values)), np.inf)
-        first, second = np.triu_indices(len(self.classes_), 1)
-        np.minimum.at(margins, first, duels.T)
-        np.minimum.at(margins, second, -duels.T)
-        return margins.T
+        margins = np.full((len(values), len(self.classes_)), np.inf)
+        ends = np.cumsum(np.arange(len(self.classes_) - 1, 1, -1))
+        for first, own in enumerate(np.split(duels, ends, axis=1)):
+            margins[:, first] = np.minimum(margins[:, first], own.min(axis=1))
+            margins[:, first + 1 :] = np.minimum(margins[:, first + 1 :], -own)
+        return margins
+
+
+def _on_landmarks(machine: SVC, values: NDArray[np.float64], codes: NDArray[np.intp]) -> Any:
+    if machine.kernel not in ("linear", "poly", "rbf"):
+        raise ParameterError(
+            f"{len(values):,} rows are too many for kernel={machine.kernel!r}; choose rbf, poly "
+            "or linear, or give exact_rows=None and wait"
+        )
+    rules = {"scale": 1 / (values.shape[1] * (values.var() or 1)), "auto": 1 / values.shape[1]}
+    gamma = rules.get(machine.gamma, machine.gamma)
+    kernel = {
+        "metric": machine.kernel,
+        "gamma": gamma,
+        "degree": machine.degree,
+        "coef0": machine.coef0,
+    }
+    costs = check.positive("C", machine.C) * compute_sample_weight(machine.class_weight, codes)
+    return LandmarkSVM(kernel).fit(values, codes, costs)
 
 
 class MLP(StandardClassifier):
@@ -256,12 +313,6 @@ class Logistic(StandardClassifier):
         self.scale = scale
         self.random_state = random_state
         self._options = options
-
-    def _library_params(self) -> dict[str, Any]:
-        params = super()._library_params()
-        if _PENALTY_IS_ALPHA:
-            params.setdefault("alpha", 1 / number("C", params.pop("C"), 1e-300, np.inf))
-        return params
 
 
 class RandomForest(StandardClassifier):

@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from entrotex.classifiers.compatibility import respelled
 from entrotex.errors import ParameterError
 
 
@@ -74,10 +75,10 @@ class StandardClassifier(ClassifierMixin, BaseEstimator):
         return np.asarray(values if self.scaler_ is None else self.scaler_.transform(values))
 
     def _library_params(self) -> dict[str, Any]:
-        params = self.get_params(deep=False)
+        params = respelled(self.library, self.get_params(deep=False))
         if self._options:
             allowed = {*self.library().get_params(), *super().get_params(deep=False)}
-            if unknown := sorted(self._options.keys() - allowed):
+            if unknown := sorted(params.keys() - allowed):
                 raise ParameterError(
                     f"{type(self).__name__} has no parameter {unknown[0]!r}; "
                     f"choose from {', '.join(sorted(allowed))}"

@@ -1,22 +1,28 @@
 """An estimator's settings as JSON: what a later release needs to make it again.
 
 A plugin is pinned by its name and all its parameters, never by where its class lives, so
-classes may move and defaults may change.
+classes may move and defaults may change. A scikit-learn class is pinned by the parameters that
+were chosen, since the others may be gone in its next version.
 """
 
 import importlib
 import os
 import re
 import sys
+import warnings
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.svm import SVC
 
+from entrotex.classifiers.compatibility import defaults_of, respelled
 from entrotex.classifiers.fuzzy import RuleBase
-from entrotex.errors import ModelError
-from entrotex.models.file.state import untrusted_error
+from entrotex.classifiers.standard_base import StandardClassifier
+from entrotex.errors import EntrotexWarning, ModelError
+from entrotex.models.file.state import added_parameters, untrusted_error
 from entrotex.plugins import registry
 from entrotex.plugins.components import Component, describe
 from entrotex.plugins.spec import Spec
@@ -29,13 +35,13 @@ _RULE_CLASSIFIERS = ("mamdani", "koczy_hirota", "fuzzy_rules")
 
 def to_blueprint(component: Component, made: Any) -> Blueprint:
     """Describe `made`, the estimator that `component` gave."""
-    name, params = registry.name_of(made), made.get_params(deep=False)
+    name, params = registry.name_of(made), _params(made)
     if isinstance(component, Spec) and name != component.name:  # a factory made it
         name, params = component.name, component.params
     if name in _RULE_CLASSIFIERS and isinstance(params.get("rules"), str | os.PathLike):
         params = {**params, "rules": RuleBase.load(params["rules"])}
     if name is None and "memory" in params:
-        params = {**params, "memory": None}  # a Pipeline's cache is a folder of pickles
+        del params["memory"]  # a Pipeline's cache is a folder of pickles
     encoded = {key: _encode(value, f"{key} of {describe(made)}") for key, value in params.items()}
     if name is None:
         return {"class": _class_name(type(made)), "params": encoded}
@@ -54,10 +60,49 @@ def from_blueprint(blueprint: Blueprint, trust: Collection[str]) -> Component:
             )
         if name in _RULE_CLASSIFIERS and isinstance(params.get("rules"), str):
             raise ValueError("its rules are a path")
-        return Spec(name, params)
+        return _plugin(name, params)
     if params.get("memory") is not None:
         raise ValueError("it names a cache folder")
-    return _find_class(blueprint["class"], trust)(**params)
+    kind = _find_class(blueprint["class"], trust)
+    if not kind.__module__.startswith("sklearn."):
+        return kind(**added_parameters(kind) | params)
+    if kind is SVC and params.get("probability") is True and "probability" not in defaults_of(SVC):
+        del params["probability"]
+        return CalibratedClassifierCV(SVC(**_still_known(SVC, params)), ensemble=False)
+    return kind(**_still_known(kind, params))
+
+
+def _params(made: Any) -> dict[str, Any]:
+    defaults = defaults_of(type(made))
+    if hasattr(made, "get_params"):
+        params = dict(made.get_params(deep=False))
+    else:  # a splitter; a repeated one keeps `n_splits` among the arguments of its inner one
+        own = vars(made) | getattr(made, "cvargs", {})
+        params = {name: own[name] for name in defaults}
+    if not type(made).__module__.startswith("sklearn."):
+        return params
+    return {
+        name: value
+        for name, value in params.items()
+        if type(value) is not type(defaults.get(name)) or value != defaults.get(name, ...)
+    }
+
+
+def _plugin(name: str, params: dict[str, Any]) -> Spec:
+    kind = type(_nested(Spec(name, params)))
+    if issubclass(kind, StandardClassifier):
+        own = {key: params.pop(key) for key in defaults_of(kind) if key in params}
+        params = own | (params and _still_known(kind.library, params))
+    return Spec(name, added_parameters(kind) | params)
+
+
+def _still_known(kind: type, params: dict[str, Any]) -> dict[str, Any]:
+    params, known = respelled(kind, params), defaults_of(kind)
+    gone = [f"{k}={v!r}" for k, v in params.items() if k not in known and v not in (None, False)]
+    if gone:
+        message = f"scikit-learn's {kind.__name__} no longer takes {', '.join(gone)}; left out"
+        warnings.warn(message, EntrotexWarning, stacklevel=2)
+    return {name: value for name, value in params.items() if name in known}
 
 
 def _class_name(kind: type) -> str:
@@ -80,9 +125,13 @@ def _find_class(name: str, trust: Collection[str]) -> Any:
         kind = getattr(importlib.import_module(module), class_name)
     except (ImportError, AttributeError) as error:
         raise ModelError(f"it needs {name}, which cannot be imported ({error})") from error
-    if name not in trust and not (isinstance(kind, type) and issubclass(kind, BaseEstimator)):
+    if name not in trust and not (isinstance(kind, type) and _is_storable(kind)):
         raise untrusted_error([name])
     return kind
+
+
+def _is_storable(kind: type) -> bool:
+    return issubclass(kind, BaseEstimator) or hasattr(kind, "get_n_splits")
 
 
 def _encode(value: Any, what: str) -> Any:
@@ -98,11 +147,11 @@ def _encode(value: Any, what: str) -> Any:
         return {"dict": _encode([list(item) for item in value.items()], what)}
     if isinstance(value, RuleBase):
         return {"rule_base": value.to_json()}
-    if isinstance(value, BaseEstimator):
+    if _is_storable(type(value)):
         return {"estimator": to_blueprint(value, value)}
     raise ModelError(
         f"a model file cannot hold the parameter {what}, a {type(value).__name__}; "
-        "use numbers, strings, lists or estimators, or wrap it in a plugin"
+        "use numbers, strings, lists, estimators or splitters, or wrap it in a plugin"
     )
 
 

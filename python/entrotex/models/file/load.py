@@ -19,6 +19,7 @@ from entrotex.images.brightness import BrightnessRange
 from entrotex.images.sampling import Sampling, whole_number
 from entrotex.models.file import archive
 from entrotex.models.file.blueprint import from_blueprint
+from entrotex.models.file.drift import check_learned, saved_columns
 from entrotex.models.file.state import load_states
 from entrotex.models.fitting import FittedClassifier, fit_estimator
 from entrotex.models.model import Model
@@ -56,8 +57,8 @@ def load_model(path: FilePath, *, trust: str | type | Iterable[str | type] = ())
         with zipfile.ZipFile(path) as opened:
             manifest = archive.read_manifest(opened, path.stat().st_size)
             changes = _version_changes(manifest["made_with"])
-            model = _read(opened, manifest, names, refit=bool(changes))
-    except EntrotexError as error:
+            model = _read(opened, manifest, names, changes)
+    except (EntrotexError, EntrotexWarning) as error:
         raise ModelError(f"{path}: {error}") from error
     except zipfile.BadZipFile as error:
         raise ModelError(f"{path}: not an entrotex model, or a damaged one ({error})") from error
@@ -85,18 +86,19 @@ def _version_changes(made_with: dict[str, str]) -> str:
 
 
 def _read(
-    opened: zipfile.ZipFile, manifest: dict[str, Any], trust: set[str], *, refit: bool
+    opened: zipfile.ZipFile, manifest: dict[str, Any], trust: set[str], changes: str
 ) -> Model:
     recipe = _recipe(manifest, trust)
     made = {archive.feature_member(i): each for i, each in enumerate(as_features(recipe.features))}
     stored = [name for name, feature in made.items() if learns(feature)]
-    if not refit and archive.CLASSIFIER in opened.namelist():
+    if not changes and archive.CLASSIFIER in opened.namelist():
         stored.append(archive.CLASSIFIER)
     states = load_states({name: archive.read_member(opened, name) for name in stored}, trust)
     features = [states.get(name, feature) for name, feature in made.items()]
+    for name, values in manifest.get("trials", {}).items() if changes else ():
+        check_learned(states[name], values, changes)
     columns = Extractor(recipe.sampling, features, recipe.context).columns
-    if [column.name for column in columns] != manifest["columns"]:
-        raise ModelError("its features no longer give the columns that it was trained on")
+    columns = saved_columns(columns, manifest["columns"], features)
     fitted = _unfitted(manifest, recipe, len(columns))
     table = _table(archive.read_table(opened), columns, fitted.classes)
     if archive.CLASSIFIER in states:

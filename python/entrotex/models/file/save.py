@@ -9,6 +9,7 @@ from entrotex._output import FilePath, check_output
 from entrotex.errors import ModelError
 from entrotex.models.file import archive
 from entrotex.models.file.blueprint import to_blueprint
+from entrotex.models.file.drift import trial_values
 from entrotex.models.file.state import dump_classifier, dump_state
 from entrotex.models.model import Model
 from entrotex.models.recipe import Recipe
@@ -35,6 +36,11 @@ def save_model(model: Model, path: FilePath) -> None:
         "columns": table.names,
         "kept": fitted.kept.tolist(),
         "fill": fitted.fill.tolist(),
+        "trials": {
+            archive.feature_member(place): trial_values(feature)
+            for place, feature in enumerate(model.features)
+            if learns(feature)
+        },
     }
     numbers = np.searchsorted(fitted.classes, table.labels), table.units()
     places = table.image, table.row, table.col

@@ -4,10 +4,15 @@ import io
 import json
 import shlex
 import sys
+import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import InconsistentVersionWarning
+
+from entrotex.classifiers.compatibility import defaults_of
 from entrotex.errors import ModelError
 from entrotex.models.file.archive import read_member
 from entrotex.models.file.validation import validate
@@ -25,6 +30,7 @@ _PLAIN_DATA = {
 _ENTROTEX = {
     "blend": ["Blend"],
     "default": ["Auto"],
+    "landmark_svm": ["LandmarkSVM"],
     "fuzzy.fuzzy_rules": ["FuzzyRules"],
     "fuzzy.koczy_hirota": ["KoczyHirota"],
     "fuzzy.mamdani": ["Mamdani"],
@@ -112,11 +118,21 @@ def _load(state: bytes, trust: Collection[str]) -> Any:
     import skops.io
 
     try:
-        estimator = skops.io.loads(state, trusted=[*TRUSTED_TYPES, *trust])
+        # `load_model` tries out what another version stored, and says so itself.
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+            estimator = skops.io.loads(state, trusted=[*TRUSTED_TYPES, *trust])
     except ImportError as error:
         raise ModelError(f"it needs a package that cannot be imported ({error})") from error
-    validate(estimator)
+    for part in validate(estimator):
+        if isinstance(part, BaseEstimator):
+            for name, value in (defaults_of(type(part)) | added_parameters(type(part))).items():
+                vars(part).setdefault(name, value)
     return estimator
+
+
+def added_parameters(kind: type) -> dict[str, Any]:
+    """Give the values under which a class behaves as it did before it had those parameters."""
+    return dict(getattr(kind, "added_parameters", {}))
 
 
 def _foreign_types(state: bytes) -> set[str]:

@@ -16,14 +16,15 @@ from sklearn.tree import DecisionTreeClassifier
 _ONLY_INSIDE_THEIR_OWNERS = ("Tree", "TreePredictor", "_BinMapper")
 
 
-def validate(estimator: Any) -> None:
-    """Raise ValueError unless every part of a fitted estimator is consistent."""
-    waiting, seen = [estimator], set()
+def validate(estimator: Any) -> list[Any]:
+    """List the parts of a fitted estimator, raising ValueError unless each is consistent."""
+    waiting, seen = [estimator], {}
     while waiting:
         part = waiting.pop()
         if id(part) not in seen:
-            seen.add(id(part))
+            seen[id(part)] = part
             waiting.extend(_checked_children(part))
+    return list(seen.values())
 
 
 def _checked_children(part: Any) -> Iterable[Any]:
