@@ -183,7 +183,8 @@ def test_a_new_default_or_parameter_changes_no_saved_model(path):
     assert_same(et.load_model(path), model)
 
 
-def test_an_added_parameter_takes_the_value_that_keeps_old_models(path):
+@pytest.mark.filterwarnings("ignore:.*refitted")
+def test_an_added_parameter_takes_the_value_that_keeps_old_models():
     for name in ("images", "images-default"):
         assert et.load_model(KEPT / f"version-1-{name}.model").classifier.exact_rows is None
     assert from_blueprint({"plugin": "svm", "params": {}}, ()).params == {"exact_rows": None}

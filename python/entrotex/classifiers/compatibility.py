@@ -36,7 +36,7 @@ def _is_placeholder(value: Any) -> bool:
 
 def _logistic(params: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
     """`l1_ratio` replaces `penalty` in scikit-learn 1.8, and `alpha` replaces `C` in 1.10."""
-    ratio = params.pop("l1_ratio", None) or 0.0
+    ratio: Any = params.pop("l1_ratio", None) or 0.0
     penalty = params.pop("penalty", {0: "l2", 1: "l1"}.get(ratio, "elasticnet"))
     check.choice("penalty", penalty, (*_L1_RATIOS, "elasticnet"))
     if defaults.get("penalty") == "l2":
