@@ -1,11 +1,14 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from joblib import parallel_config
+from joblib.parallel import ThreadingBackend
 
 import entrotex as et
 from entrotex.extraction import scheduling
@@ -73,3 +76,34 @@ def test_evaluate_and_study_give_the_same_on_a_dask_cluster(tmp_path):
         fitting = client.run(lambda: "entrotex.evaluation.study.cells" in __import__("sys").modules)
     assert any(fitting.values())
     assert all(ours.equals(theirs) for ours, theirs in zip(here, there, strict=True))
+
+
+def test_overlapping_threads_keep_their_own_warnings_and_leave_the_filters_alone():
+    both_inside, first_left = threading.Barrier(2), threading.Event()
+
+    def task(name):
+        both_inside.wait(10)
+        if name == "second":
+            first_left.wait(10)
+        warnings.warn(name, RuntimeWarning, stacklevel=1)
+
+    def run(name):
+        remarks = scheduling._recorded(task, 0, (name,), os.getpid())[2]
+        first_left.set()
+        return remarks
+
+    warnings.simplefilter("always")
+    before = warnings.filters, warnings.showwarning
+    with ThreadPoolExecutor(2) as pool:
+        found = list(pool.map(run, ["first", "second"]))
+    assert found == [{(RuntimeWarning, "first")}, {(RuntimeWarning, "second")}]
+    assert warnings.filters is before[0]
+    assert warnings.showwarning is before[1]
+
+
+def test_a_backend_that_cannot_stream_works():
+    class Waiting(ThreadingBackend):
+        supports_return_generator = False
+
+    with parallel_config(Waiting(), n_jobs=2):
+        assert sorted(spread(abs, [(-n,) for n in range(20)], 20)) == [(n, n) for n in range(20)]

@@ -71,3 +71,12 @@ def test_fuzzed_text_parses_or_gives_a_parameter_error(text):
     except ParameterError:
         return
     assert parse_spec(str(spec)) == spec
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [(r'"C:\data\x41\\d\777"', r"C:\dataA\d\777"), (r"r'C:\data\new'", r"C:\data\new")],
+)
+def test_a_backslash_that_starts_no_escape_is_kept_in_silence(written, value):
+    assert parse_spec(f"mamdani(rules={written})").params == {"rules": value}

@@ -116,3 +116,14 @@ def test_a_damaged_or_newer_checkpoint_is_named(data, tmp_path):
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(EntrotexError, match=r"checkpoint\.sqlite.*delete it"):
         run(data, tmp_path / "out")
+
+
+def test_an_edited_rule_file_is_scored_again(tmp_path):
+    data, rules = textures(("fine", "rough")), tmp_path / "rules.json"
+    et.train(data, "dispersion_entropy", "mamdani", rules_out=rules)
+    options = {"features": "dispersion_entropy", "classifiers": f"mamdani(rules={str(rules)!r})"}
+    before = run(data, tmp_path / "out", **options)[0]
+    swapped = rules.read_text().replace('n": "fine', 'n": "?').replace('n": "rough', 'n": "fine')
+    rules.write_text(swapped.replace('n": "?', 'n": "rough'))
+    after = run(data, tmp_path / "out", **options)[0]
+    assert before != after == run(data, tmp_path / "fresh", **options)[0]

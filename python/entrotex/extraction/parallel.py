@@ -1,5 +1,6 @@
 """Run tasks through joblib, on local processes or on a Dask cluster."""
 
+import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -41,10 +42,20 @@ def run_tasks(
     scatter each large argument to a single worker, and wait for ever once that one is gone.
     A tuple is never scattered.
     """
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib.parallel import MultiprocessingBackend, get_active_backend
 
-    parallel = Parallel(n_jobs, return_as="generator" if ordered else "generator_unordered")
-    yield from parallel(delayed(_call)((function, task)) for task in tasks)
+    calls = (delayed(_call)((function, task)) for task in tasks)
+    backend, streamed = get_active_backend()[0], "generator" if ordered else "generator_unordered"
+    if isinstance(backend, MultiprocessingBackend):
+        # Its forked workers would inherit the kernels' locks, and take no plugin from a notebook.
+        yield from Parallel(effective_n_jobs(n_jobs), "loky", return_as=streamed)(calls)
+    elif backend.supports_return_generator:
+        yield from Parallel(n_jobs, return_as=streamed)(calls)
+    else:
+        with Parallel(n_jobs) as parallel:
+            while some := list(itertools.islice(calls, 4 * effective_n_jobs(n_jobs))):
+                yield from parallel(some)
 
 
 @contextmanager

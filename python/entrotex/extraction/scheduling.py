@@ -6,6 +6,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -70,9 +71,48 @@ def _recorded(
 ) -> tuple[int, Result, set[Remark]]:
     if os.getppid() == caller != os.getpid():
         _exit_with(caller)
-    with warnings.catch_warnings(record=True) as caught:
+    with _RECORDER.listening() as remarks:
         result = function(*task)
-    return place, result, {(each.category, str(each.message)) for each in caught}
+    return place, result, remarks
+
+
+class _Recorder:
+    """Collects each thread's warnings. ``catch_warnings`` would mix up those of all threads."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._remarks: dict[int, list[set[Remark]]] = {}
+        self._show_others: Any = warnings.showwarning
+
+    def __call__(self, message: Warning | str, category: type[Warning], *where: Any) -> None:
+        if nested := self._remarks.get(threading.get_ident()):
+            nested[-1].add((category, str(message)))
+        else:
+            self._show_others(message, category, *where)
+
+    @contextmanager
+    def listening(self) -> Iterator[set[Remark]]:
+        """Give the set that this thread's warnings go to, until the block ends."""
+        thread = threading.get_ident()
+        with self._lock:
+            if not self._remarks and not self._is_installed():
+                self._show_others, warnings.showwarning = warnings.showwarning, self  # type: ignore[assignment]
+            (nested := self._remarks.setdefault(thread, [])).append(set())
+        try:
+            yield nested[-1]
+        finally:
+            with self._lock:
+                nested.pop()
+                if not nested:
+                    del self._remarks[thread]
+                if not self._remarks and self._is_installed():
+                    warnings.showwarning = self._show_others
+
+    def _is_installed(self) -> bool:
+        return warnings.showwarning is self
+
+
+_RECORDER = _Recorder()
 
 
 @cache

@@ -3,7 +3,6 @@
 import ast
 import math
 import re
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +14,8 @@ MAX_LENGTH = 10_000
 MAX_DEPTH = 8
 
 _NAME_AND_ARGUMENTS = re.compile(r"\s*([^\W\d][\w.-]*)\s*(\(.*\))?\s*", re.DOTALL)
+_STRING = re.compile(r"""(\w{,2})("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""", re.DOTALL)
+_ESCAPE = re.compile(r"""\\([\n\\'"abfnrtvxNuU0-3]|[4-7](?![0-7]{2}))?""")
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": math.inf}
 _PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u00a0", "''\"\" ")
 _EXAMPLE = "a name, or a call such as 'fuzzy_entropy(m=[1, 2], scales=10)'"
@@ -72,9 +73,7 @@ def is_literal(value: object) -> bool:
 def _arguments(text: str) -> dict[str, Any]:
     if not re.search("['\"]", text):  # typographic quotes, as pasted from a document
         text = text.translate(_PLAIN_QUOTES)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Python's remarks on escapes and odd literals
-        call = ast.parse(f"f{text}", mode="eval").body
+    call = ast.parse(f"f{_STRING.sub(_keep_backslashes, text)}", mode="eval").body
     if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
         raise ValueError(f"it must be {_EXAMPLE}")
     params = {}
@@ -85,6 +84,13 @@ def _arguments(text: str) -> dict[str, Any]:
     if call.args:
         raise ValueError("every argument needs its name, as in m=2; lists need brackets: m=[1, 2]")
     return params
+
+
+def _keep_backslashes(string: re.Match[str]) -> str:
+    """Double each backslash that starts no escape, as in a Windows path; Python would warn."""
+    if "r" in string[1].lower():
+        return string[0]
+    return _ESCAPE.sub(lambda escape: escape[0] if escape[1] else r"\\", string[0])
 
 
 def _read(node: ast.expr | None, depth: int) -> Any:

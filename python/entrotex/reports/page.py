@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import threading
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -14,6 +15,8 @@ from matplotlib.figure import Figure
 
 # Text stays text, so the browser finds a font for any script; the salt makes pages repeatable.
 _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "entrotex", "font.size": 9}
+_MISSING_GLYPH = "Glyph .* missing from|Matplotlib currently does not"
+_STYLE_LOCK = threading.Lock()  # Matplotlib's settings are the whole process's
 
 
 def render(template: str, **context: Any) -> str:
@@ -24,8 +27,9 @@ def render(template: str, **context: Any) -> str:
 def picture(draw: Callable[..., object], width: float, height: float, *arguments: Any) -> str:
     """Call ``draw(*arguments, ax=...)`` on a figure of this size in inches; give it as a URL."""
     svg = io.BytesIO()
-    with style.context("default"), rc_context(_SVG), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+    # The filter stays, since restoring filters is not safe among threads; it binds only our calls.
+    warnings.filterwarnings("ignore", _MISSING_GLYPH, module=r"entrotex\.(reports|plots)\.")
+    with _STYLE_LOCK, style.context("default"), rc_context(_SVG):
         figure = Figure((width, height))
         draw(*arguments, ax=figure.add_axes((0, 0, 1, 1)))
         figure.savefig(svg, format="svg", bbox_inches="tight", metadata={"Date": None})

@@ -5,6 +5,7 @@ meet an old result: they ask for other keys.
 """
 
 import hashlib
+import os
 import sqlite3
 import sys
 import time
@@ -76,7 +77,8 @@ def open_checkpoint(folder: Path | None) -> Iterator[Checkpoint]:
                 checkpoint.save()
     except sqlite3.Error as error:
         raise EntrotexError(
-            f"cannot use the checkpoint {path}: {error}; delete it to start the study anew"
+            f"cannot use the checkpoint {path}: {error}; if it is damaged, delete it to start "
+            "the study anew"
         ) from error
 
 
@@ -99,8 +101,24 @@ def file_digest(path: str) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
+def named_files(value: object) -> list[bytes]:
+    """Hash each file that a parameter names, such as a rule file, which may be edited."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [content for item in value for content in named_files(item)]
+    if isinstance(value, str | os.PathLike) and os.path.isfile(value):  # noqa: PTH113
+        return [file_digest(os.fspath(value))]
+    return []
+
+
 def estimator_digest(estimator: Any) -> bytes:
-    """Hash what an estimator will do: its parameters, and its code or that code's version."""
+    """Hash what an estimator will do: its parameters, their files, and its code or version."""
+    own, files = _settings_digest(estimator), named_files(estimator.get_params())
+    return digest(own, *files) if files else own
+
+
+def _settings_digest(estimator: Any) -> bytes:
     kind, params = type(estimator), estimator.get_params(deep=False)
     if isinstance(estimator, FunctionFeature):
         return _code_digest((kind.function, params), [kind.function, *params.values()])
