@@ -1,10 +1,13 @@
 import csv
+import errno
 
 import numpy as np
 import pytest
 
+import entrotex as et
 from entrotex._output import atomic_folder, check_output, write_csv
 from entrotex.errors import ParameterError
+from textures import textures
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
@@ -63,3 +66,47 @@ def test_outputs_that_cannot_be_written_are_refused(tmp_path):
         check_output(tmp_path / "a", folder=True)
     with pytest.raises(ParameterError, match="cannot write"):
         check_output(tmp_path / "a" / "b")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,label\na.png,x\n",
+        "path,label,score\na.png,x,3\n",
+        '{"format": "entrotex-rules", "version": 1}',
+        '{"accuracy": 0.9}',
+        "<!DOCTYPE html><p>On entrotex",
+    ],
+)
+def test_a_file_of_the_user_is_never_replaced(tmp_path, text):
+    (tmp_path / "a").write_text(text)
+    for attempt in (lambda: check_output(tmp_path / "a"), lambda: fill(tmp_path)):
+        with pytest.raises(ParameterError, match="a file that entrotex did not write"):
+            attempt()
+    assert [path.read_text() for path in tmp_path.iterdir()] == [text]
+
+
+def test_empty_and_identical_files_lose_nothing(tmp_path):
+    (tmp_path / "a").touch()
+    fill(tmp_path)
+    fill(tmp_path)
+    assert (tmp_path / "a").read_text() == "new"
+
+
+def test_each_command_replaces_its_own_outputs(tmp_path):
+    data, feature = textures(each=5), "dispersion_entropy(scales=2)"
+    et.evaluate(data, feature, "logistic", out=tmp_path)
+    et.study(data, feature, "logistic", out=tmp_path / "study")
+    et.train(data, feature, "mamdani", out=tmp_path / "model", rules_out=tmp_path / "rules")
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert len([check_output(path) for path in files]) == 9
+
+
+def test_a_failed_write_names_the_output(tmp_path):
+    def rows():
+        yield [1]
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match="No space") as caught, atomic_folder(tmp_path) as staging:
+        write_csv(staging / "t.csv", ["a"], rows())
+    assert (caught.value.errno, caught.value.filename) == (errno.ENOSPC, str(tmp_path / "t.csv"))

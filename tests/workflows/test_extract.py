@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -163,3 +164,23 @@ def test_the_listing_is_never_overwritten(folder):
         extract(listing, FEATURE, out=listing)
     with pytest.raises(ParameterError, match=r"\.csv or \.parquet"):
         extract(listing, FEATURE, out=folder / "t.xlsx")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_only_a_table_of_features_is_replaced(tmp_path, name):
+    image, out = frames(1)[0][0], tmp_path / name
+    for options in ({"tile": 16}, *({"features": f} for f in (*et.list_features(), FEATURE))):
+        assert extract(image, out=out, **options).images == 1
+    own = extract(image, FEATURE)
+    for table in (own.assign(ra=1.5), own[["path"]].assign(label="x"), own[["path"]]):
+        (table.to_csv if name == "t.csv" else table.to_parquet)(out, index=False)
+        before = out.read_bytes()
+        with pytest.raises(ParameterError, match="did not write"):
+            extract(image, FEATURE, out=out)
+        assert out.read_bytes() == before
+
+
+def test_the_multiprocessing_backend_gives_the_same_table(folder):
+    with joblib.parallel_config("multiprocessing", n_jobs=2):
+        table = extract(folder, FEATURE)
+    assert table.equals(extract(folder, FEATURE))

@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 import tifffile
+from matplotlib.figure import Figure
 
 import entrotex as et
 from entrotex.errors import ImageError, ParameterError
@@ -64,3 +65,27 @@ def test_the_picture_never_replaces_the_image(tmp_path):
 def test_bad_windows(window, error, message):
     with pytest.raises(error, match=message):
         entropy_map(IMAGE, "fuzzy_entropy", window=window, step=8)
+
+
+def test_only_an_earlier_map_and_its_picture_are_replaced(tmp_path):
+    def draw(step=8):
+        image = np.arange(256.0).reshape(16, 16)
+        et.entropy_map(image, "dispersion_entropy", window=8, step=step, out=tmp_path / "scan.tif")
+
+    png, tiff = tmp_path / "scan.png", tmp_path / "scan.tif"
+    Figure((1, 1)).savefig(png)
+    before = png.read_bytes()
+    with pytest.raises(ParameterError, match=r"scan\.png would overwrite"):
+        draw()
+    tifffile.imwrite(tiff, np.zeros((2, 2)))
+    with pytest.raises(ParameterError, match=r"scan\.tif would overwrite"):
+        draw()
+    assert png.read_bytes() == before
+    # A pair as it was written before outputs had a mark.
+    tifffile.imwrite(tiff, np.zeros((2, 2)), metadata={"columns": ["x"], "window": 8, "step": 8})
+    draw()
+    draw(step=4)
+    assert tifffile.imread(tiff).shape == (3, 3)
+    png.write_bytes(before)
+    with pytest.raises(ParameterError, match=r"scan\.png would overwrite"):
+        draw()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from entrotex._authorship import is_ours
 from entrotex._output import write_csv
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import EntrotexError
@@ -25,6 +26,7 @@ def failed_images(failures: Sequence[Failure], dataset: Dataset) -> list[FailedI
 
 
 def _failed(name: str, message: str) -> FailedImage:
+    message = message.encode(errors="backslashreplace").decode()  # like the name
     absolute = Path(name).absolute()  # as a worker knows it
     return FailedImage(name, message.removeprefix(f"{absolute}: ").removeprefix(f"{name}: "))
 
@@ -41,5 +43,5 @@ def record_failures(path: Path, failed: Sequence[FailedImage]) -> None:
     """List the failures in a CSV file. If there are none, remove an earlier run's list."""
     if failed:
         write_csv(path, _HEADER, failed)
-    elif path.is_file() and path.read_bytes().startswith(",".join(_HEADER).encode()):
+    elif path.is_file() and is_ours(path):
         path.unlink()

@@ -66,6 +66,8 @@ class Journal:
             elif source is not None:
                 key.update(f"{source.dtype} {source.shape}".encode())
                 key.update(np.ma.getdata(source).tobytes() + np.ma.getmaskarray(source).tobytes())
+        if self._dataset.mask_labels:
+            key.update(repr(self._dataset.mask_labels[index]).encode())
         return key.digest()[:16]
 
 

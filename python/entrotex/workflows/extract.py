@@ -13,10 +13,11 @@ import entrotex
 from entrotex._output import FilePath, check_output
 from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import Dataset, gather_images
+from entrotex.evaluation.study.checkpoint import named_files
 from entrotex.extraction.failures import FailedImage, all_failed, failed_images, record_failures
 from entrotex.extraction.journal import Journal, open_journal
 from entrotex.extraction.measuring import Extractor, Failure, Measured, Values
-from entrotex.extraction.tables import Block, check_format, write_table
+from entrotex.extraction.tables import Block, check_format, is_feature_table, write_table
 from entrotex.images.sampling import Sampling
 from entrotex.models.recipe import default_features, resolve_context
 from entrotex.plugins.components import as_components, learns, ready_features
@@ -76,7 +77,7 @@ def extract(  # type: ignore[misc]
 
     Parameters
     ----------
-    images : path, array, sequence of these, or Dataset
+    images : path, array, sequence of these, DataFrame or Dataset
         Files, folders, a data set's CSV file, or arrays.
     features : SPEC, transformer, or a sequence of these, optional
         By default, those that `train` would use.
@@ -117,7 +118,7 @@ def _to_frame(dataset: Dataset, extractor: Extractor, progress: Progress) -> "pd
 
     blocks = [_rows(each, extractor) for each in extractor.measure_all(dataset, progress)]
     whole = _whole_columns(dataset, extractor)
-    numbers, paths = np.concatenate(blocks), np.array(dataset.paths, dtype=object)
+    numbers, paths = np.concatenate(blocks), np.array(dataset.names, dtype=object)
     places = pd.DataFrame(numbers[:, : len(whole)].astype(np.int64), columns=whole)
     places.insert(0, "path", paths.repeat([len(block) for block in blocks]).tolist())
     values = pd.DataFrame(numbers[:, len(whole) :], columns=extractor.names, copy=False)
@@ -125,8 +126,9 @@ def _to_frame(dataset: Dataset, extractor: Extractor, progress: Progress) -> "pd
 
 
 def _to_file(dataset: Dataset, extractor: Extractor, out: Path, progress: Progress) -> Extraction:
-    check_output(out, dataset.files)
     check_format(out)
+    is_earlier = out.is_file() and is_feature_table(out, extractor.names)
+    check_output(out, dataset.files, earlier=[out] * is_earlier)
     failures_path = check_output(out.with_suffix(".failures.csv"), dataset.files)
     with open_journal(out, dataset, _settings(extractor)) as journal:
         finished = _still_valid(journal, dataset, extractor)
@@ -153,6 +155,7 @@ def _fingerprint(feature: Any) -> str:
     params = sorted(feature.get_params().items())
     learned = joblib.hash(feature) if learns(feature) else ""
     text = f"{type(feature).__module__}.{type(feature).__name__} {params} {learned}"
+    text += "".join(content.hex() for content in named_files(dict(params)))
     return re.sub(r" at 0x[0-9a-fA-F]+", "", text)  # a function's address differs in each run
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from entrotex._authorship import MARK
 from entrotex._output import FilePath, atomic_file, check_output
 from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import gather_images
@@ -121,7 +122,17 @@ def _slide(extractor: Extractor, pixels: Any, progress: Progress) -> Values:
 def _outputs(out: Path, inputs: list[str]) -> tuple[Path, Path]:
     if out.suffix.lower() not in (".tif", ".tiff"):
         raise ParameterError(f"the map's name must end in .tif or .tiff; got {out}")
-    return check_output(out, inputs), check_output(out.with_suffix(".png"), inputs)
+    tiff, png = check_output(out, inputs), out.with_suffix(".png")
+    # A map without a mark is from a version that marked neither it nor its picture.
+    is_earlier = tiff.is_file() and png.is_file() and _is_unmarked_pair(tiff, png)
+    return tiff, check_output(png, inputs, earlier=[png] * is_earlier)
+
+
+def _is_unmarked_pair(tiff: Path, png: Path) -> bool:
+    with tiff.open("rb") as numbers, png.open("rb") as picture:
+        head = numbers.read(2**20)
+        is_figure = b"Software\0Matplotlib" in picture.read(2**8)
+    return is_figure and bool(head) and MARK.encode() not in head
 
 
 def _write(values: Values, names: list[str], sampling: Sampling, tiff: Path, png: Path) -> None:
@@ -131,7 +142,11 @@ def _write(values: Values, names: list[str], sampling: Sampling, tiff: Path, png
 
     pages = np.moveaxis(values, 2, 0).astype(np.float32)
     settings = {"columns": names, "window": sampling.tile, "step": sampling.stride}
-    with atomic_file(tiff) as numbers, atomic_file(png) as picture:
+    figure = map_figure(pages, names, window=sampling.tile or 1, step=sampling.stride)
+    with atomic_file(tiff) as numbers:
         stored = pages[0] if len(pages) == 1 else pages
-        tifffile.imwrite(numbers, stored, photometric="minisblack", metadata=settings)
-        map_figure(pages, names, window=sampling.tile or 1, step=sampling.stride).savefig(picture)
+        tifffile.imwrite(
+            numbers, stored, photometric="minisblack", software=MARK, metadata=settings
+        )
+        with atomic_file(png) as picture:
+            figure.savefig(picture, metadata={"Software": MARK})

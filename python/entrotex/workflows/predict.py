@@ -1,15 +1,11 @@
 """Apply a model to files, and write the predictions and the overlays."""
 
-import itertools
-import os
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-from PIL import Image
 
 from entrotex._output import (
     FilePath,
@@ -27,8 +23,9 @@ from entrotex.extraction.measuring import Failure
 from entrotex.models.file import load_model
 from entrotex.models.model import Model, Scored
 from entrotex.plots.maps import overlay
+from entrotex.workflows.overlays import OVERLAYS, earlier_overlays, overlay_names, write_overlay
 
-_TABLE, _FAILURES, _OVERLAYS = "predictions.csv", "failures.csv", "overlays"
+_TABLE, _FAILURES = "predictions.csv", "failures.csv"
 
 
 @dataclass(frozen=True)
@@ -73,9 +70,9 @@ def predict(
     Parameters
     ----------
     model : Model or path
-    images : path, array, sequence of these, or Dataset
+    images : path, array, sequence of these, DataFrame or Dataset
     out : path
-        The folder to write to.
+        The folder to write to. An earlier run's outputs there are replaced or removed.
     masks : path or sequence, optional
         The regions to measure: a folder of masks named like the images, or one mask an image.
     trust : sequence of str or types
@@ -87,20 +84,20 @@ def predict(
     folder = check_output(out, folder=True)
     model_file = [] if isinstance(model, Model) else [model]
     model = model if isinstance(model, Model) else load_model(model, trust=trust)
-    dataset = model.gather(images, masks, skip=folder / _OVERLAYS)
+    dataset = model.gather(images, masks, skip=folder / OVERLAYS)
     inputs = [*dataset.files, *model_file]
-    names = _overlay_names(dataset) if overlays and model.recipe.sampling.tile else []
-    protect_inputs(
-        [folder / _TABLE, folder / _FAILURES, *(folder / name for name in names)], inputs
-    )
+    names = overlay_names(dataset) if overlays and model.recipe.sampling.tile else []
+    earlier = earlier_overlays(folder, folder / _TABLE)
+    outputs = [folder / _TABLE, folder / _FAILURES, *(folder / name for name in names)]
+    protect_inputs(outputs, inputs, earlier=earlier)
 
-    with atomic_folder(folder) as staging:
-        run = _Run(model, dataset, [staging / name for name in names])
+    with atomic_folder(folder, inputs, earlier=earlier) as staging:
+        run = _Run(model, dataset, staging, names)
         write_csv(staging / _TABLE, model.header, run.rows(progress or silent))
     failed = failed_images(run.failures, dataset)
     record_failures(folder / _FAILURES, failed)
     counts = {label: run.counts[label] for label in model.classes_.tolist()}
-    pictures = folder / _OVERLAYS if names else None
+    pictures = folder / OVERLAYS if names else None
     return Predictions(folder / _TABLE, counts, pictures, failed, folder / _FAILURES)
 
 
@@ -108,7 +105,8 @@ def predict(
 class _Run:
     model: Model
     dataset: Dataset
-    overlay_paths: list[Path]
+    folder: Path
+    overlay_names: list[Path]
     counts: Counter[Any] = field(default_factory=Counter)
     failures: list[Failure] = field(default_factory=list)
 
@@ -123,7 +121,7 @@ class _Run:
                 else:
                     self.counts.update(outcome.labels.tolist())
                     yield from self.model.rows(outcome, self.dataset)
-                    if self.overlay_paths:
+                    if self.overlay_names:
                         drawing.append(painters.submit(self._draw, outcome))
                 if len(drawing) > 4 * threads:
                     drawing.pop(0).result()
@@ -135,24 +133,5 @@ class _Run:
 
     def _draw(self, scored: Scored) -> None:
         frame = load_pixels(self.dataset.name(scored.place), self.dataset.images[scored.place])
-        path = self.overlay_paths[scored.place]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(overlay(frame, self.model.paint(scored))).save(path, compress_level=1)
-
-
-def _overlay_names(dataset: Dataset) -> list[Path]:
-    """Mirror the images' own folders, and keep apart a.png and a.tif."""
-    paths = [Path(os.path.normpath(Path(name).absolute())) for name in dataset.paths]
-    levels = zip(*(path.parent.parts for path in paths), strict=False)
-    shared = len(list(itertools.takewhile(lambda level: len(set(level)) == 1, levels)))
-    seen = Counter[str]()
-    names = []
-    for path in paths:
-        name = Path(_OVERLAYS, *path.parts[max(shared, 1) :]).with_suffix(".png")
-        stem = name.stem
-        while seen[key := str(name).casefold()]:
-            seen[key] += 1
-            name = name.with_stem(f"{stem} ({seen[key]})")
-        seen[key] += 1
-        names.append(name)
-    return names
+        picture = overlay(frame, self.model.paint(scored))
+        write_overlay(self.folder, self.overlay_names[scored.place], picture)

@@ -1,0 +1,35 @@
+"""Tell from a file's content whether entrotex wrote it, and so may replace it."""
+
+import re
+from pathlib import Path
+
+MARK = "Written by entrotex"
+"""What a picture holds as its software."""
+
+_HEAD_BYTES = 2**20
+_FLOAT = r"-?\d+(\.\d+|(\.\d+)?e[+-]\d+)"
+# How each kind of output begins. A spreadsheet or an editor that saves one changes this.
+_BEGINNINGS = {
+    "picture": rf"(\x89PNG|II[*+]|MM\0[*+]).*{MARK}",
+    "map": r'II[*+].*[{ ]"columns": \[.*\], "window": \d+, "step": \d+',
+    "model": r'PK\x03\x04.{26}model\.json.{,64}"format": "entrotex-model"',
+    "rules": r'\{\r?\n  "format": "entrotex-rules",\r?\n  "version": \d+,\r?\n  "classes": '
+    r'(?!.*"comment")',
+    "metrics": r'\{\r?\n  "format_version": \d+,\r?\n  "\w+": [\[{]',
+    "report": r"<!DOCTYPE html>.{,400}content=\"default-src 'none'; img-src data:; style-src ",
+    "checkpoint": r"SQLite format 3\0(.*CREATE TABLE work \(key BLOB|(?!.*CREATE TABLE))",
+    "failures": r"path,cause\n",
+    "predictions": rf"path,(mask,|region,|pixels,)*label,score(,\w+)*\n[^\n]*,{_FLOAT}[,\n]",
+    "held-out rows": r"path,[^\n]*\bfold,label,predicted,score,classifier\b",
+    "study table": r"feature,[^\n]*,feature_spec,classifier_spec\b",
+}
+
+
+def is_ours(path: Path) -> bool:
+    """Tell whether a file is an output of entrotex, or empty. See also `is_feature_table`."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES).decode("latin-1")
+    except OSError:
+        return False
+    return not head or any(re.match(start, head, re.DOTALL) for start in _BEGINNINGS.values())
