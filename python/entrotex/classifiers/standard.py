@@ -142,7 +142,10 @@ class SVM(StandardClassifier):
         if len(values) < _MOMENTARY_ROWS:
             return machine.fit(values, codes)
         with ThreadPool(1) as pool:  # libsvm ignores Ctrl-C, but waiting for it does not
-            return pool.apply(machine.fit, (values, codes))
+            fitting = pool.apply_async(machine.fit, (values, codes))
+            while not fitting.ready():
+                fitting.wait(0.1)  # an endless wait can sleep through the signal
+            return fitting.get()
 
     def _smallest_margins(self, X: ArrayLike) -> NDArray[np.float64]:
         values = self._prepared(X)
