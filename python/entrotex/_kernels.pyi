@@ -59,3 +59,10 @@ def describe(
     outputs: Sequence[int],
     threads: int,
 ) -> NDArray[np.float64]: ...
+def hsv(samples: NDArray[np.float64]) -> NDArray[np.float64]: ...
+def lbp_counts(
+    stack: NDArray[np.float64],
+    offsets: Sequence[tuple[float, float]],
+    reach: int,
+    counted: NDArray[np.bool_],
+) -> NDArray[np.uint64]: ...

@@ -16,10 +16,11 @@ import numpy as np
 
 from entrotex._authorship import is_ours
 from entrotex.errors import ParameterError
-from entrotex.io.reader import FilePath as FilePath
 
 if TYPE_CHECKING:
     import pandas as pd
+
+FilePath = str | os.PathLike[str]
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")

@@ -10,13 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
+from entrotex._progress import silent
 from entrotex.classifiers.fuzzy import KoczyHirota, Mamdani
 from entrotex.classifiers.selection import AntecedentSelector
 from entrotex.datasets.dataset import load_dataset
 from entrotex.errors import EntrotexWarning
 from entrotex.evaluation.metrics import HeldOut, point_metrics
 from entrotex.evaluation.splits import Split
-from entrotex.extraction.samples import measure_dataset
+from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.survey import Survey
 from entrotex.features.descriptor import TileDescriptor
 from entrotex.images.sampling import Sampling
 from entrotex.measures.descriptor import SUBSETS
@@ -55,16 +57,18 @@ INFERENCES = ("triangle", "gaussian", "cauchy", "wide", "interpolation")
 @cache
 def tiles(color):
     frames = load_dataset(Path(os.environ["ENTROTEX_DATA"], "cvc-clinicdb", "frames.csv"))
-    return measure_dataset(frames, Sampling(tile=50), [TileDescriptor(color=color)])
+    return Survey.of(
+        frames, Extractor(Sampling(tile=50), [TileDescriptor(color=color)]), silent
+    ).table
 
 
 @cache
 def problems(color, antecedents, method):
     """Return each fold's training table and labels, and its test table and labels."""
     table, (subset, selection) = tiles(color), ANTECEDENTS[antecedents]
-    values, labels = table.values[:, np.array(SUBSETS[subset]) - 1], table.labels.astype(np.intp)
+    values, labels = table.values[:, np.array(SUBSETS[subset]) - 1], table.target.astype(np.intp)
     folds = []
-    for train, test in Split(method).draw(labels, table.units()):
+    for train, test in Split(method).draw(labels, table.unit):
         kept = values
         if selection:
             kept = (

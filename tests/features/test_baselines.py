@@ -1,10 +1,18 @@
+import math
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.ndimage import minimum_filter
 from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
 
 import entrotex as et
 from crops import crop
+from entrotex import _kernels
 from entrotex.errors import ImageError
+from entrotex.features.bands import Bands
+from entrotex.testing import images, masks
 
 IMAGE = crop()
 
@@ -49,3 +57,56 @@ def test_bad_images_are_named(name):
         feature.transform([IMAGE, IMAGE * np.nan])
     with pytest.raises(ImageError, match="image 0: the mask is empty"):
         feature.transform([np.ma.array(IMAGE, mask=True)])
+
+
+def lbp_oracle(image, inside, points, radius):
+    levels = np.zeros(image.shape, np.int64)
+    levels[inside] = _kernels.levels(image[inside].astype(float))
+    counted = minimum_filter(inside, 2 * math.ceil(radius) + 1, mode="constant")
+    codes = local_binary_pattern(levels, points, radius, "uniform")[counted]
+    return np.bincount(codes.astype(int), minlength=points + 2)
+
+
+@given(images(12), st.data(), st.sampled_from([2, 3, 8, 24, 64]), st.floats(0.5, 3))
+def test_lbp_breaks_every_tie_as_scikit_image_does(image, data, points, radius):
+    inside = data.draw(st.just(np.ones(image.shape, bool)) | masks(image.shape, solid=7))
+    counts = lbp_oracle(image, inside, points, radius)
+    got = row("lbp", np.ma.array(image, mask=~inside), points=points, radius=radius)
+    np.testing.assert_array_equal(got, counts / counts.sum())
+
+
+def test_ring_shares_are_the_patterns_of_a_square_ring():
+    stack = np.array([[[0, 9, 9], [1, 5, 9], [0, 1, 0]], [[9, 0, 9], [0, 5, 0], [5, 0, 0.0]]])
+    np.testing.assert_array_equal(Bands(stack, 1).ring_shares(), np.eye(10)[[3, 9]])
+    stack[0, 0, 0] = np.nan
+    assert np.isnan(Bands(stack, 1).ring_shares()[0]).all()
+
+
+def test_a_volume_pools_its_slices():
+    # Three columns, which a bare array would have as channels; and one slice wholly outside.
+    volume = np.stack([crop(name)[:, :3] for name in ("brick", "grass", "gravel")])
+    inside = np.ones(volume.shape, bool)
+    inside[0, 20:], inside[2] = False, False
+    # Side by side with a gap, the slices are one picture with the same pairs and rings.
+    gap = ((0, 0), (0, 1), (0, 0))
+    sheet = np.ma.array(np.vstack(np.pad(volume, gap)), mask=~np.vstack(np.pad(inside, gap)))
+    for name in ("intensity", "glcm"):
+        np.testing.assert_allclose(row(name, et.Image(volume, region=inside)), row(name, sheet))
+    square = {"points": 4}  # other rings' ties are rounded by their place in the image
+    pooled = row("lbp", et.Image(volume, region=inside), **square)
+    np.testing.assert_array_equal(pooled, row("lbp", sheet, **square))
+
+
+def test_a_volumes_scales_average_within_slices():
+    volume = np.stack([crop(name)[:21] for name in ("brick", "grass")])
+    coarse = np.stack([et.coarse_grain(part, 2) for part in volume])
+    for name in ("lbp", "glcm"):
+        np.testing.assert_allclose(
+            row(name, et.Image(volume), scales=[2]), row(name, et.Image(coarse))
+        )
+
+
+@pytest.mark.parametrize("name", ["lbp", "glcm"])
+def test_an_image_of_one_row_is_refused(name):
+    with pytest.raises(ImageError, match="inside"):
+        row(name, IMAGE[:1])

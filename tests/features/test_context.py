@@ -5,7 +5,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from skimage import data, transform
 
+from entrotex.errors import ImageError
 from entrotex.features.context import add_context, context_names, smooth_scores
+from entrotex.images.image import Image
 
 TISSUE = data.immunohistochemistry()[:140, :175]
 
@@ -21,7 +23,9 @@ def context(frame, tile, values=None, **options):
     """Return a table indexed by origin; its one feature is, by default, a tile's first pixel."""
     origins = grid(frame.shape, tile, **options)
     values = np.atleast_3d(frame)[*origins.T, 0] * 1.0 if values is None else values
-    table = add_context(np.c_[values], ["f"], frame, origins, tile, options.get("step", tile))
+    table = add_context(
+        np.c_[values], ["f"], Image.of(frame), origins, tile, options.get("step", tile)
+    )
     return pd.DataFrame(table, pd.MultiIndex.from_arrays(origins.T), context_names(["f"]))
 
 
@@ -151,3 +155,8 @@ def test_smoothing_keeps_scores_a_distribution_and_does_not_depend_on_order():
 
 def test_a_lone_tile_keeps_its_score():
     assert smooth_scores(np.array([0.3]), np.array([[0, 0]]), 50, 50) == pytest.approx([0.3])
+
+
+def test_a_volume_is_refused():
+    with pytest.raises(ImageError, match="context measures pictures, not volumes"):
+        add_context(np.zeros((1, 1)), ["f"], Image(TISSUE), np.zeros((1, 2), int), 20, 20)

@@ -1,16 +1,16 @@
-import contextlib
-
 import numpy as np
 import pytest
 import pywt
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import binary_erosion
 from skimage import data
 
 from descriptor_twin import twin_descriptor
 from entrotex import _kernels
 from entrotex.errors import ImageError, ParameterError
 from entrotex.features.descriptor import TileDescriptor
+from entrotex.images.image import Image
 from entrotex.io.reader import read_image
 from entrotex.measures.descriptor import SUBSETS
 
@@ -27,13 +27,13 @@ def columns_with(*words, **params):
     return np.array([any(word in name for word in words) for name in names])
 
 
-def assert_matches_twin(image, mask=None, edge_tolerance=0.01, **params):
+def assert_matches_twin(image, mask=None, **params):
     outside = None if mask is None else ~(mask if image.ndim == 2 else np.dstack([mask] * 3))
     values = describe(image if mask is None else np.ma.array(image, mask=outside), **params)
     expected = twin_descriptor(image, mask=mask, **params)
     edges = columns_with("edge density", **params)
     np.testing.assert_allclose(values[~edges], expected[~edges], rtol=1e-7, atol=1e-9)
-    np.testing.assert_allclose(values[edges], expected[edges], atol=edge_tolerance)
+    np.testing.assert_allclose(values[edges], expected[edges], atol=1e-12)
 
 
 @pytest.mark.parametrize("color", ["hsv", "rgb", "grey"])
@@ -83,15 +83,19 @@ def test_a_region_equals_the_twin_and_what_is_outside_changes_nothing(wavelet):
 
 @given(
     st.tuples(st.integers(1, 24), st.integers(1, 24)),
-    st.sampled_from([0.02, 0.1, 0.5]),
+    st.sampled_from([0, 0.02, 0.1, 0.5]),
     st.sampled_from(["haar", "db2", "bior2.2"]),
     st.integers(0, 1000),
 )
 def test_any_region_equals_the_twin_or_is_refused(shape, holes, wavelet, seed):
     rng = np.random.default_rng(seed)
     image, mask = rng.integers(0, 256, (*shape, 3), np.uint8), rng.random(shape) > holes
-    with contextlib.suppress(ImageError):
+    try:
         assert_matches_twin(image, mask, wavelet=wavelet)
+    except ImageError:
+        # The refusal names the block that it needs, so a region with one must be measured.
+        side = max(3, pywt.Wavelet(wavelet).dec_len + 1)
+        assert not binary_erosion(mask, np.ones((side, side))).any()
 
 
 def test_a_full_mask_equals_none():
@@ -236,3 +240,8 @@ def test_bad_images_name_the_cause():
     ]:
         with pytest.raises(ImageError, match=f"image 1: .*{message}"):
             TileDescriptor().transform([TILE, image])
+
+
+def test_a_volume_is_refused():
+    with pytest.raises(ImageError, match="tile_descriptor measures pictures, not volumes"):
+        describe(Image(TILE))

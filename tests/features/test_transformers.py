@@ -1,17 +1,22 @@
 import inspect
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import entrotex as et
 from crops import continuous, crop, disc
+from entrotex import features
 from entrotex.errors import ImageError, ParameterError
+from entrotex.features._grids import expand
+from entrotex.features.base import columns_of
+from entrotex.plugins.components import learns
 from entrotex.testing import images
 from pictures import labelled, save
 
@@ -138,3 +143,51 @@ def test_in_a_pipeline_under_grid_search():
     assert list(pickle.loads(pickle.dumps(search)).predict(samples)) == list(
         search.predict(samples)
     )
+
+
+@pytest.mark.parametrize("name", sorted(set(features.__all__) - {"Texture"}))
+def test_a_docstring_stands_alone(name):
+    kind = getattr(features, name)
+    listed = re.findall(r"^(\w+) : ", inspect.getdoc(kind), re.MULTILINE)
+    assert sorted(listed) == sorted(kind().get_params())
+    assert ">>> " in kind.__doc__
+    assert ":func:" not in kind.__doc__
+
+
+def test_a_subclass_keeps_its_own_constructor():
+    class Coarse(features.FuzzyEntropy):
+        def __init__(self, r=0.5):
+            super().__init__(r=r)
+
+    class Coarser(Coarse):
+        pass
+
+    assert Coarser().get_params() == {"r": 0.5}
+
+
+def test_a_list_is_a_grid_unless_it_is_what_the_default_is():
+    defaults = {"layers": (100,), "kernel": [[1, 1]]}
+    single = {"layers": [5, 5], "kernel": [[1], [2]]}
+    assert expand(single | {"k": range(2)}, defaults) == [single | {"k": k} for k in (0, 1)]
+    assert expand({"layers": [[5], [5, 5]]}, defaults) == [{"layers": [5]}, {"layers": [5, 5]}]
+
+
+class MeanColour(TransformerMixin, BaseEstimator):
+    """Gives no table for grey images."""
+
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return np.array([image.mean(axis=(0, 1)) for image in X])
+
+
+class StrictMeanColour(MeanColour):
+    def transform(self, X):
+        return super().transform([image[:, :, :3] for image in X])
+
+
+@pytest.mark.parametrize("transformer", [MeanColour(), StrictMeanColour()])
+def test_a_colour_only_transformer_is_accepted(transformer):
+    assert len(columns_of(transformer)) == 3
+    assert not learns(transformer)

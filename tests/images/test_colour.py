@@ -5,14 +5,16 @@ from skimage import data
 from skimage.color import rgb2hsv
 
 import entrotex as et
-from entrotex.images.colour import is_colour, stack_channels
+from entrotex.errors import ImageError
+from entrotex.images.colour import is_colour, split_channels
+from entrotex.images.image import Batch, Image
 from entrotex.testing import images
 
 STAIN = data.immunohistochemistry()[200:240, 100:148]
 
 
-def channels(image, color, **options):
-    return [stack[0] for stack in stack_channels(image[None], color, **options)]
+def channels(image, color):
+    return [batch.pixels[0] for batch in split_channels(Batch.of(Image.of(image)), color)]
 
 
 @given(images(colour=True))
@@ -26,9 +28,6 @@ def test_hsv_is_scikit_images(image):
 def test_luma_is_exact():
     np.testing.assert_array_equal(
         channels(STAIN, "grey")[0], STAIN @ np.array([299, 587, 114]) / 1000
-    )
-    np.testing.assert_allclose(
-        channels(STAIN, "grey", unit=True)[0] * 255, channels(STAIN, "grey")[0]
     )
 
 
@@ -59,6 +58,29 @@ def test_unit_range_follows_the_stored_type():
 
 def test_grey_stored_as_colour_is_grey():
     grey = np.dstack([STAIN[..., 0]] * 3)
-    assert is_colour(STAIN)
-    assert not is_colour(grey)
+    assert is_colour(Image.of(STAIN))
+    assert not is_colour(Image.of(grey))
     assert channels(grey, "grey")[0].dtype == np.uint8
+
+
+def test_hue_is_the_nearest_float_to_its_fraction():
+    pixels = np.uint8([[[9, 2, 0], [1, 8, 3], [4, 0, 7], [7, 0, 1], [5, 5, 5]]])
+    assert channels(pixels, "hsv")[0].tolist() == [[2 / 54, 16 / 42, 32 / 42, 41 / 42, 0]]
+
+
+def test_negative_light_counts_as_none_for_every_feature():
+    signed = STAIN / 255 - 0.5
+    hue, saturation, value = channels(signed, "hsv")
+    expected = rgb2hsv(signed.clip(0))
+    np.testing.assert_allclose(np.dstack([hue, saturation]), expected[..., :2], atol=1e-12)
+    np.testing.assert_allclose(value, signed.max(axis=2), atol=1e-12)
+    means = et.make_feature("tile_descriptor", subset=[1, 3, 5]).transform([signed])[0]
+    np.testing.assert_allclose(means, [hue.mean(), saturation.mean(), value.mean()])
+
+
+@pytest.mark.parametrize("flaw", [np.nan, np.inf, -np.inf])
+def test_hsv_hides_no_flawed_pixel(flaw):
+    image = STAIN / 255
+    image[3, 4, 1] = flaw
+    with pytest.raises(ImageError, match="row 3, column 4"):
+        et.make_feature("intensity", color="hsv").transform([image])

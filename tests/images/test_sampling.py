@@ -4,15 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from entrotex.errors import ImageError, ParameterError
-from entrotex.extraction.frames import load_frame
+from entrotex.images import Image
 from entrotex.images.sampling import Sampling, paint_tiles
 
 IMAGE = np.arange(7 * 10).reshape(7, 10)
 
 
 def test_a_crop_is_central():
-    frame = load_frame("a", IMAGE, None, Sampling(crop=4))
-    np.testing.assert_array_equal(frame.pixels, IMAGE[1:5, 3:7])
+    [batch] = Sampling(crop=4).batches(Image(IMAGE), Sampling(crop=4).origins(IMAGE.shape))
+    np.testing.assert_array_equal(batch.pixels, [IMAGE[1:5, 3:7]])
 
 
 def test_tiles_run_row_by_row_and_drop_the_remainder():
@@ -24,20 +24,22 @@ def test_tiles_run_row_by_row_and_drop_the_remainder():
 def test_edge_tiles_cover_the_frame_and_keep_the_others(tile, step, colour):
     image = np.dstack([IMAGE, -IMAGE, 2 * IMAGE]) if colour else IMAGE
     sampling = Sampling(tile=tile, step=min(step, tile))
-    origins = sampling.origins(image.shape, cover_edges=True)
+    origins = sampling.origins(IMAGE.shape, cover_edges=True)
     places = set(map(tuple, origins))
     assert len(places) == len(origins)
-    assert places >= set(map(tuple, sampling.origins(image.shape)))
-    assert (paint_tiles(np.ones(len(origins)), origins, tile, image.shape) == 1).all()
+    assert places >= set(map(tuple, sampling.origins(IMAGE.shape)))
+    assert (paint_tiles(np.ones(len(origins)), origins, tile, IMAGE.shape) == 1).all()
     expected = [image[row : row + tile, col : col + tile] for row, col in origins]
-    np.testing.assert_array_equal(np.concatenate(list(sampling.stacks(image, origins))), expected)
+    np.testing.assert_array_equal(
+        np.concatenate([b.pixels for b in sampling.batches(Image.of(image), origins)]), expected
+    )
 
 
 @pytest.mark.parametrize(("share", "expected"), [(0, [1, 1, 0]), (0.5, [0, 1, 0]), (1, [0, 0, 0])])
 def test_minimum_mask_share(share, expected):
     mask = np.array([[1, 0, 1, 1, 0, 0], [0] * 6])
-    frame = load_frame("a", mask, mask, Sampling(tile=2, min_mask_share=share))
-    assert frame.tile_labels.tolist() == expected
+    sampling = Sampling(tile=2, min_mask_share=share)
+    assert sampling.tile_labels(mask > 0, sampling.origins(mask.shape)).tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -47,40 +49,12 @@ def test_minimum_mask_share(share, expected):
         ({"tile": 2.5}, "tile must be a whole number"),
         ({"crop": 4, "tile": 2}, "give one of them"),
         ({"step": 2}, "step applies to tiles"),
-        ({"tile": 2, "min_mask_share": 50}, "from 0 to 1; got 50"),
+        ({"tile": 2, "min_mask_share": 50}, "from 0 to 1, not 50"),
     ],
 )
 def test_bad_parameters(options, message):
     with pytest.raises(ParameterError, match=message):
         Sampling(**options)
-
-
-@pytest.mark.parametrize(
-    ("mask", "sampling", "message"),
-    [
-        (None, Sampling(crop=8), "7x10 pixels, too small for a crop of 8; at most 7"),
-        (IMAGE.T, Sampling(), "7x10 pixels, but its mask is 10x7"),
-        (IMAGE < 0, Sampling(), "its mask is empty"),
-        (IMAGE == 0, Sampling(crop=3), "empty within the crop"),
-    ],
-)
-def test_errors_name_the_image(mask, sampling, message):
-    with pytest.raises(ImageError, match=rf"^a\.png: .*{message}"):
-        load_frame("a.png", IMAGE, mask, sampling)
-
-
-def test_nan_counts_only_where_it_is_measured():
-    image = np.where(IMAGE == 24, np.nan, IMAGE)
-    assert load_frame("a", image, IMAGE != 24, Sampling()).pixels.count() == 69
-    with pytest.raises(ImageError, match="row 2, column 4 is NaN"):
-        load_frame("a", image, None, Sampling(crop=4))
-
-
-def test_copies_at_any_depth_share_a_digest():
-    image = np.random.default_rng(0).integers(0, 200, (40, 40), dtype=np.uint8)
-    copies = [image, image * np.uint16(257), image / np.float32(255), image.T]
-    digests = [load_frame("a", copy, None, Sampling()).digest() for copy in copies]
-    assert digests[0] == digests[1] == digests[2] != digests[3]
 
 
 def test_too_many_windows_are_refused():

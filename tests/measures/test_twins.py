@@ -125,7 +125,10 @@ def test_renyi_quantities(image, data, order):
     coarse = twin.block_sums(twin.with_nan_outside(image, mask), scale)
     s0, s1, s2 = (twin.renyi(coarse, each) for each in (0, 1, 2))
     options = {"mask": mask, "scales": [scale]}
-    close = {"rel": 1e-9 if image.dtype.kind == "u" else 1e-5, "abs": 1e-12}
+    # A few float32 values often lie within their rounding of evenly spaced levels. The kernel
+    # then measures those levels, and the twin the stored values.
+    snaps = image.dtype == np.float32 and len(np.unique(image[... if mask is None else mask])) <= 4
+    close = {"rel": 1e-5 if snaps else 1e-9, "abs": 1e-12}
     expected = float(twin.renyi(coarse, order))
     assert et.renyi_entropy(image, order, **options)[0] == pytest.approx(expected, **close)
     assert et.structural_entropy(image, **options)[0] == pytest.approx(float(s1 - s2), **close)

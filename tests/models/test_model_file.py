@@ -343,7 +343,7 @@ def shorten(name):
 def test_inconsistent_arrays_never_reach_compiled_code(name, damage, message, path):
     model = trained(name)
     model.save(path)
-    classifier = clone(model.classifier).fit(model.fitted.inputs(model.table), model.table.labels)
+    classifier = clone(model.classifier).fit(model.fitted.inputs(model.table), model.table.target)
     damage(classifier.estimator_)
     assert dump_classifier(classifier) is None
     rewrite(path, {"classifier.skops": skops.io.dumps(classifier)})

@@ -21,7 +21,7 @@ FEATURE = "dispersion_entropy(scales=2)"
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(read_ahead, "_BATCH_IMAGES", 4)
+    monkeypatch.setattr(read_ahead, "_ROUND_IMAGES", 4)
     return class_folders(tmp_path / "set")
 
 
@@ -132,7 +132,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(folder, tmp_path):
 import os, sys
 from entrotex.extraction import read_ahead
 from entrotex.workflows import extract
-read_ahead._BATCH_IMAGES = 4
+read_ahead._ROUND_IMAGES = 4
 def kill(stage, done, total):
     if done >= 8:
         os.kill(os.getpid(), {int(getattr(signal, "SIGKILL", signal.SIGTERM))})

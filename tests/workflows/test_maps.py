@@ -16,7 +16,7 @@ IMAGE = texture("gravel")[:45, :62]
 
 @pytest.mark.parametrize("name", ["dispersion_entropy", "fuzzy_entropy", "structural_entropy"])
 def test_a_map_equals_the_single_calls(name, monkeypatch):
-    monkeypatch.setattr(sampling, "_STACK_PIXELS", 5 * 16 * 16)
+    monkeypatch.setattr(sampling, "_BATCH_PIXELS", 5 * 16 * 16)
     expected = [
         [getattr(et, name)(IMAGE[row : row + 16, col : col + 16]) for col in range(0, 47, 7)]
         for row in range(0, 30, 7)

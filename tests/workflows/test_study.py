@@ -13,9 +13,10 @@ import entrotex as et
 from entrotex.cli.app import main
 from entrotex.errors import DatasetError, EntrotexWarning, ParameterError
 from entrotex.evaluation.splits import Fold, Split
-from entrotex.evaluation.study.cells import Rows, predictions
-from entrotex.evaluation.study.grid import classifier_families
+from entrotex.evaluation.study.cells import predictions
+from entrotex.evaluation.study.grid import classifier_grids
 from entrotex.evaluation.study.presets import PRESETS
+from entrotex.extraction.table import SAMPLE, SampleTable
 from textures import as_folders, texture, textures
 
 GRID = "dispersion_entropy(m=2, c=[3, 4], scales=3)"
@@ -23,7 +24,7 @@ HARD = textures(gap=0.08, each=16)
 
 
 def variants(classifiers, preset="default"):
-    families = classifier_families(classifiers, PRESETS[preset], 0)
+    families = classifier_grids(classifiers, PRESETS[preset], 0)
     return [estimator for family in families for estimator in family.estimators]
 
 
@@ -59,8 +60,12 @@ def test_each_cell_of_the_paper_preset_equals_plain_scikit_learn(paper):
 def test_one_neighbour_search_equals_nine(levels):
     rng = np.random.default_rng(0)
     X, y = rng.integers(levels, size=(200, 2)).astype(float), rng.integers(3, size=200)
-    (family,) = classifier_families("knn", PRESETS["paper"], 0)
-    found = predictions(Rows(X, y, y), family, Fold(np.arange(100), np.arange(100, 200)))
+    (family,) = classifier_grids("knn", PRESETS["paper"], 0)
+    found = predictions(
+        SampleTable(X, [], np.zeros(200, SAMPLE), y, y),
+        family,
+        Fold(np.arange(100), np.arange(100, 200)),
+    )
     apart = [KNeighborsClassifier(k).fit(X[:100], y[:100]).predict(X[100:]) for k in range(1, 10)]
     assert np.array_equal(found, apart)
 
@@ -150,13 +155,13 @@ def test_a_list_is_a_grid_unless_the_parameter_is_a_sequence():
     ("options", "error", "message"),
     [
         ({"split": "kfold"}, ParameterError, "split must be holdout or ordered"),
-        ({"preset": "papers"}, ParameterError, "preset must be one of default, paper"),
-        ({"classifiers": "svm(C=[])"}, ParameterError, "has 0 variants"),
+        ({"preset": "papers"}, ParameterError, "preset must be one of 'default', 'paper'"),
+        ({"classifiers": "svm(C=[])"}, ParameterError, "C must be a value or a list of 1 to"),
         ({"classifiers": "svm(C=-1)"}, ParameterError, "'svm' .*'C' parameter"),
         (
             {"classifiers": f"svm(C={[*range(1, 99)]}, tol={[*range(1, 99)]})"},
             ParameterError,
-            "9,604 variants",
+            "9,604 settings",
         ),
         (
             {

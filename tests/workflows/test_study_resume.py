@@ -19,9 +19,9 @@ KILLED_HALF_WAY = """
 import os, signal, sys
 import entrotex as et
 from entrotex.extraction import read_ahead
-from entrotex.evaluation.study import checkpoint
+from entrotex.extraction import cache
 
-read_ahead._BATCH_IMAGES, checkpoint._COMMIT_SECONDS = 4, 0
+read_ahead._ROUND_IMAGES, cache._SAVE_SECONDS = 4, 0
 
 def progress(stage, done, total):
     if stage.startswith(sys.argv[3]) and done >= total // 2:

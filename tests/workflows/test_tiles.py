@@ -6,8 +6,7 @@ from sklearn.model_selection import cross_val_score
 import entrotex as et
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import DatasetError
-from entrotex.extraction.measuring import Extractor
-from entrotex.extraction.samples import measure_dataset
+from entrotex.extraction.extractor import Extractor
 from entrotex.images.sampling import Sampling
 from entrotex.models.recipe import resolve_recipe
 from entrotex.workflows.detector import TileDetector
@@ -38,9 +37,9 @@ def test_context_is_on_unless_features_are_named(options, expected):
 def test_edge_tiles_do_not_change_the_features_of_the_others(step):
     dataset, sampling = Dataset(IMAGES[:1], masks=MASKS[:1]), Sampling(tile=16, step=step)
     features = [et.make_feature("intensity")]
-    training = measure_dataset(dataset, sampling, features, context=True)
-    [covered] = Extractor(sampling, features, True, cover_edges=True).measure_all(dataset)
-    regular = (covered.origins % sampling.stride == 0).all(axis=1)
+    training = Extractor(sampling, features, context=True).table(dataset)
+    covered = Extractor(sampling, features, True, cover_edges=True).table(dataset)
+    regular = (covered.samples["origin"] % sampling.stride == 0).all(axis=1)
     assert not regular.all()
     np.testing.assert_allclose(covered.values[regular], training.values, rtol=1e-12, atol=1e-15)
 

@@ -43,7 +43,7 @@ def test_undefined_values_warn_and_do_not_stop_training():
     with pytest.warns(EntrotexWarning):
         model = train((IMAGES, LABELS), [FEATURE, "sample_entropy(m=3, r=0.01)"], "svm", crop=20)
     assert np.isnan(model.table.values).any()
-    assert np.isfinite(model.fitted.predict(model.table).scores).all()
+    assert np.isfinite(model.fitted.predict(model.table).values).all()
 
 
 def test_brightness_features_refuse_another_range():

@@ -15,14 +15,10 @@ from typing import Annotated, Any
 import typer
 
 import entrotex
+from entrotex.cli.commands import evaluate, extract, map_, predict, study, train
 from entrotex.cli.console import say, tell
 from entrotex.cli.demo import demo
-from entrotex.cli.evaluate import evaluate
-from entrotex.cli.extract import extract
-from entrotex.cli.maps import map_command
-from entrotex.cli.models import predict, train
 from entrotex.cli.plugins import plugins
-from entrotex.cli.study import study
 from entrotex.errors import EntrotexError
 
 _INTERRUPTED = 130
@@ -35,9 +31,9 @@ app = typer.Typer(
     rich_markup_mode=None,  # plain help is several times faster to print, and keeps [1,2] as it is
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (demo, plugins, extract, evaluate, study, train, predict, map_command):
+for _command in (demo, plugins, extract, evaluate, study, train, predict, map_):
     _summary = (_command.__doc__ or "").partition("\n")[0]  # whole, where Typer would cut it short
-    app.command(_command.__name__.removesuffix("_command"), short_help=_summary)(_command)
+    app.command(_command.__name__.rstrip("_"), short_help=_summary)(_command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -4,11 +4,9 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from entrotex._progress import Progress
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,13 +27,6 @@ def tell(text: object) -> None:
     print(plain(text), file=sys.stderr)
 
 
-def console(**options: Any) -> "Console":
-    """Give a Rich console for tables. Pass each cell through `plain`."""
-    from rich.console import Console
-
-    return Console(markup=False, emoji=False, highlight=False, **options)
-
-
 @contextmanager
 def progress_bars() -> Iterator["Progress"]:
     """Give a progress callback that shows a bar a stage, with the time remaining.
@@ -48,13 +39,14 @@ def progress_bars() -> Iterator["Progress"]:
         yield ProgressLog(tell)
         return
     from rich import progress as bars
+    from rich.console import Console
 
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
         bars.TimeRemainingColumn(elapsed_when_finished=True),
-        console=console(stderr=True),
+        console=Console(stderr=True, markup=False, emoji=False, highlight=False),
         refresh_per_second=4,
         speed_estimate_period=120,
         redirect_stdout=False,
@@ -68,12 +60,3 @@ def progress_bars() -> Iterator["Progress"]:
 
     with display:
         yield show
-
-
-@contextmanager
-def running(scheduler: str | None = None) -> Iterator["Progress"]:
-    """Run a command's work with progress bars, on the Dask cluster at `scheduler` if given."""
-    from entrotex.extraction.parallel import cluster
-
-    with cluster(scheduler), progress_bars() as progress:
-        yield progress

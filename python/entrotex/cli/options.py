@@ -1,102 +1,106 @@
-"""Arguments and options that several commands share."""
+"""Every argument and option, declared once. Each has the name of its parameter in Python."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-DatasetArgument = Annotated[
+Command = Callable[..., None]
+
+
+def argument(name: str, kind: Any, text: str) -> inspect.Parameter:
+    """Declare a positional argument."""
+    annotation = Annotated[kind, Argument(metavar=name.upper(), help=text)]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation)
+
+
+def option(
+    usage: str, kind: Any, text: str, *, name: str = "", required: bool = False
+) -> inspect.Parameter:
+    """Declare an option such as ``--crop N``. Unless it is given, Python's default holds."""
+    flag, _, value = usage.partition(" ")
+    declared = Option(flag, metavar=value or None, help=text, show_default=False)
+    return inspect.Parameter(
+        name or flag.partition("/")[0][2:].replace("-", "_"),
+        inspect.Parameter.KEYWORD_ONLY,
+        default=inspect.Parameter.empty if required else None,
+        annotation=Annotated[kind if required else kind | None, declared],
+    )
+
+
+def takes(*parameters: inspect.Parameter) -> Callable[[Command], Command]:
+    """Give a function of ``**options`` the signature that Typer reads."""
+
+    def declare(command: Command) -> Command:
+        vars(command)["__signature__"] = inspect.Signature(parameters)
+        command.__annotations__ = {each.name: each.annotation for each in parameters}
+        return command
+
+    return declare
+
+
+def output(value: str, text: str) -> inspect.Parameter:
+    """Declare ``--out``."""
+    return option(f"--out {value}", Path, text, required=True)
+
+
+def features(text: str, *, required: bool = False) -> inspect.Parameter:
+    """Declare ``--feature``, which may be repeated."""
+    text = f"{text} Repeat it for several."
+    return option("--feature SPEC", list[str], text, name="features", required=required)
+
+
+def classifiers(text: str) -> inspect.Parameter:
+    """Declare ``--classifier``, which may be repeated."""
+    text = f"{text} Repeat it for several."
+    return option("--classifier SPEC", list[str], text, name="classifiers")
+
+
+DATASET = argument(
+    "dataset",
     Path,
-    Argument(
-        metavar="DATASET",
-        help="A folder of class folders, a folder with images/ and masks/, or a CSV file with "
-        "path and label or mask columns, and optionally group.",
+    "A folder of class folders, a folder with images/ and masks/, or a CSV file with path and "
+    "label or mask columns, and optionally group.",
+)
+IMAGES = argument("images", list[Path], "Image files, folders of them, or a data set's CSV file.")
+FOLDER = output("DIR", "The folder to write to.")
+FEATURES = features(
+    "A feature, such as 'fuzzy_entropy(m=[1,2], scales=10)'. Default: the texture preset, or for "
+    "tiles their descriptor with context."
+)
+MASKS = option("--masks DIR", Path, "A folder of masks, each named like its image.")
+CROP = option("--crop N", int, "Measure the central N x N pixels.")
+READING = (option("--mask-label N", int, "The value that is inside, in masks of several."),)
+TILES = (
+    option("--tile N", int, "Cut images into N x N tiles, labelled by their masks."),
+    option("--step N", int, "Distance between tiles; below --tile they overlap."),
+    option(
+        "--min-mask-share SHARE",
+        float,
+        "Share of a tile, 0 to 1, that its mask must cover for label 1. Default: any pixel.",
     ),
-]
-ImagesArgument = Annotated[
-    list[Path],
-    Argument(metavar="IMAGES", help="Image files, folders of them, or a data set's CSV file."),
-]
-
-Features = Annotated[
-    list[str] | None,
-    Option(
-        "--feature",
-        metavar="SPEC",
-        help="A feature, such as 'fuzzy_entropy(m=[1,2], scales=10)'. Repeat it for several. "
-        "Default: the texture preset, or for tiles their descriptor with context.",
-    ),
-]
-Classifier = Annotated[
-    str | None,
-    Option("--classifier", metavar="SPEC", help="A classifier, such as 'svm(C=10)'."),
-]
-Classifiers = Annotated[
-    list[str] | None,
-    Option(
-        "--classifier",
-        metavar="SPEC",
-        help="A classifier, such as 'svm(C=10)'. Repeat it for several.",
-    ),
-]
-Select = Annotated[
-    str | None,
-    Option(
-        "--select",
-        metavar="SPEC",
-        help="Keep only some features, chosen on the training data, such as centre_distance.",
-    ),
-]
-
-Crop = Annotated[
-    int | None, Option("--crop", metavar="N", help="Measure the central N x N pixels.")
-]
-Tile = Annotated[
-    int | None,
-    Option("--tile", metavar="N", help="Cut images into N x N tiles, labelled by their masks."),
-]
-Step = Annotated[
-    int | None,
-    Option("--step", metavar="N", help="Distance between tiles; below --tile they overlap."),
-]
-MinMaskShare = Annotated[
-    float,
-    Option(
-        "--min-mask-share",
-        metavar="SHARE",
-        help="Share of a tile, 0 to 1, that its mask must cover for label 1. Default: any pixel.",
-        show_default=False,
-    ),
-]
-MaskLabel = Annotated[
-    int | None,
-    Option("--mask-label", metavar="N", help="The value that is inside, in masks of several."),
-]
-Masks = Annotated[
-    Path | None,
-    Option("--masks", metavar="DIR", help="A folder of masks, each named like its image."),
-]
-Context = Annotated[
-    bool | None,
-    Option(
+    option(
         "--context/--no-context",
-        help="Also set each tile against its frame and neighbours. "
-        "Default: on unless a feature is named.",
-        show_default=False,
+        bool,
+        "Also set each tile against its frame and neighbours. Default: on unless a feature is "
+        "named.",
     ),
-]
-Smooth = Annotated[
-    bool | None,
-    Option(
+)
+FITTING = (
+    option(
         "--smooth/--no-smooth",
-        help="Average each tile's score with its neighbours'. Default: as context.",
-        show_default=False,
+        bool,
+        "Average each tile's score with its neighbours'. Default: as context.",
     ),
-]
-
-Seed = Annotated[int, Option("--seed", metavar="N", help="Seed of every random choice.")]
-Scheduler = Annotated[
-    str | None,
-    Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's cluster."),
-]
-OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
+    option(
+        "--select SPEC",
+        str,
+        "Keep only some features, chosen on the training data, such as centre_distance.",
+    ),
+)
+TEST_SIZE = option("--test-size SHARE", float, "The share to hold out. Default: 0.25.")
+SEED = option("--seed N", int, "Seed of every random choice. Default: 0.")
+JOBS = option("--jobs N", int, "Worker processes for fitting. Default: one a core.", name="n_jobs")
+SCHEDULER = option("--scheduler ADDRESS", str, "Run on this Dask scheduler's cluster.")

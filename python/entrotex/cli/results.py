@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from typer import Option
+import typer
 
-from entrotex.cli.console import plain, say
+from entrotex.cli.console import plain, say, tell
 
 if TYPE_CHECKING:
-    from entrotex.reports.evaluation import Evaluation, Score
+    from entrotex.evaluation.assessment import Score
+    from entrotex.extraction.failures import FailedImage
+    from entrotex.models.model import Model
+    from entrotex.reports.evaluation import Evaluation
     from entrotex.reports.study import Study
 
-Jobs = Annotated[
-    int | None,
-    Option("--jobs", metavar="N", help="Worker processes for fitting. Default: one a core."),
-]
-
 _MOST_CONFUSION_CLASSES = 12
+_MOST_FAILURES = 20
+_LONGEST_RULES = 10_000
 
 
 def show_evaluation(result: Evaluation, *, brief: bool = False) -> None:
@@ -66,6 +67,30 @@ def show_study(result: Study) -> None:
     others = ", ".join(f"{name} {value:.1%}" for name, value in best.baselines.items())
     say(f"\nRecommended, with a test accuracy of {best.accuracy:.1%} on all classes ({others}):")
     say(best.command)
+
+
+def show_model(model: Model, path: Path) -> None:
+    """Print a new model's rules, if it has few, and its settings."""
+    if 0 < len(rules := str(getattr(model.classifier, "rule_base_", ""))) <= _LONGEST_RULES:
+        say(f"{rules}\n")
+    settings = model.recipe.describe()
+    say(f"Features:   {', '.join(settings['features'])} ({len(model.fitted.kept):,} columns)")
+    say(f"Classifier: {settings['classifier']}")
+    say(f"Classes:    {', '.join(map(str, model.classes_))}")
+    unit = "tiles" if settings["tile"] else "images"
+    say(f"Wrote {path}, trained on {len(model.table):,} {unit}.")
+
+
+def exit_on_failures(failures: Sequence[FailedImage], listed_in: Path) -> None:
+    """List the failures, if there are any, and exit with status 1."""
+    if not failures:
+        return
+    tell(f"Error: {len(failures)} image(s) failed and were left out; see {listed_in}")
+    for path, cause in failures[:_MOST_FAILURES]:
+        tell(f"  {path}: {cause}")
+    if len(failures) > _MOST_FAILURES:
+        tell(f"  and {len(failures) - _MOST_FAILURES} more")
+    raise typer.Exit(1)
 
 
 def _show_confusion(score: Score, classes: Sequence[object]) -> None:

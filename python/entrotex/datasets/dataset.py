@@ -15,10 +15,11 @@ from entrotex.datasets.layout import folder_fields
 from entrotex.datasets.listing import checked_names, frame_listing, read_listing
 from entrotex.datasets.pairing import Found, Search
 from entrotex.errors import DatasetError
+from entrotex.images.image import Image, is_one_picture
 from entrotex.io.reader import FilePath
-from entrotex.io.stored import Pixels
+from entrotex.measures.inputs import Array
 
-Source = str | Pixels
+Source = str | Array | Image
 """An image or a mask: the path of its file, or its pixels."""
 
 _SEQUENCES = ("images", "labels", "masks", "groups", "mask_labels", "places")
@@ -101,6 +102,14 @@ class Dataset:
         """Every file that the data set reads, which no output may replace."""
         sources = (self.source, *self.images, *(self.masks or ()))
         return [source for source in sources if isinstance(source, str)]
+
+    @property
+    def has_regions(self) -> bool:
+        """Whether every image comes with a mask, beside it or within it."""
+        return self.masks is not None or all(
+            np.ma.isMaskedArray(image) or getattr(image, "region", None) is not None
+            for image in self.images
+        )
 
     def name(self, index: int) -> str:
         """Name one image, for messages and tables. Bytes that are not UTF-8 are escaped."""
@@ -276,16 +285,18 @@ def _printable(text: str) -> str:
 
 
 def _as_list(images: Any) -> list[Any]:
-    if isinstance(images, str | os.PathLike):
+    if isinstance(images, str | os.PathLike | Image) or is_one_picture(
+        getattr(images, "shape", ())
+    ):
         return [images]
-    shape: tuple[int, ...] = getattr(images, "shape", ())
-    is_one_image = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
     if not isinstance(images, Iterable):
         raise DatasetError(f"images must be paths or arrays; got {type(images).__name__}")
-    return [images] if is_one_image else list(images)
+    return list(images)
 
 
 def _as_source(value: Any) -> Source:
+    if isinstance(value, Image):
+        return value
     return str(os.fspath(value)) if isinstance(value, str | os.PathLike) else np.asanyarray(value)
 
 

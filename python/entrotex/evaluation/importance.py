@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from entrotex.extraction.samples import SampleTable
+from entrotex.extraction.table import SampleTable
 from entrotex.models.fitting import FittedClassifier
 
 MAX_FAMILIES = 30
@@ -39,34 +39,34 @@ def families(names: Sequence[str]) -> dict[str, list[int]]:
 
 def shuffling_losses(
     fitted: FittedClassifier, test: SampleTable, size: int, seed: int
-) -> dict[str, float]:
+) -> dict[tuple[str, int], float]:
     """Give the fall in the true class's score when each family is shuffled among test rows.
 
     Neighbouring scales and settings stand in for one another, so shuffling single columns would
     make every one look useless. About `size` rows are used, the same number from each class.
+    The keys are each family's name and number of columns.
     """
     rng, fitted = np.random.default_rng(seed), replace(fitted, smoothing=None)
-    members = [np.flatnonzero(test.labels == label) for label in np.unique(test.labels)]
+    members = [np.flatnonzero(test.target == label) for label in np.unique(test.target)]
     each = max(2, size // len(members))
     sample = test.take(np.concatenate([np.resize(rng.permutation(own), each) for own in members]))
-    truth = np.arange(len(sample)), np.searchsorted(fitted.classes, sample.labels)
+    truth = np.arange(len(sample)), np.searchsorted(fitted.classes, sample.target)
     donors = sample.values[rng.permutation(len(sample))]
 
     def true_score(shuffled: Sequence[int]) -> float:
         values = sample.values.copy()
         values[:, shuffled] = donors[:, shuffled]
-        return float(fitted.predict(replace(sample, values=values)).scores[truth].mean())
+        return float(fitted.predict(replace(sample, values=values)).values[truth].mean())
 
     whole = true_score([])
-    return {name: whole - true_score(own) for name, own in families(sample.names).items()}
+    return {(name, len(own)): whole - true_score(own) for name, own in families(test.names).items()}
 
 
-def importance_table(losses: Sequence[dict[str, float]], names: Sequence[str]) -> pd.DataFrame:
+def importance_table(losses: Sequence[dict[tuple[str, int], float]]) -> pd.DataFrame:
     """Give each family's mean, least and greatest loss over the folds, largest first."""
-    folds = pd.DataFrame(list(losses))
-    sizes = pd.Series({name: len(own) for name, own in families(names).items()})
-    parts = {"loss": folds.mean(), "low": folds.min(), "high": folds.max(), "columns": sizes}
-    table = pd.DataFrame(parts, index=folds.columns).rename_axis("family")
+    folds = pd.concat(map(pd.Series, losses), axis=1).rename_axis(["family", "columns"])
+    table = folds.agg(["mean", "min", "max"], axis=1).set_axis(["loss", "low", "high"], axis=1)
+    table = table.reset_index("columns")[["loss", "low", "high", "columns"]]
     return table.sort_values("loss", ascending=False, kind="stable")
 
 
@@ -75,7 +75,7 @@ def separation(table: SampleTable) -> pd.Series:
     values = pd.DataFrame(table.values, columns=table.names)
     values = values.where(np.isfinite(values))
     centred = values - values.mean()
-    by_class = centred.groupby(table.labels)
+    by_class = centred.groupby(table.target)
     between, total = (by_class.mean() ** 2 * by_class.count()).sum(), (centred**2).sum()
     shares = (between / total).where(values.max() > values.min(), 0.0)
     return shares.sort_values(ascending=False, kind="stable").rename("separation")

@@ -1,18 +1,61 @@
-"""What a report needs to let someone repeat its run: versions, and a command to paste."""
+"""What a report says of its run: the data's size, the versions, and a command to paste."""
 
 import os
-import platform
 import shlex
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
-from entrotex.datasets.dataset import Dataset
+import numpy as np
 
-_LIBRARIES = ("entrotex", "numpy", "scipy", "scikit-learn", "scikit-image", "pillow")
+from entrotex.datasets.dataset import Dataset
+from entrotex.evaluation.assessment import Assessment
+from entrotex.extraction.keys import versions
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """The size of a data set, as it was sampled and split.
+
+    Attributes
+    ----------
+    images, samples : int
+    classes : dict
+        The number of samples of each label.
+    units : int
+        The number of independent parts, which are never divided.
+    unit : {"group", "frame", "image"}
+        What those parts are.
+    copies : int
+        Images that repeat another.
+    tested : int
+        Samples that were tested at least once.
+    """
+
+    images: int
+    samples: int
+    classes: dict[Any, int]
+    units: int
+    unit: str
+    copies: int
+    tested: int
+
+    @classmethod
+    def of(cls, test: Assessment) -> "DataSummary":
+        """Count what was sampled and tested."""
+        table, dataset = test.survey.table, test.survey.dataset
+        labels, counts = np.unique(table.target, return_counts=True)
+        images = len(np.unique(table.image))
+        return cls(
+            images,
+            samples=len(table),
+            classes=dict(zip(labels.tolist(), counts.tolist(), strict=True)),
+            units=len(np.unique(table.unit)),
+            unit="group" if dataset.groups else "frame" if len(table) > images else "image",
+            copies=images - len(np.unique(table.samples["digest"])),
+            tested=len(np.unique(np.concatenate([fold.test for fold in test.folds]))),
+        )
 
 
 @dataclass(frozen=True)
@@ -46,12 +89,6 @@ class Run:
         command = command_line(verb, dataset, settings | typed)
         given = {name: value for name, value in settings.items() if value is not None}
         return cls(dataset.source, given, command, dict(versions()), dataset.files)
-
-
-@cache
-def versions() -> dict[str, str]:
-    """Give the versions of everything that can change a result."""
-    return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
 
 
 def command_line(verb: str, dataset: Dataset, options: Mapping[str, Any]) -> str:

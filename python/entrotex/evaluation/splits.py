@@ -1,4 +1,9 @@
-"""Stratified, seeded splits that never put a group, a frame or a copy on both sides."""
+"""Stratified, seeded splits that never put a group, a frame or a copy on both sides.
+
+scikit-learn's StratifiedGroupKFold would serve only in part: it has no hold-out, and warns or
+refuses when a class has fewer samples than there are folds. Other folds would also void the cells
+that a half-finished study has stored.
+"""
 
 from dataclasses import dataclass
 from numbers import Real
@@ -8,9 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from entrotex.errors import DatasetError, ParameterError
-from entrotex.images.sampling import whole_number
-
-Indices = NDArray[np.intp]
+from entrotex.extraction.table import Indices
+from entrotex.measures.parameters import integer
 
 _OPTIONS = {
     "kfold": ("folds", "repeats"),
@@ -62,9 +66,8 @@ class Split:
         if self.method not in METHODS:
             raise ParameterError(f"split must be one of {', '.join(METHODS)}; got {self.method!r}")
         for name, least in (("folds", 2), ("repeats", 1), ("seed", 0)):
-            object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
-        if self.seed > MAX_SEED:
-            raise ParameterError(f"seed must be at most {MAX_SEED:,}; got {self.seed}")
+            object.__setattr__(self, name, integer(name, getattr(self, name), least))
+        integer("seed", self.seed, 0, MAX_SEED)
         if (fits := self.repeats * (self.folds if self.method == "kfold" else 1)) > MAX_FOLDS:
             raise ParameterError(f"folds x repeats must be at most {MAX_FOLDS:,}; got {fits:,}")
         share: object = self.test_size

@@ -1,4 +1,4 @@
-"""Images that a batch job passed over, and the file that lists them."""
+"""Images that could not be read or measured, and the file that lists them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,10 +7,7 @@ from typing import NamedTuple
 from entrotex._authorship import is_ours
 from entrotex._output import write_csv
 from entrotex.datasets.dataset import Dataset
-from entrotex.errors import EntrotexError
-from entrotex.extraction.measuring import Failure
-
-_HEADER = ("path", "cause")
+from entrotex.errors import EntrotexError, ImageError
 
 
 class FailedImage(NamedTuple):
@@ -20,28 +17,34 @@ class FailedImage(NamedTuple):
     cause: str
 
 
-def failed_images(failures: Sequence[Failure], dataset: Dataset) -> list[FailedImage]:
-    """Name each failure's image."""
-    return [_failed(dataset.name(failure.index), str(failure.error)) for failure in failures]
+class Failure(NamedTuple):
+    """What went wrong with the image at one place of a data set."""
+
+    image: int
+    cause: str
+    kind: type[EntrotexError] = ImageError
+
+    def named(self, dataset: Dataset) -> FailedImage:
+        """Give the image's name with the cause."""
+        cause = self.cause.encode(errors="backslashreplace").decode()  # like the name
+        return FailedImage(dataset.name(self.image), cause)
 
 
-def _failed(name: str, message: str) -> FailedImage:
-    message = message.encode(errors="backslashreplace").decode()  # like the name
-    absolute = Path(name).absolute()  # as a worker knows it
-    return FailedImage(name, message.removeprefix(f"{absolute}: ").removeprefix(f"{name}: "))
+def raise_failures(failures: Sequence[Failure], dataset: Dataset) -> None:
+    """Raise the error of the first failure, if there is any."""
+    if failures:
+        first = min(failures, key=lambda failure: failure.image)
+        opening = f"none of the {len(dataset)} images could be measured. The first: "
+        raise first.kind(
+            opening * (len(failures) == len(dataset) > 1) + ": ".join(first.named(dataset))
+        )
 
 
-def all_failed(failures: Sequence[Failure]) -> EntrotexError:
-    """Give the one error for a job in which no image could be measured."""
-    first = failures[0].error
-    if len(failures) == 1:
-        return first
-    return type(first)(f"none of the {len(failures)} images could be measured. The first: {first}")
-
-
-def record_failures(path: Path, failed: Sequence[FailedImage]) -> None:
+def record_failures(path: Path, failures: Sequence[Failure], dataset: Dataset) -> list[FailedImage]:
     """List the failures in a CSV file. If there are none, remove an earlier run's list."""
+    failed = [failure.named(dataset) for failure in sorted(failures, key=lambda each: each.image)]
     if failed:
-        write_csv(path, _HEADER, failed)
+        write_csv(path, FailedImage._fields, failed)
     elif path.is_file() and is_ours(path):
         path.unlink()
+    return failed

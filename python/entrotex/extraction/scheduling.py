@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from entrotex._threads import default_threads
 from entrotex.extraction.parallel import configured_workers, run_tasks
-from entrotex.images.sampling import whole_number
+from entrotex.measures.parameters import integer
 
 Result = TypeVar("Result")
 Remark = tuple[type[Warning], str]
@@ -51,7 +51,7 @@ def check_jobs(n_jobs: int | None) -> int | None:
         return None
     from joblib import cpu_count
 
-    return int(cpu_count() if n_jobs == -1 else min(whole_number("n_jobs", n_jobs), cpu_count()))
+    return int(cpu_count() if n_jobs == -1 else min(integer("n_jobs", n_jobs, 1), cpu_count()))
 
 
 def _here_then_on_workers(

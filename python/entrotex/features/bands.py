@@ -7,18 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from entrotex import _kernels
 from entrotex.measures.inputs import Array, Floats
 
 #: A ring of eight neighbours, in order round the centre.
 _RING = [(0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0)]
-#: The kind of each ring: how many neighbours are set if they form one arc, else 9.
-_RING_KINDS = np.array(
-    [
-        ring.bit_count() if (ring ^ (ring >> 1 | (ring & 1) << 7)).bit_count() <= 2 else 9
-        for ring in range(256)
-    ]
-)
-RING_KINDS = 10
 
 
 class Bands:
@@ -68,16 +61,9 @@ class Bands:
 
     def ring_shares(self) -> Floats:
         """The share of pixels with each kind of ring of neighbours that are at least as bright."""
-        centre = self._at(1, 1)
-        rings = np.zeros(centre.shape, np.uint8)
-        for place in _RING:
-            rings += rings
-            rings += self._at(*place) >= centre
-        inside = ~np.isnan(self.saddle + centre)
-        counts = [
-            np.bincount(ring[keep], minlength=256) for ring, keep in zip(rings, inside, strict=True)
-        ]
-        kinds = np.array(counts) @ np.eye(RING_KINDS, dtype=np.intp)[_RING_KINDS]
+        ring = [((row - 1) * self.scale, (column - 1) * self.scale) for row, column in _RING]
+        inside = ~np.isnan(self.saddle + self._at(1, 1), order="C")
+        kinds = _kernels.lbp_counts(self.smooth, ring, self.scale, inside)
         with np.errstate(invalid="ignore"):
             return kinds / kinds.sum(axis=1, keepdims=True)
 

@@ -1,12 +1,14 @@
 """What every feature shares: the transformer's methods, and named columns."""
 
+from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from entrotex.errors import ImageError
-from entrotex.features.batch import Batch, as_collection, batches, is_path
+from entrotex.features.inputs import as_collection, in_batches, is_path
+from entrotex.images.image import Batch
 from entrotex.measures.inputs import Array, Floats
 
 
@@ -23,7 +25,7 @@ class Column(NamedTuple):
 class ImageFeature(TransformerMixin, BaseEstimator):
     """A transformer from images to a table, which needs no fitting.
 
-    A subclass implements :meth:`columns` and :meth:`measure_batch`.
+    A subclass implements :meth:`columns` and :meth:`measure`.
     """
 
     #: Whether values depend on how bright the stored pixels are, so that a model must not be
@@ -34,8 +36,8 @@ class ImageFeature(TransformerMixin, BaseEstimator):
         """Describe the table's columns. They depend on the parameters alone."""
         raise NotImplementedError
 
-    def measure_batch(self, batch: Batch) -> Floats:
-        """Return one row for each image of a list of stacks."""
+    def measure(self, batches: list[Batch]) -> Floats:
+        """Return one row for each sample of each batch."""
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -56,15 +58,10 @@ class ImageFeature(TransformerMixin, BaseEstimator):
         -------
         (images, columns) array of float64
         """
-        return self.measure(X)
-
-    def measure(self, images: Any) -> Floats:
-        """Do what :meth:`transform` does, but return an array whatever ``set_output`` says."""
-        images = as_collection(images)
-        rows = []
-        for first, batch in batches(images):
+        images, rows = as_collection(X), []
+        for first, batches in in_batches(images):
             try:
-                rows.append(self.measure_batch(batch))
+                rows.append(self.measure(batches))
             except ImageError as error:
                 if error.index is None:
                     raise
@@ -94,9 +91,19 @@ def columns_of(transformer: Any) -> list[Column]:
     if hasattr(transformer, "get_feature_names_out"):
         names = [str(name) for name in transformer.get_feature_names_out()]
     else:
-        width = np.shape(transformer.transform([trial_image(64)]))[1]
+        width = np.shape(trial_table(transformer))[1]
         names = [f"{type(transformer).__name__.lower()}_{index}" for index in range(width)]
     return [Column(name, {}, None) for name in names]
+
+
+def trial_table(transformer: Any) -> Any:
+    """Transform a grey trial image or, if that gives no table, a colour one."""
+    grey = trial_image(64)
+    for image in (grey, np.dstack([grey, grey.T, grey[::-1]])):
+        with suppress(Exception):
+            if np.ndim(table := transformer.transform([image])) == 2:
+                return table
+    return transformer.transform([grey])  # for the transformer's own error
 
 
 def trial_image(side: int) -> Array:

@@ -3,11 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from typing import Any
 
 import numpy as np
+from scipy.ndimage import minimum_filter
 
 from entrotex import _kernels
 from entrotex.errors import ImageError
+from entrotex.features._docs import with_color_and_scales
 from entrotex.features.grid import Setting
 from entrotex.features.kernel import Grid
 from entrotex.features.per_image import PerImageFeature
@@ -22,9 +26,26 @@ class _Baseline(PerImageFeature):
     color: Grid[str] = "grey"
     scales: check.Scales = None
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.__doc__ = cls.__doc__ and with_color_and_scales(cls.__doc__)
+
+    def coarsen(self, image: Array, scale: int) -> Array:
+        """Average blocks within each slice, as if the slices lay one below another."""
+        *slices, height, width = image.shape
+        rows = height // scale * scale
+        if slices and not rows:
+            raise ImageError(f"slices of {height}×{width} are too small for scale {scale}")
+        sheet = image[:, :rows].reshape(-1, width) if slices else image
+        return super().coarsen(sheet, scale).reshape(*slices, height // scale, -1)
+
 
 class Intensity(_Baseline):
     """Mean and standard deviation of the brightness, with uint8 and uint16 scaled to 0..1.
+
+    Parameters
+    ----------
+    {color_and_scales}
 
     Examples
     --------
@@ -48,9 +69,10 @@ class Intensity(_Baseline):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class LBP(_Baseline):
-    """Histogram of rotation-invariant uniform local binary patterns, from scikit-image.
+    """Histogram of rotation-invariant uniform local binary patterns, as scikit-image's.
 
-    Only pixels whose whole neighbourhood is inside the image and the mask are counted.
+    Column k is the share of pixels whose neighbours that are at least as bright form one arc of k.
+    A pixel counts if its whole neighbourhood is inside the region. A volume's slices are pooled.
 
     Parameters
     ----------
@@ -58,6 +80,12 @@ class LBP(_Baseline):
         The neighbours on the circle. There are ``points + 2`` columns.
     radius : float
         The circle's radius, in pixels.
+    {color_and_scales}
+
+    Examples
+    --------
+    >>> LBP(points=4).transform([[[0, 9, 0], [1, 5, 9], [0, 1, 0]]])  # an arc of two
+    array([[0., 0., 1., 0., 0., 0.]])
     """
 
     prefix = "lbp"
@@ -72,15 +100,17 @@ class LBP(_Baseline):
         return [*map(str, range(points + 1)), "other"]
 
     def describe(self, image: Array, white: float, setting: Setting) -> Floats:
-        from scipy.ndimage import minimum_filter
-        from skimage.feature import local_binary_pattern
-
-        points, reach = int(setting["points"]), math.ceil(setting["radius"])
-        counted = minimum_filter(~np.ma.getmaskarray(image), 2 * reach + 1, mode="constant")
+        radius, reach = setting["radius"], math.ceil(setting["radius"])
+        angles = 2 * np.pi * np.arange(setting["points"]) / setting["points"]
+        # Rounded as in scikit-image, so that a neighbour on an axis is exactly a pixel.
+        ring = np.round([-radius * np.sin(angles), radius * np.cos(angles)], 5)
+        counted = ~np.ma.getmaskarray(image).reshape(-1, *image.shape[-2:])
+        if not counted.all():
+            counted = minimum_filter(counted, 2 * reach + 1, axes=(1, 2))
+        counted = counted[:, reach:-reach, reach:-reach].copy()
         if not counted.any():
-            raise ImageError(f"no pixel has its neighbours at radius {setting['radius']} inside")
-        codes = local_binary_pattern(_levels(image), points, setting["radius"], "uniform")
-        counts = np.bincount(codes[counted].astype(np.intp), minlength=points + 2)
+            raise ImageError(f"no pixel has its neighbours at radius {radius} inside")
+        counts = _kernels.lbp_counts(_levels(image), [*map(tuple, ring.T)], reach, counted).sum(0)
         return counts / counts.sum()
 
 
@@ -88,7 +118,8 @@ class LBP(_Baseline):
 class GLCM(_Baseline):
     """Haralick's properties of the grey-level co-occurrence matrix, from scikit-image.
 
-    Each has its mean and its range over four directions.
+    Contrast, dissimilarity, homogeneity, energy, correlation and entropy each have their mean and
+    their range over four directions. A volume's slices are pooled into one matrix a direction.
 
     Parameters
     ----------
@@ -96,6 +127,12 @@ class GLCM(_Baseline):
         The pixels between the two of a pair.
     levels : int
         The grey levels, which span the image's own range.
+    {color_and_scales}
+
+    Examples
+    --------
+    >>> GLCM(levels=2).transform([[[0, 1], [1, 0]]])[0, :2]  # contrast, and its range
+    array([0.5, 1. ])
     """
 
     prefix = "glcm"
@@ -113,11 +150,13 @@ class GLCM(_Baseline):
         from skimage.feature import graycomatrix, graycoprops
 
         levels, distance, fine = int(setting["levels"]), setting["distance"], _levels(image)
+        fine = fine.astype(np.int64)
         grey = np.minimum(fine * levels // max(fine.max(), 1), levels - 1).astype(np.uint8)
         # Pixels outside take a level of their own, whose row and column are then dropped.
-        grey[np.ma.getmaskarray(image)] = levels
+        grey[np.ma.getmaskarray(image).reshape(grey.shape)] = levels
         angles = np.arange(4) * np.pi / 4
-        counts = graycomatrix(grey, [distance], angles, levels + 1, symmetric=True)[:-1, :-1]
+        each = (graycomatrix(part, [distance], angles, levels + 1, symmetric=True) for part in grey)
+        counts = reduce(np.add, each)[:-1, :-1]
         if not counts.any(axis=(0, 1)).all():
             raise ImageError(f"in some direction no two pixels at distance {distance} are inside")
         values = np.vstack([graycoprops(counts, name) for name in _GLCM_PROPERTIES])
@@ -128,8 +167,10 @@ def _inside(image: Array) -> Array:
     return np.ma.compressed(image) if np.ma.isMaskedArray(image) else image.ravel()
 
 
-def _levels(image: Array) -> Array:
-    """Return whole levels from zero, the same however the picture is stored; zero outside."""
-    levels = np.zeros(image.shape, np.int64)
-    levels[~np.ma.getmaskarray(image)] = _kernels.levels(_inside(image).astype(np.float64))
-    return levels
+def _levels(image: Array) -> Floats:
+    """Return (slices, H, W) whole levels from zero, the same for any storage; zero outside."""
+    levels = inside = _kernels.levels(_inside(image).astype(np.float64))
+    if np.ma.is_masked(image):
+        levels = np.zeros(image.shape)
+        levels[~np.ma.getmaskarray(image)] = inside
+    return levels.reshape(-1, *image.shape[-2:])

@@ -1,37 +1,29 @@
 """The tile descriptor as a feature."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from entrotex._threads import resolve_threads
+from entrotex.errors import ImageError
+from entrotex.features._grids import expand
 from entrotex.features.base import Column, ImageFeature
-from entrotex.features.batch import Batch
 from entrotex.features.kernel import Grid
-from entrotex.images.colour import CHANNEL_NAMES, stack_channels
+from entrotex.images.colour import CHANNEL_NAMES, split_channels
+from entrotex.images.image import Batch
 from entrotex.measures import parameters as check
 from entrotex.measures.descriptor import Antecedent, Subset, antecedents, as_wavelet, describe
 from entrotex.measures.inputs import Array, Floats
-
-_MAX_CHOICES = 128
-
-
-class _Pass(NamedTuple):
-    """One call of the kernel."""
-
-    color: str
-    wavelet: Any
-    wanted: list[Antecedent]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class TileDescriptor(ImageFeature):
     """Moments, edge densities and Rényi quantities of each channel, its wavelet bands and gradient.
 
-    These are the 99 antecedents of paper B, in the order of its Table 1, or 33 in grey. A list
-    for `color` or `wavelet`, or of subsets, gives the columns of every combination, each once.
+    These are the 99 values, or 33 in grey, of Table 1 in "Application of Structural Entropy and
+    Spatial Filling Factor in Colonoscopy Image Classification". A list for `color` or `wavelet`,
+    or of subsets, gives the columns of every combination, each once. A volume is refused.
 
     Parameters
     ----------
@@ -59,50 +51,45 @@ class TileDescriptor(ImageFeature):
     n_threads: int | None = None
 
     def columns(self) -> list[Column]:
-        return list(self._plan()[1].values())
+        return self._plan()[0]
 
-    def measure_batch(self, batch: Batch) -> Floats:
-        threads = resolve_threads(self.n_threads)
-        return np.hstack(
-            [
-                describe([_input(stack, color) for stack in batch], color, wavelet, wanted, threads)
-                for color, wavelet, wanted in self._plan()[0]
-            ]
-        )
+    def measure(self, batches: list[Batch]) -> Floats:
+        threads, blocks = resolve_threads(self.n_threads), []
+        for (color, _), (wavelet, wanted) in self._plan()[1].items():
+            stacks = [_input(batch, color) for batch in batches]
+            blocks.append(describe(stacks, color, wavelet, wanted, threads))
+        return np.hstack(blocks)
 
-    def _plan(self) -> tuple[list[_Pass], dict[str, Column]]:
-        numbers = check.is_sequence(self.subset) and not any(
-            isinstance(each, str) or check.is_sequence(each) for each in check.plain(self.subset)
+    def _plan(self) -> tuple[list[Column], dict[tuple[str, str], tuple[Any, list[Antecedent]]]]:
+        """Give the columns, and what one call of the kernel takes for each colour and wavelet."""
+        # A list of numbers is one subset, and any other list is a grid of them.
+        is_grid = check.is_sequence(self.subset) and any(
+            isinstance(each, str) or check.is_sequence(each)
+            for each in self.subset[:100]  # type: ignore[index]
         )
-        subsets: Sequence[Any] = [self.subset] if numbers else _choices("subset", self.subset)
-        wavelets = [as_wavelet(wavelet) for wavelet in _choices("wavelet", self.wavelet)]
-        passes, columns = [], dict[str, Column]()
-        for color in _choices("color", self.color):
-            channels = CHANNEL_NAMES[check.choice("color", color, CHANNEL_NAMES)]
-            chosen = [a for subset in subsets for a in antecedents(subset, len(channels))]
-            for wavelet in wavelets:
-                given = {"color": color, "wavelet": wavelet.name}
-                setting = {key: given[key] for key in given if self._is_shown(key)}
-                named = {a.name(channels, wavelet.name): a for a in chosen}
-                new = {name: a for name, a in named.items() if name not in columns}
-                columns |= {name: Column(name, setting, None) for name in new}
-                passes.append(_Pass(color, wavelet, list(new.values())))
-        return passes, columns
+        subsets = self.subset if is_grid else [self.subset]
+        columns, calls = {}, dict[tuple[str, str], tuple[Any, list[Antecedent]]]()
+        for each in expand({"color": self.color, "wavelet": self.wavelet, "subset": subsets}, {}):
+            color, wavelet = check.choice("color", each["color"], CHANNEL_NAMES), each["wavelet"]
+            wavelet, channels = as_wavelet(wavelet), CHANNEL_NAMES[color]
+            given = {"color": color, "wavelet": wavelet.name}
+            setting = {key: given[key] for key in given if self._is_shown(key)}
+            for value in antecedents(each["subset"], len(channels)):
+                if (name := value.name(channels, wavelet.name)) not in columns:
+                    columns[name] = Column(name, setting, None)
+                    calls.setdefault((color, wavelet.name), (wavelet, []))[1].append(value)
+        return list(columns.values()), calls
 
     def _is_shown(self, parameter: str) -> bool:
         value = getattr(self, parameter)
         return not (isinstance(value, str) and value == getattr(TileDescriptor, parameter))
 
 
-def _choices(name: str, value: Any) -> Sequence[Any]:
-    if not check.is_sequence(value):
-        return [value]
-    if not 0 < len(value) <= _MAX_CHOICES:
-        raise check.refuse(name, value, f"a value or a list of 1 to {_MAX_CHOICES} values")
-    return list(check.plain(value))
-
-
-def _input(stack: Array, color: str) -> Array:
+def _input(batch: Batch, color: str) -> tuple[Array, int]:
     """Take the luma here; the kernel splits colour itself, since that is hot for small tiles."""
-    to_grey = color == "grey" and stack.ndim == 4
-    return stack_channels(stack, "grey", unit=True)[0] if to_grey else stack
+    if len(batch.shape) > 2:
+        raise ImageError("tile_descriptor measures pictures, not volumes; give it the slices")
+    if batch.channel_axis and color == "grey":
+        luma = split_channels(batch, "grey")[0].pixels
+        return luma / np.float64(np.nan_to_num(batch.white, nan=1)), 1
+    return batch.pixels, 3 if batch.channel_axis else 1

@@ -2,20 +2,20 @@
 
 import inspect
 import itertools
-import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
 from entrotex.errors import ParameterError
+from entrotex.features._grids import expand, is_grid
 from entrotex.features.base import Column, ImageFeature
-from entrotex.features.batch import Batch
-from entrotex.images.colour import CHANNEL_NAMES, stack_channels
+from entrotex.images.colour import CHANNEL_NAMES, split_channels
+from entrotex.images.image import Batch
 from entrotex.measures import parameters as check
-from entrotex.measures.inputs import Floats, white_of
+from entrotex.measures.inputs import Floats
 
-MAX_SETTINGS = 4096
 MAX_COLUMNS = 100_000
 
 Setting = dict[str, Any]
@@ -30,17 +30,17 @@ class GridFeature(ImageFeature):
 
     #: What the names of the columns start with.
     prefix: ClassVar[str]
-    #: Parameters that are sequences by nature. A list of sequences makes a grid of one.
-    sequence_params: ClassVar[frozenset[str]] = frozenset({"shape"})
+    #: Parameters that are sequences by nature, though their defaults are not.
+    sequence_params: ClassVar[tuple[str, ...]] = ()
 
     def parts(self, setting: Setting) -> Sequence[str]:
         """Check one setting and name the values that it gives; one value needs no name."""
         raise NotImplementedError
 
     def measure_channel(
-        self, planes: Batch, whites: list[float], settings: list[Setting], scales: list[int]
+        self, batches: list[Batch], settings: list[Setting], scales: list[int]
     ) -> Floats:
-        """Return one channel's columns for grey stacks, each with its value of white."""
+        """Return one channel's columns for grey batches."""
         raise NotImplementedError
 
     def columns(self) -> list[Column]:
@@ -65,13 +65,12 @@ class GridFeature(ImageFeature):
                     columns.append(Column("_".join(word for word in words if word), own, scale))
         return columns
 
-    def measure_batch(self, batch: Batch) -> Floats:
+    def measure(self, batches: list[Batch]) -> Floats:
         colors, settings, scales = self._grid()
         blocks = []
         for color in colors:
-            whites = [1.0 if color == "hsv" else white_of(stack) for stack in batch]
-            for planes in zip(*(stack_channels(stack, color) for stack in batch), strict=True):
-                blocks.append(self.measure_channel(list(planes), whites, settings, scales))
+            for channel in zip(*(split_channels(batch, color) for batch in batches), strict=True):
+                blocks.append(self.measure_channel(list(channel), settings, scales))
         return np.hstack(blocks)
 
     def _grid(self) -> tuple[list[str], list[Setting], list[int]]:
@@ -80,41 +79,36 @@ class GridFeature(ImageFeature):
         params = {key: given[key] for key in self._defaults() | given}
         scales = check.scale_list(params.pop("scales"))
         params.pop("n_threads", None)
-        axes = {key: self._axis(key, value) for key, value in params.items()}
-        colors = [check.choice("color", color, CHANNEL_NAMES) for color in axes.pop("color")]
-        count = math.prod(map(len, axes.values()))
-        if count > MAX_SETTINGS:
-            raise ParameterError(f"the grid has {count:,} settings; the limit is {MAX_SETTINGS:,}")
-        values = itertools.product(*axes.values())
-        return colors, [dict(zip(axes, each, strict=True)) for each in values], scales
+        colors = [
+            check.choice("color", each["color"], CHANNEL_NAMES)
+            for each in self._expand({"color": params.pop("color")})
+        ]
+        return colors, self._expand(params), scales
 
-    def _is_grid(self, key: str, value: Any) -> bool:
-        if key in self.sequence_params and check.is_sequence(value):
-            nested = len(value) > 0 and all(map(check.is_sequence, value))
-            default = self._defaults().get(key, ())
-            return nested and not (check.is_sequence(default) and np.ndim(default) > 1)
-        return check.is_sequence(value)
+    def _expand(self, params: dict[str, Any]) -> list[Setting]:
+        kinds = self._kinds()
+        settings = expand(params, kinds)
+        for key, value in params.items():
+            if is_grid(value, kinds.get(key)) and len(set(map(_text, value))) < len(value):
+                raise check.refuse(key, value, "a list of different values")
+        return settings
 
-    def _axis(self, key: str, value: Any) -> list[Any]:
-        if not self._is_grid(key, value):
-            return [check.plain(value) if isinstance(value, np.generic) else value]
-        if not 0 < len(value) <= MAX_SETTINGS:
-            raise check.refuse(key, value, f"a value or a list of 1 to {MAX_SETTINGS:,} values")
-        values = [check.plain(each) for each in value]
-        if len({_text(each) for each in values}) < len(values):
-            raise check.refuse(key, value, "a list of different values")
-        return values
+    def _kinds(self) -> dict[str, Any]:
+        return self._defaults() | dict.fromkeys(self.sequence_params, ())
 
-    def _defaults(self) -> dict[str, Any]:
-        return {key: p.default for key, p in inspect.signature(type(self)).parameters.items()}
+    @classmethod
+    @cache
+    def _defaults(cls) -> dict[str, Any]:
+        parameters = inspect.signature(cls).parameters.values()
+        return {p.name: p.default for p in parameters if p.kind is not p.VAR_KEYWORD}
 
     def _shown(self, params: dict[str, Any]) -> set[str]:
-        defaults = self._defaults()
+        defaults, kinds = self._defaults(), self._kinds()
         return {
             key
             for key, value in params.items()
             if key not in defaults
-            or self._is_grid(key, value)
+            or is_grid(value, kinds[key])
             or _text(value) != _text(defaults[key])
         }
 

@@ -1,12 +1,14 @@
 """Features whose whole grid goes to the kernels in one call."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar, dataclass_transform
 
 from entrotex._threads import resolve_threads
-from entrotex.features.batch import Batch
+from entrotex.features._docs import compose
 from entrotex.features.grid import GridFeature, Setting
+from entrotex.images.image import Batch
 from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Floats, Stack
 from entrotex.measures.job import Job, Options, Probe
@@ -16,9 +18,25 @@ _Value = TypeVar("_Value")
 Grid: TypeAlias = _Value | Sequence[_Value]
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class KernelFeature(GridFeature):
-    """The parameters that all measures share. A subclass implements :meth:`probe`."""
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class _Declared(GridFeature):
+    """Makes a subclass's annotated attributes its parameters."""
+
+    #: Checks one setting, and turns it into a request to the kernels.
+    request: ClassVar[Callable[..., Probe]]
+
+    def __init_subclass__(cls, function: Any = None, request: Any = None, **rest: Any) -> None:
+        """Take the name and the docstring from `function`, which measures one image."""
+        super().__init_subclass__(**rest)
+        if inspect.get_annotations(cls):
+            dataclass(cls, kw_only=True, repr=False, eq=False)
+        if function:
+            cls.prefix, cls.request = function.__name__, staticmethod(request)
+            cls.__doc__ = compose(cls, function)
+
+
+class KernelFeature(_Declared):
+    """The parameters that all measures share."""
 
     color: Grid[str] = "grey"
     scales: check.Scales = None
@@ -26,33 +44,31 @@ class KernelFeature(GridFeature):
     n_threads: int | None = None
 
     def probe(self, setting: Setting) -> Probe:
-        """Check one setting, and turn it into a request to the kernels."""
-        raise NotImplementedError
+        return type(self).request(**setting)
 
     def parts(self, setting: Setting) -> Sequence[str]:
         self.probe(setting)
         return [""]
 
     def measure_channel(
-        self, planes: Batch, whites: list[float], settings: list[Setting], scales: list[int]
+        self, batches: list[Batch], settings: list[Setting], scales: list[int]
     ) -> Floats:
         job = Job([self.probe(setting) for setting in settings], scales)
-        stacks = list(map(Stack.of, planes, whites))
+        stacks = [Stack.of(batch.pixels, batch.white) for batch in batches]
         values = job.run(stacks, resolve_threads(self.n_threads))[..., 0]
         return values.transpose(0, 2, 1).reshape(len(values), -1)
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class TemplateFeature(KernelFeature):
     """The parameters of a measure of templates."""
+
+    sequence_params = ("shape",)
 
     m: Grid[int] = 2
     shape: Grid[Sequence[int]] | None = None
     delay: Grid[int] = 1
 
-    @staticmethod
-    def split(setting: Setting) -> tuple[check.Template, Options, Setting]:
-        """Split a setting into its template, its options and the measure's own parameters."""
+    def probe(self, setting: Setting) -> Probe:
         own = dict(setting)
         template = check.template(own.pop("m"), own.pop("shape"), own.pop("delay"))
         options = Options.checked(
@@ -61,4 +77,4 @@ class TemplateFeature(KernelFeature):
             own.pop("precision", None),
             own.pop("seed", 0),
         )
-        return template, options, own
+        return type(self).request(template, options, **own)

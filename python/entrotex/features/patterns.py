@@ -1,68 +1,43 @@
-"""The pattern entropies as transformers. Each takes its function's parameters, and ``color``."""
+"""The pattern entropies as transformers."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from functools import partial
 
-from entrotex.features.grid import Setting
 from entrotex.features.kernel import Grid, TemplateFeature
-from entrotex.measures import probes
-from entrotex.measures.job import Probe
+from entrotex.measures import patterns, probes
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class DispersionEntropy(TemplateFeature):
-    """Dispersion entropy: the entropy of the patterns that pixels' classes form.
-
-    See :func:`entrotex.dispersion_entropy`.
-    """
-
-    prefix = "dispersion_entropy"
-    _reverse: ClassVar[bool] = False
+class DispersionEntropy(
+    TemplateFeature, function=patterns.dispersion_entropy, request=probes.dispersion
+):
+    """Dispersion entropy: the entropy of the patterns that pixels' classes form."""
 
     c: Grid[int] = 5
     mapping: Grid[str] = "ncdf"
     normalized: Grid[bool] = False
     renormalize: Grid[bool] = False
 
-    def probe(self, setting: Setting) -> Probe:
-        template, options, own = self.split(setting)
-        return probes.dispersion(template, options, reverse=self._reverse, **own)
 
+class ReverseDispersionEntropy(
+    DispersionEntropy,
+    function=patterns.reverse_dispersion_entropy,
+    request=partial(probes.dispersion, reverse=True),
+):
+    """Reverse dispersion entropy: how far the patterns of pixels' classes are from white noise.
 
-class ReverseDispersionEntropy(DispersionEntropy):
-    """Reverse dispersion entropy: how far those patterns are from white noise.
-
-    See :func:`entrotex.reverse_dispersion_entropy`.
+    normalized : bool
+        Divide by the greatest possible value, 1 − 1/K.
     """
 
-    prefix = "reverse_dispersion_entropy"
-    _reverse = True
 
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class PermutationEntropy(TemplateFeature):
-    """Permutation entropy: the entropy of the orders that a window's pixels come in.
-
-    See :func:`entrotex.permutation_entropy`.
-    """
-
-    prefix = "permutation_entropy"
+class PermutationEntropy(
+    TemplateFeature, function=patterns.permutation_entropy, request=probes.permutation
+):
+    """Permutation entropy: the entropy of the orders that a window's pixels come in."""
 
     normalized: Grid[bool] = True
 
-    def probe(self, setting: Setting) -> Probe:
-        template, options, own = self.split(setting)
-        return probes.permutation(template, options, **own)
 
-
-class StatisticalComplexity(TemplateFeature):
-    """Statistical complexity: structure in those orders that is neither order nor noise.
-
-    See :func:`entrotex.statistical_complexity`.
-    """
-
-    prefix = "statistical_complexity"
-
-    def probe(self, setting: Setting) -> Probe:
-        template, options, _ = self.split(setting)
-        return probes.complexity(template, options)
+class StatisticalComplexity(
+    TemplateFeature, function=patterns.statistical_complexity, request=probes.complexity
+):
+    """Statistical complexity: structure in the orders of pixels that is neither order nor noise."""

@@ -1,14 +1,15 @@
 """Features that are written in Python for one grey image at a time."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import ClassVar
 
 import numpy as np
 
 from entrotex._threads import default_threads
 from entrotex.errors import ImageError
-from entrotex.features.batch import Batch, each_image
 from entrotex.features.grid import GridFeature, Setting
+from entrotex.images.image import Batch
 from entrotex.measures.coarse import coarse_grain
 from entrotex.measures.inputs import Array, Floats, check_measurable
 
@@ -26,16 +27,20 @@ class PerImageFeature(GridFeature):
         """
         raise NotImplementedError
 
+    def coarsen(self, image: Array, scale: int) -> Array:
+        """Average a grey image over blocks."""
+        return coarse_grain(image, scale)
+
     def measure_channel(
-        self, planes: Batch, whites: list[float], settings: list[Setting], scales: list[int]
+        self, batches: list[Batch], settings: list[Setting], scales: list[int]
     ) -> Floats:
         for setting in settings:
             self.parts(setting)
-        whites = np.repeat(whites, [len(stack) for stack in planes]).tolist()
+        whites = [batch.white for batch in batches for _ in range(len(batch))]
 
         def row(index: int, image: Array) -> Floats:
             try:
-                grains = [image if scale == 1 else coarse_grain(image, scale) for scale in scales]
+                grains = [image if scale == 1 else self.coarsen(image, scale) for scale in scales]
                 for grain in grains:
                     check_measurable(grain)
                 return np.hstack(
@@ -44,7 +49,7 @@ class PerImageFeature(GridFeature):
             except ImageError as error:
                 raise ImageError(error.reason, index) from None
 
-        work = range(len(whites)), each_image(planes)
+        work = range(len(whites)), chain(*batches)
         if not self.threaded or len(whites) == 1:
             return np.vstack(list(map(row, *work)))
         with ThreadPoolExecutor(default_threads()) as pool:

@@ -1,47 +1,23 @@
-"""The Rényi quantities as transformers. Each takes its function's parameters, and ``color``."""
+"""The Rényi quantities as transformers."""
 
-from dataclasses import dataclass
+from functools import partial
 
-from entrotex.features.grid import Setting
 from entrotex.features.kernel import Grid, KernelFeature
-from entrotex.measures import probes
-from entrotex.measures.job import Probe
+from entrotex.measures import probes, renyi
+
+_STRUCTURAL = partial(probes.renyi_quantity, quantity="structural")
+_FILLING = partial(probes.renyi_quantity, quantity="filling")
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class RenyiEntropy(KernelFeature):
-    """Rényi entropy of the image taken as a distribution of brightness.
-
-    See :func:`entrotex.renyi_entropy`.
-    """
-
-    prefix = "renyi_entropy"
+class RenyiEntropy(KernelFeature, function=renyi.renyi_entropy, request=probes.renyi):
+    """Rényi entropy of the image taken as a distribution of brightness."""
 
     order: Grid[float] = 2
 
-    def probe(self, setting: Setting) -> Probe:
-        return probes.renyi(setting["composite"], order=setting["order"])
+
+class StructuralEntropy(KernelFeature, function=renyi.structural_entropy, request=_STRUCTURAL):
+    """Structural entropy, from the Rényi entropies Sₖ of the distribution of brightness."""
 
 
-class StructuralEntropy(KernelFeature):
-    """Structural entropy: the shape of the bright areas' profile.
-
-    See :func:`entrotex.structural_entropy`.
-    """
-
-    prefix = "structural_entropy"
-
-    def probe(self, setting: Setting) -> Probe:
-        return probes.renyi_quantity(setting["composite"], "structural")
-
-
-class LogFillingFactor(KernelFeature):
-    """Logarithm of the share of the image that its brightness fills.
-
-    See :func:`entrotex.log_filling_factor`.
-    """
-
-    prefix = "log_filling_factor"
-
-    def probe(self, setting: Setting) -> Probe:
-        return probes.renyi_quantity(setting["composite"], "filling")
+class LogFillingFactor(KernelFeature, function=renyi.log_filling_factor, request=_FILLING):
+    """Log filling factor, from the Rényi entropies Sₖ of the distribution of brightness."""

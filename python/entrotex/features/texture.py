@@ -14,8 +14,8 @@ from entrotex._threads import resolve_threads
 from entrotex.errors import EntrotexWarning, ImageError
 from entrotex.features.bands import Bands, centred, mean, ratio
 from entrotex.features.base import Column, ImageFeature
-from entrotex.features.batch import Batch, each_image
-from entrotex.images.colour import CHANNEL_NAMES, stack_channels
+from entrotex.images.colour import CHANNEL_NAMES, split_channels
+from entrotex.images.image import Batch
 from entrotex.measures import parameters as check
 from entrotex.measures import probes
 from entrotex.measures.inputs import Array, Floats, Stack, check_measurable
@@ -60,14 +60,14 @@ class Texture(ImageFeature):
     def columns(self) -> list[Column]:
         return [Column(name, {}, None) for name in _names(*self._checked())]
 
-    def measure_batch(self, batch: Batch) -> Floats:
+    def measure(self, batches: list[Batch]) -> Floats:
         options, threads = self._checked(), resolve_threads(self.n_threads)
-        for index, image in enumerate(each_image(batch)):
+        for index, image in enumerate(chain(*batches)):
             try:
                 check_measurable(image)
             except ImageError as error:
                 raise ImageError(error.reason, index) from None
-        parts = [list(_parts(image)) for image in each_image(batch)]
+        parts = [list(_parts(image)) for image in chain(*batches)]
         pieces = list(_pieces(chain.from_iterable(parts)))
 
         def measure(piece: list[Array]) -> Floats:
@@ -140,19 +140,24 @@ def _levels(image: Array) -> Floats:
     return levels
 
 
+def _channels(levels: Floats, color: str) -> list[Floats]:
+    batch = Batch(levels, -1 if levels.ndim == 4 else None, 1.0)
+    return [channel.pixels for channel in split_channels(batch, color)]
+
+
 def _describe(levels: Floats, color: str, entropy_only: bool, threads: int) -> _Named:
-    channels = stack_channels(levels, "rgb")
+    channels = _channels(levels, "rgb")
     red, green, blue = channels
     luma = levels
     if levels.ndim == 4:
-        luma = np.array([_levels(image) for image in stack_channels(levels, "grey")[0]])
+        luma = np.array([_levels(image) for image in _channels(levels, "grey")[0]])
     yield from _of_plane(luma, ("smooth", "gradient", "laplacian", "saddle"), entropy_only, threads)
     yield from _fuzzy_entropies(luma, threads)
     if color == "grey":
         return
     planes = {"red-green": red - green, "yellow-blue": red + green - 2 * blue}
     if color == "hsv":
-        hue, saturation, _ = stack_channels(levels, "hsv")
+        hue, saturation, _ = _channels(levels, "hsv")
         planes = {"hue": hue + 0 * red, "saturation": saturation + 0 * red}
     for plane_name, plane in planes.items():
         for name, values in _of_plane(plane, ("smooth",), entropy_only, threads):

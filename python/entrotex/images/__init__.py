@@ -1,1 +1,6 @@
-"""Reading images, masks and data sets, and cutting images into samples."""
+"""`Image`, and what is done to one without any file: colour, crops and tiles."""
+
+from entrotex.images.image import Batch, Image
+from entrotex.images.sampling import Sampling
+
+__all__ = ["Batch", "Image", "Sampling"]

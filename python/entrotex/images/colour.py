@@ -1,9 +1,12 @@
 """Splitting images into the grey channels that are measured."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from entrotex import _kernels
-from entrotex.measures.inputs import Array, Floats, white_of
+from entrotex.images.image import Batch, Image
+from entrotex.measures.inputs import Array
 from entrotex.measures.parameters import choice
 
 CHANNEL_NAMES = {"grey": ("grey",), "rgb": ("R", "G", "B"), "hsv": ("H", "S", "V")}
@@ -12,49 +15,42 @@ CHANNEL_NAMES = {"grey": ("grey",), "rgb": ("R", "G", "B"), "hsv": ("H", "S", "V
 _LUMA = (299, 587, 114)
 
 
-def is_colour(image: Array) -> bool:
-    """Tell whether an (H, W) or (H, W, 3) image has a pixel that is not grey."""
-    return image.ndim == 3 and not _is_grey(np.ma.getdata(image))
+def is_colour(image: Image) -> bool:
+    """Tell whether an image has a pixel that is not grey."""
+    return image.channel_axis is not None and not is_grey(image.pixels)
 
 
-def to_unit(image: Array) -> Floats:
-    """Return uint8 and uint16 scaled to 0..1, and other types as they are, in float64."""
-    return np.true_divide(image, _unit_divisor(image), dtype=np.float64)
+def split_channels(batch: Batch, color: str) -> list[Batch]:
+    """Give one grey batch for each channel of `color`. Regions carry over.
 
-
-def stack_channels(stack: Array, color: str, *, unit: bool = False) -> list[Array]:
-    """Split an (n, H, W) or (n, H, W, 3) stack into one (n, H, W) stack a channel.
-
-    Luma, red, green and blue stay on the scale of the stored values unless `unit` asks for that of
-    :func:`to_unit`. Hue, saturation and value are always on that scale. Masks carry over.
+    Luma, red, green and blue stay on the scale of the stored values. Hue, saturation and value
+    are in 0..1 for uint8 and uint16. A negative channel counts as zero in hue and saturation.
     """
-    color = choice("color", color, CHANNEL_NAMES)
-    pixels = np.ma.filled(stack, 0)
-    if color == "hsv":
-        planes = _hsv(pixels)
+    pixels, white = np.ma.filled(batch.pixels, 0), batch.white
+    planes: list[Array]
+    if choice("color", color, CHANNEL_NAMES) == "hsv":
+        full_scale, white = 1.0 if np.isnan(white) else white, 1.0
+        flat = [np.zeros(pixels.shape)] * 2 + [pixels] if batch.channel_axis is None else None
+        *planes, value = flat or _hsv(pixels)
+        planes.append(np.true_divide(value, full_scale, dtype=np.float64))
+    elif batch.channel_axis is None:
+        return [batch] * len(CHANNEL_NAMES[color])
     else:
-        planes = [_luma(pixels)] if color == "grey" else _rgb(pixels)
-        if unit:
-            planes = [np.true_divide(p, _unit_divisor(pixels), dtype=np.float64) for p in planes]
-    outside = np.ma.getmask(stack)
-    if outside is np.ma.nomask:
-        return planes
-    return [np.ma.array(p, mask=outside.any(-1) if stack.ndim == 4 else outside) for p in planes]
+        planes = [_luma(pixels)] if color == "grey" else list(np.moveaxis(pixels, -1, 0))
+    if np.ma.getmask(batch.pixels) is not np.ma.nomask:
+        hidden = np.ma.getmaskarray(batch.pixels)
+        outside = hidden.any(-1) if batch.channel_axis else hidden
+        planes = [np.ma.array(plane, mask=outside) for plane in planes]
+    return [replace(batch, pixels=plane, channel_axis=None, white=white) for plane in planes]
 
 
-def _unit_divisor(image: Array) -> float:
-    white = white_of(image)
-    return 1.0 if np.isnan(white) else white
-
-
-def _is_grey(pixels: Array) -> bool:
-    # One row settles it for nearly every colour image.
-    parts = (pixels[..., pixels.shape[-3] // 2, :, :], pixels)
-    return all((p[..., 0] == p[..., 1]).all() and (p[..., 1] == p[..., 2]).all() for p in parts)
-
-
-def _rgb(pixels: Array) -> list[Array]:
-    return [pixels] * 3 if pixels.ndim == 3 else list(np.moveaxis(pixels, -1, 0))
+def is_grey(pixels: Array) -> bool:
+    """Tell whether a picture has no channels, or three equal ones along its last axis."""
+    return pixels.ndim == 2 or all(
+        np.array_equal(rows[..., 0], rows[..., channel], equal_nan=pixels.dtype.kind == "f")
+        for rows in (pixels[..., ::16, :, :], pixels)  # a few rows settle it for most pictures
+        for channel in (1, 2)
+    )
 
 
 def _levels(pixels: Array) -> tuple[Array, Array | float]:
@@ -64,42 +60,25 @@ def _levels(pixels: Array) -> tuple[Array, Array | float]:
     """
     if pixels.dtype.kind != "f":
         return pixels, 1.0
-    levels, steps = pixels.astype(np.float64, order="C"), np.ones((len(pixels), 1, 1))
-    for image, step in zip(levels, steps, strict=True):
+    levels, steps = pixels.astype(np.float64, order="C"), np.ones(len(pixels))
+    for place, image in enumerate(levels):
         finite = np.isfinite(image)
         if found := _kernels.whole_levels(image[finite]):
-            image[finite], step[...] = found
-    return levels, steps
+            image[finite], steps[place] = found
+    return levels, steps.reshape(-1, *[1] * (pixels.ndim - 2))
 
 
 def _luma(pixels: Array) -> Array:
-    if pixels.ndim == 3:
-        return pixels
-    if _is_grey(pixels):
+    if is_grey(pixels):
         return pixels[..., 0]
     levels, steps = _levels(pixels)
-    red, green, blue = (
-        np.multiply(plane, weight, dtype=np.float64)
-        for plane, weight in zip(_rgb(levels), _LUMA, strict=True)
-    )
+    red, green, blue = (levels[..., c] * np.float64(weight) for c, weight in enumerate(_LUMA))
     with np.errstate(invalid="ignore"):  # Infinite pixels are reported by whatever measures them.
         return (red + green + blue) / 1000 * steps
 
 
 def _hsv(pixels: Array) -> list[Array]:
-    if pixels.ndim == 3:
-        return [np.zeros(pixels.shape), np.zeros(pixels.shape), to_unit(pixels)]
     levels, steps = _levels(pixels)
-    red, green, blue = (plane.astype(np.float64) for plane in _rgb(levels))
-    value = np.maximum(np.maximum(red, green), blue)
-    with np.errstate(invalid="ignore"):
-        chroma = value - np.minimum(np.minimum(red, green), blue)
-        # Each is one division of whole numbers, so equal ratios give equal floats.
-        sixths = np.where(
-            value == red,
-            green - blue + 6 * chroma * (green < blue),
-            np.where(value == green, blue - red + 2 * chroma, red - green + 4 * chroma),
-        )
-        hue = sixths / (6 * chroma + (chroma == 0))
-        saturation = chroma / (value + (value == 0))
-    return [hue, saturation, value * steps / _unit_divisor(pixels)]
+    planes = _kernels.hsv(levels.astype(np.float64, order="C", copy=False).ravel())
+    hue, saturation, value = planes.reshape(3, *pixels.shape[:-1])
+    return [hue, saturation, value * steps]

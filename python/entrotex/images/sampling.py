@@ -1,26 +1,39 @@
 """The one sampler: whole images, centre crops, tiles and sliding windows."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral, Real
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from entrotex.errors import ImageError, ParameterError
-from entrotex.io.masks import Mask
-from entrotex.io.stored import Pixels
+from entrotex.images.image import Batch, Image, Mask, dimensions
+from entrotex.measures import parameters as check
+from entrotex.measures.inputs import Array, Floats
 
+#: The first pixel of each sample, of shape (samples, spatial axes).
 Origins = NDArray[np.int64]
 
 MAX_WINDOWS = 2**25
-_STACK_PIXELS = 2**22
+_BATCH_PIXELS = 2**22
+
+
+class SamplingOptions(TypedDict, total=False):
+    """The fields of `Sampling`, as the keyword arguments that the commands share."""
+
+    crop: int | None
+    tile: int | None
+    step: int | None
+    min_mask_share: float
+    mask_label: int | None
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """How images are cut into samples. By default each image is one sample.
+    """How images are cut into samples. By default each image, or its region, is one sample.
 
     Parameters
     ----------
@@ -43,98 +56,99 @@ class Sampling:
     mask_label: int | None = None
 
     def __post_init__(self) -> None:
+        fields = vars(self)
         for name, least in (("crop", 1), ("tile", 1), ("step", 1), ("mask_label", 0)):
-            if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, whole_number(name, value, least))
-        share: object = self.min_mask_share
-        if not isinstance(share, Real) or not 0 <= float(share) <= 1:
-            raise ParameterError(f"min_mask_share must be a number from 0 to 1; got {share!r}")
-        object.__setattr__(self, "min_mask_share", float(share))
+            if fields[name] is not None:
+                fields[name] = check.integer(name, fields[name], least)
+        fields["min_mask_share"] = check.number("min_mask_share", self.min_mask_share, 0, 1)
         if self.crop and self.tile:
             raise ParameterError("crop and tile are two ways to sample an image; give one of them")
         if not self.tile and (self.step or self.min_mask_share):
             name = "step" if self.step else "min_mask_share"
             raise ParameterError(f"{name} applies to tiles; give tile as well")
 
+    def options(self) -> dict[str, Any]:
+        """Give the options that were set."""
+        return {
+            name: value for name, value in vars(self).items() if value != getattr(Sampling, name)
+        }
+
     @property
     def stride(self) -> int:
         """Distance between tiles, in pixels."""
         return self.step or self.tile or 1
 
-    def size(self, shape: tuple[int, ...]) -> tuple[int, int]:
-        """Give the height and width of each sample of an image of this shape."""
+    def size(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """Give the shape of each sample of an image of this shape."""
         side = self.tile or self.crop
-        if side is None:
-            return shape[0], shape[1]
-        if side > min(shape[:2]):
+        if side is not None and side > min(shape):
             raise ImageError(
-                f"the image is {shape[0]}x{shape[1]} pixels, too small for a "
-                f"{'window' if self.tile else 'crop'} of {side}; at most {min(shape[:2])} would fit"
+                f"the image is {dimensions(shape)} pixels, too small for a "
+                f"{'window' if self.tile else 'crop'} of {side}; at most {min(shape)} would fit"
             )
-        return side, side
+        return shape if side is None else (side,) * len(shape)
 
     def origins(self, shape: tuple[int, ...], *, cover_edges: bool = False) -> Origins:
-        """Give the top-left pixel of each sample, row by row, as an (n, 2) array.
+        """Give the first pixel of each sample, row by row.
 
-        With `cover_edges`, tiles aligned to the right and bottom edges take in the remainder.
+        With `cover_edges`, tiles aligned to the far edges take in the remainder.
         """
-        height, width = self.size(shape)
-        spare = shape[0] - height, shape[1] - width
+        spare = np.subtract(shape, self.size(shape), dtype=np.int64)
         if not self.tile:
-            return np.array([[spare[0] // 2, spare[1] // 2]], dtype=np.int64)
-        starts = [np.arange(0, last + 1, min(self.stride, last + 1)) for last in spare]
+            return spare[None] // 2
+        starts = [np.arange(0, last + 1, min(self.stride, last + 1)) for last in spare.tolist()]
         if cover_edges:
             starts = [np.union1d(axis, [last]) for axis, last in zip(starts, spare, strict=True)]
-        if (count := len(starts[0]) * len(starts[1])) > MAX_WINDOWS:
+        if (count := math.prod(map(len, starts))) > MAX_WINDOWS:
             raise ImageError(
                 f"a step of {self.stride} gives {count:,} windows, over the limit of "
                 f"{MAX_WINDOWS:,} an image; take a larger step"
             )
         grid = np.stack(np.meshgrid(*starts, indexing="ij"), axis=-1)
-        return grid.reshape(-1, 2).astype(np.int64)
+        return grid.reshape(count, -1).astype(np.int64)
 
-    def stacks(self, image: Pixels, origins: Origins) -> Iterator[Pixels]:
-        """Cut the samples at `origins`, as stacks of a bounded size. Masked arrays stay masked."""
+    def batches(self, image: Image, origins: Origins) -> Iterator[Batch]:
+        """Cut the samples at `origins`, in batches of a bounded size. Windows have no region."""
         size = self.size(image.shape)
-        count = max(1, _STACK_PIXELS // (size[0] * size[1]))
+        if size == image.shape:
+            yield Batch.of(image)
+            return
+        count = max(1, _BATCH_PIXELS // math.prod(size))
         for start in range(0, len(origins), count):
-            part = origins[start : start + count]
-            stack = _windows(np.ma.getdata(image), part, size)
-            if np.ma.is_masked(image):
-                stack = np.ma.MaskedArray(stack, _windows(np.ma.getmaskarray(image), part, size))
-            yield stack
+            yield Batch.of(image, _windows(image.pixels, origins[start : start + count], size))
 
-    def mask_shares(self, mask: Mask, origins: Origins) -> NDArray[np.float64]:
-        """Give the share of each sample that lies inside the mask."""
-        return np.concatenate([stack.mean(axis=(1, 2)) for stack in self.stacks(mask, origins)])
+    def counts(self, mask: Mask, origins: Origins) -> NDArray[np.int64]:
+        """Count the pixels of each sample that lie inside the mask."""
+        flat = (each.pixels.reshape(len(each), -1) for each in self.batches(Image(mask), origins))
+        return np.concatenate([np.count_nonzero(windows, axis=1) for windows in flat])
+
+    def whole_windows(self, image: Image, origins: Origins) -> NDArray[np.intp]:
+        """Number the windows wholly inside the region: a part of one would measure its shape."""
+        if image.region is None:
+            return np.arange(len(origins))
+        if not len(whole := np.flatnonzero(self.counts(~image.region, origins) == 0)):
+            raise ImageError(f"no {self.tile}-pixel window lies wholly inside the region")
+        return whole
 
     def tile_labels(self, mask: Mask, origins: Origins) -> NDArray[np.int64]:
         """Label each tile 1 if the mask covers enough of it, else 0."""
-        shares = self.mask_shares(mask, origins)
+        shares = self.counts(mask, origins) / math.prod(self.size(mask.shape))
         return np.asarray((shares > 0) & (shares >= self.min_mask_share), dtype=np.int64)
 
 
-def whole_number(name: str, value: object, least: int = 1) -> int:
-    """Check a parameter that counts pixels."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ParameterError(f"{name} must be a whole number of at least {least}; got {value!r}")
-    return int(value)
-
-
 def paint_tiles(
-    values: NDArray[np.float64], origins: Origins, tile: int, shape: tuple[int, ...]
+    values: Floats, origins: Origins, tile: int, shape: tuple[int, ...]
 ) -> NDArray[np.float32]:
     """Give each pixel the mean value of the tiles that cover it, or NaN if none does."""
-    total, count = np.zeros((2, *shape[:2]), dtype=np.float32)
-    for value, (row, col) in zip(values.tolist(), origins.tolist(), strict=True):
-        total[row : row + tile, col : col + tile] += value
-        count[row : row + tile, col : col + tile] += 1
+    total, count = np.zeros((2, *shape), dtype=np.float32)
+    for value, origin in zip(values.tolist(), origins.tolist(), strict=True):
+        box = tuple(slice(start, start + tile) for start in origin)
+        total[box] += value
+        count[box] += 1
     with np.errstate(invalid="ignore"):
-        return np.asarray(total / count)
+        return np.divide(total, count, out=total)
 
 
-def _windows(image: Pixels, origins: Origins, size: tuple[int, int]) -> Pixels:
-    if len(origins) == 1 and size == image.shape[:2]:
-        return image[None]  # no copy of a whole image
-    views = sliding_window_view(image, (*size, *image.shape[2:]))
-    return np.asarray(views[origins[:, 0], origins[:, 1]]).reshape(-1, *size, *image.shape[2:])
+def _windows(pixels: Array, origins: Origins, size: tuple[int, ...]) -> Array:
+    window = (*size, *pixels.shape[len(size) :])
+    return np.asarray(sliding_window_view(pixels, window)[tuple(origins.T)]).reshape(-1, *window)

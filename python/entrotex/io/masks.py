@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from entrotex.errors import ImageError
-from entrotex.io.reader import FilePath, check_finite, decode, naming
-from entrotex.io.stored import Pixels, StoredImage, is_grey, upright
+from entrotex.images.colour import is_grey
+from entrotex.io.reader import FilePath, decode, naming
+from entrotex.io.stored import Pixels, StoredImage, upright
+from entrotex.measures.inputs import check_finite
 
 Mask = NDArray[np.bool_]
 

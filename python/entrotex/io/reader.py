@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from entrotex._output import FilePath as FilePath
 from entrotex.errors import ImageError
+from entrotex.images.colour import is_grey
 from entrotex.io.pictures import decoder_for
-from entrotex.io.stored import Pixels, StoredImage, cut_out, is_grey, upright
-
-FilePath = str | os.PathLike[str]
+from entrotex.io.stored import Pixels, StoredImage, cut_out, upright
+from entrotex.measures.inputs import check_finite
 
 
 def read_image(path: FilePath, *, allow_nan: bool = False) -> Pixels:
@@ -70,20 +71,6 @@ def decode(path: FilePath) -> StoredImage:
         raise ImageError("no such file") from error
     except OSError as error:
         raise ImageError(f"the file cannot be read ({error.strerror})") from error
-
-
-def check_finite(pixels: Pixels, origin: tuple[int, int] = (0, 0)) -> None:
-    """Refuse NaN and infinity in unmasked pixels, counting their place from `origin`."""
-    if pixels.dtype.kind != "f":
-        return
-    bad = ~np.isfinite(np.ma.getdata(pixels)) & ~np.ma.getmask(pixels)
-    if bad.any():
-        place = np.unravel_index(bad.argmax(), bad.shape)
-        what = "NaN" if np.isnan(pixels[place]) else "infinite"
-        raise ImageError(
-            f"the pixel at row {place[0] + origin[0]}, column {place[1] + origin[1]} is {what}; "
-            "replace it, or leave it outside a mask"
-        )
 
 
 @contextmanager

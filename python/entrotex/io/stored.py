@@ -72,16 +72,6 @@ def upright(plane: Pixels, orientation: int) -> Pixels:
     return plane[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
 
 
-def is_grey(pixels: Pixels) -> bool:
-    """Tell whether an image has one channel, or three equal ones."""
-    floating = pixels.dtype.kind == "f"
-    return pixels.ndim == 2 or all(
-        np.array_equal(rows[..., 0], rows[..., channel], equal_nan=floating)
-        for rows in (pixels[::16], pixels)  # a few rows settle it for nearly every colour picture
-        for channel in (1, 2)
-    )
-
-
 def cut_out(pixels: Pixels, outside: Pixels) -> Pixels:
     """Mask the pixels that are no part of a picture, and zero them so that nothing reads them."""
     if not outside.any():

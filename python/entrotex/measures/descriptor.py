@@ -1,7 +1,5 @@
 """The tile descriptor of paper B: statistics of each channel, its wavelet bands and gradient."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
@@ -11,7 +9,7 @@ import numpy as np
 from entrotex import _kernels
 from entrotex.errors import ParameterError
 from entrotex.measures import parameters as check
-from entrotex.measures.inputs import Array, Floats, Stack
+from entrotex.measures.inputs import Array, Floats, Stack, white_of
 
 Subset: TypeAlias = str | Sequence[int] | None
 
@@ -106,17 +104,17 @@ def as_wavelet(wavelet: object) -> Any:
 
 
 def describe(
-    stacks: Sequence[Array], color: str, wavelet: Any, wanted: Sequence[Antecedent], threads: int
+    stacks: Sequence[tuple[Array, int]],
+    color: str,
+    wavelet: Any,
+    wanted: Sequence[Antecedent],
+    threads: int,
 ) -> Floats:
-    """Return one row for each image of some (n, H, W) or, unless grey, (n, H, W, 3) stacks."""
-    samples = [3 if stack.ndim == 4 else 1 for stack in stacks for _ in range(len(stack))]
+    """Return one row for each image of some stacks, each given with its channels: 1 or 3."""
+    samples = [channels for stack, channels in stacks for _ in range(len(stack))]
     outputs = [channel * len(_PREFIXES) + statistic for statistic, channel in wanted]
-    prepared = [_interleaved(stack) for stack in stacks]
+    # A pixel's samples lie side by side, and are masked alike.
+    rows = [stack.reshape(*stack.shape[:2], -1) for stack, _ in stacks]
+    prepared = [Stack.of(each, 1.0 if np.isnan(white_of(each)) else None) for each in rows]
     filters = wavelet.dec_lo, wavelet.dec_hi
     return _kernels.describe(prepared, samples, color, filters, outputs, threads)
-
-
-def _interleaved(stack: Array) -> Stack:
-    """Lay a pixel's samples side by side. They must all be masked alike, as a batch's are."""
-    prepared = Stack.of(stack.reshape(*stack.shape[:2], -1))
-    return prepared._replace(white=1.0) if np.isnan(prepared.white) else prepared

@@ -150,12 +150,24 @@ def check_unit_range(stack: Stack, first_index: int) -> None:
 
 def check_measurable(image: Array) -> None:
     """Refuse what the kernels refuse, for an image that does not go through them."""
-    pixels, outside = np.ma.getdata(image), np.ma.getmask(image)
-    if outside.all():
+    if np.ma.getmask(image).all():
         raise ImageError("the mask is empty: no pixel is inside it")
-    if pixels.dtype.kind == "f" and not (sound := np.isfinite(pixels) | outside).all():
-        place = tuple(np.argwhere(~sound)[0])
+    check_finite(image)
+
+
+def check_finite(pixels: Array, inside: Array | None = None, origin: Any = (0, 0)) -> None:
+    """Refuse NaN and infinity in pixels that are `inside` and not masked.
+
+    The message counts the place from `origin`, which has a number for each spatial axis.
+    """
+    if pixels.dtype.kind != "f":
+        return
+    bad = ~(np.isfinite(np.ma.getdata(pixels)) | np.ma.getmask(pixels))
+    if (bad := bad if inside is None else (bad.T & inside.T).T).any():
+        place = np.unravel_index(bad.argmax(), bad.shape)
+        axes = zip(("slice", "row", "column")[-len(origin) :], place, origin, strict=False)
         raise ImageError(
-            f"the pixel at row {place[0]}, column {place[1]} is {pixels[place]}; "
-            "fill it in or mask it"
+            f"the pixel at {', '.join(f'{axis} {at + start}' for axis, at, start in axes)} is "
+            f"{'NaN' if np.isnan(pixels[place]) else 'infinite'}; replace it, or leave it outside "
+            "a mask"
         )

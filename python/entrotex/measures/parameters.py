@@ -35,10 +35,11 @@ def is_sequence(value: object) -> bool:
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
 
 
-def integer(name: str, value: object, low: int, high: int) -> int:
+def integer(name: str, value: object, low: int, high: float = math.inf) -> int:
     number = plain(value)
-    if type(number) not in (int, float) or not low <= number <= high or number != int(number):
-        raise refuse(name, value, f"a whole number from {low} to {high}")
+    if type(number) not in (int, float) or not low <= number <= high or number % 1 != 0:
+        span = f"from {low} to {high}" if high < math.inf else f"of at least {low}"
+        raise refuse(name, value, f"a whole number {span}")
     return int(number)
 
 

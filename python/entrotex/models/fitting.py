@@ -1,31 +1,25 @@
-"""The one way to fit a classifier on a feature table, and to score with it."""
+"""The one way to fit a classifier on a table of samples, and to score with it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import softmax
+from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.utils.validation import has_fit_parameter
 
 from entrotex._progress import Progress, silent
 from entrotex.classifiers.threshold import best_threshold
 from entrotex.errors import DatasetError, ParameterError
-from entrotex.evaluation.splits import Fold, Split
-from entrotex.extraction.measuring import Values
-from entrotex.extraction.samples import SampleTable
+from entrotex.extraction.survey import TrainingSet
+from entrotex.extraction.table import Indices, SampleTable
+from entrotex.features.base import Column
 from entrotex.features.context import smooth_scores
+from entrotex.measures.inputs import Array, Floats
 from entrotex.models.recipe import Recipe
 from entrotex.plugins.components import as_classifier, as_selector, blaming_plugin, describe
 
 _THRESHOLD_FOLDS = 3
-
-
-class Prediction(NamedTuple):
-    """Each row's label, and its scores from 0 to 1, one column a class in sorted order."""
-
-    labels: NDArray[Any]
-    scores: Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +43,9 @@ class FittedClassifier:
     """
 
     estimator: Any
-    classes: NDArray[Any]
-    kept: NDArray[np.intp]
-    fill: Values
+    classes: Array
+    kept: Indices
+    fill: Floats
     smoothing: tuple[int, int] | None = None
     threshold: float | None = None
 
@@ -59,83 +53,106 @@ class FittedClassifier:
         """Give the table as the estimator takes it: selected, and with no undefined value."""
         values = table.values[:, self.kept]
         np.copyto(values, self.fill, where=~np.isfinite(values))
-        return _named(values, [table.columns[i].name for i in self.kept], self.estimator)
+        if not (table.columns and _is_built_in(self.estimator)):
+            return values
+        import pandas as pd
 
-    def predict(self, table: SampleTable) -> Prediction:
-        """Label and score each row. Smoothing uses the rows of one frame that `table` has."""
-        inputs = self.inputs(table)
+        # Our rules quote the columns' names; other estimators may expect an array.
+        return pd.DataFrame(values, columns=[table.columns[i].name for i in self.kept], copy=False)
+
+    def fit(self, table: SampleTable) -> None:
+        """Fit the estimator alone, leaving the choice of columns and the threshold as they are."""
+        _fit_by_units(self.estimator, self.inputs(table), table)
+
+    def predict(self, table: SampleTable) -> SampleTable:
+        """Give the table whose target is each row's label, and whose values are its scores.
+
+        These run from 0 to 1, with a column a class. Smoothing uses the rows that `table` has.
+        """
+        inputs, labels = self.inputs(table), None
         with blaming_plugin(self.estimator):
             scores = _scores(self.estimator, inputs, self.classes)
             if not (self.smoothing or self.threshold or _is_built_in(self.estimator)):
-                return Prediction(np.asarray(self.estimator.predict(inputs)), scores)
+                labels = np.asarray(self.estimator.predict(inputs))
         if self.smoothing:
-            origins = np.column_stack([table.row, table.col])
+            origins = table.samples["origin"][:, 1:]
             for rows in table.frames():
                 scores[rows] = smooth_scores(scores[rows], origins[rows], *self.smoothing)
         if self.threshold:
             scores *= [self.threshold, 1 - self.threshold]
             scores /= scores.sum(axis=1, keepdims=True)
-        return Prediction(self.classes[scores.argmax(axis=1)], scores)
+        columns = [Column(str(label), {}, None) for label in self.classes]
+        labels = self.classes[scores.argmax(axis=1)] if labels is None else labels
+        return replace(table, values=scores, columns=columns, target=labels)
 
 
-def fit_classifier(
-    recipe: Recipe, table: SampleTable, progress: Progress = silent
+def fit_recipe(
+    recipe: Recipe, training: TrainingSet, rows: Indices, progress: Progress = silent
 ) -> FittedClassifier:
-    """Fit the recipe's selector, classifier and, for tiles, threshold on the rows of `table`."""
-    folds = _threshold_folds(recipe, table)
+    """Fit the recipe's selector, classifier and, for tiles, threshold on some rows."""
+
+    def fit(rows: Indices) -> FittedClassifier:
+        estimator = as_classifier(recipe.classifier, recipe.seed)
+        selector = None if recipe.selector is None else as_selector(recipe.selector, recipe.seed)
+        fitted = fit_classifier(estimator, training.learned_from(rows).take(rows), selector)
+        return replace(fitted, smoothing=recipe.smoothing_grid)
+
+    folds = _threshold_folds(recipe, training.table.target[rows], training.table.unit[rows])
     progress("Fitting", 0, 1 + len(folds))
-    fitted = _fit(recipe, table)
+    fitted = fit(rows)
     progress("Fitting", 1, 1 + len(folds))
     if not folds:
         return fitted
-    # Few tiles are positive, so on new frames the best cut is seldom at 0.5.
-    scores = np.empty(len(table))
+    # Few tiles are positive, so on new frames the best cut is seldom at 0.5. scikit-learn's
+    # TunedThresholdClassifierCV could neither smooth by frame nor fit the features anew.
+    scores = np.empty(len(rows))
     for done, (train, test) in enumerate(folds, 2):
-        scores[test] = _fit(recipe, table.take(train)).predict(table.take(test)).scores[:, 1]
+        held_out = training.learned_from(rows[train]).take(rows[test])
+        scores[test] = fit(rows[train]).predict(held_out).values[:, 1]
         progress("Fitting", done, 1 + len(folds))
-    threshold = np.clip(best_threshold(scores, table.labels == 1), 1e-6, 1 - 1e-6)
-    return replace(fitted, threshold=float(threshold))
+    threshold = best_threshold(scores, training.table.target[rows] == 1)
+    return replace(fitted, threshold=float(np.clip(threshold, 1e-6, 1 - 1e-6)))
 
 
-def fit_estimator(fitted: FittedClassifier, table: SampleTable) -> None:
-    """Fit the estimator alone, leaving the choice of columns and the threshold as they are."""
-    estimator = fitted.estimator
-    groups = {"groups": table.units()} if has_fit_parameter(estimator, "groups") else {}
-    with blaming_plugin(estimator):
-        estimator.fit(fitted.inputs(table), table.labels, **groups)
-
-
-def _fit(recipe: Recipe, table: SampleTable) -> FittedClassifier:
-    classes = np.unique(table.labels)
-    if len(classes) < 2:
-        cause = "; check the masks and the minimum mask share" if recipe.sampling.tile else ""
-        raise DatasetError(f"every training sample has the label {classes.item()!r}{cause}")
-    estimator = as_classifier(recipe.classifier, recipe.seed)
-    fill, kept = _medians(table.values), np.arange(len(table.columns))
-    if recipe.selector is not None:
-        selector = as_selector(recipe.selector, recipe.seed)
-        with blaming_plugin(selector):
-            selector.fit(np.where(np.isfinite(table.values), table.values, fill), table.labels)
-        kept = np.flatnonzero(selector.get_support())
-        if not len(kept):
-            raise ParameterError(f"the selector {describe(recipe.selector)} kept no feature")
-    fitted = FittedClassifier(estimator, classes, kept, fill[kept], recipe.smoothing_grid)
-    fit_estimator(fitted, table)
+def fit_classifier(estimator: Any, table: SampleTable, selector: Any = None) -> FittedClassifier:
+    """Fit a new estimator, on the columns that a new selector keeps if there is one."""
+    if len(classes := np.unique(table.target)) < 2:
+        raise DatasetError(
+            f"every training sample has the label {classes.item()!r}; check the masks and the "
+            "minimum mask share"
+        )
+    fill, kept = _medians(table.values), np.arange(table.values.shape[1])
+    if selector is not None:
+        _fit_by_units(selector, np.where(np.isfinite(table.values), table.values, fill), table)
+        if not len(kept := np.flatnonzero(selector.get_support())):
+            raise ParameterError(f"the selector {describe(selector)} kept no feature")
+    fitted = FittedClassifier(estimator, classes, kept, fill[kept])
+    fitted.fit(table)
     return fitted
 
 
-def _threshold_folds(recipe: Recipe, table: SampleTable) -> list[Fold]:
+def _fit_by_units(estimator: Any, inputs: Any, table: SampleTable) -> None:
+    groups = {"groups": table.unit} if has_fit_parameter(estimator, "groups") else {}
+    with blaming_plugin(estimator):
+        estimator.fit(inputs, table.target, **groups)
+
+
+def _threshold_folds(recipe: Recipe, labels: Array, units: Indices) -> list[tuple[Array, Array]]:
     """Give the folds on whose held-out frames the threshold is set, if one is to be."""
     # The fuzzy classifiers fit a threshold of their own.
     if not recipe.sampling.tile or "threshold" in as_classifier(recipe.classifier).get_params():
         return []
-    try:
-        return Split(folds=_THRESHOLD_FOLDS, seed=recipe.seed).draw(table.labels, table.units())
-    except DatasetError:  # too few frames to hold any out
+    count = min(_THRESHOLD_FOLDS, len(np.unique(units)))
+    if count < 2 or np.bincount(labels, minlength=2).min() < count:
         return []
+    splitter = StratifiedGroupKFold(count, shuffle=True, random_state=recipe.seed)
+    folds = [fold for fold in splitter.split(labels, labels, units) if len(fold[1])]
+    return folds if all(len(np.unique(labels[train])) == 2 for train, _ in folds) else []
 
 
-def _medians(values: Values) -> Values:
+def _medians(values: Floats) -> Floats:
+    if np.isfinite(values).all():
+        return np.median(values, axis=0)
     defined = (column[np.isfinite(column)] for column in values.T)
     return np.array([np.median(column) if len(column) else 0.0 for column in defined])
 
@@ -144,16 +161,7 @@ def _is_built_in(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("entrotex.")
 
 
-def _named(values: Values, names: list[str], estimator: Any) -> Any:
-    """Name the columns for built-ins, whose rules quote them; others may expect an array."""
-    if not _is_built_in(estimator):
-        return values
-    import pandas as pd
-
-    return pd.DataFrame(values, columns=names, copy=False)
-
-
-def _scores(estimator: Any, inputs: Any, classes: NDArray[Any]) -> Values:
+def _scores(estimator: Any, inputs: Any, classes: Array) -> Floats:
     if hasattr(estimator, "predict_proba"):
         scores = np.array(estimator.predict_proba(inputs), dtype=np.float64)
     elif hasattr(estimator, "decision_function"):

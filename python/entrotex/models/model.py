@@ -1,69 +1,44 @@
 """A trained model: sampling, features and classifier, applied to new images."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from entrotex._output import FilePath
+from entrotex._output import FilePath, check_output
+from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import Dataset, gather_images
-from entrotex.errors import EntrotexWarning, ImageError, ModelError, ParameterError
-from entrotex.extraction.measuring import Extractor, Failure, Measured, Outcome, Values
-from entrotex.extraction.samples import SampleTable, table_of
-from entrotex.images.brightness import BrightnessRange
-from entrotex.images.sampling import Origins, paint_tiles
-from entrotex.models.fitting import FittedClassifier
-from entrotex.models.recipe import Recipe
+from entrotex.errors import ImageError, ModelError, ParameterError
+from entrotex.extraction.extractor import Extractor, whole_table
+from entrotex.extraction.failures import Failure
+from entrotex.extraction.table import SampleTable
+from entrotex.extraction.table_file import sample_columns
+from entrotex.images.sampling import paint_tiles
+from entrotex.measures.inputs import Array, Floats
+from entrotex.models.file import read_model, write_model
+from entrotex.models.parts import ModelParts
 from entrotex.plugins.components import describe
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Scored(NamedTuple):
-    """One image's labels and class scores: one row, or one a tile."""
-
-    place: int
-    shape: tuple[int, int]
-    origins: Origins
-    labels: NDArray[Any]
-    scores: Values
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(ModelParts):
     """What `train` gives and `load_model` reads.
 
-    Every method takes files, folders or arrays, and samples them as in training.
+    Every method takes files, folders, arrays or a data set, and samples them as in training.
 
     Attributes
     ----------
     recipe : Recipe
-        The settings, defaults filled in.
-    features : list of transformers
-    fitted : FittedClassifier
-    table : SampleTable
-        The training features, from which the classifier can be fitted again.
-    needs_masks : bool
-        Whether it was trained on regions, and so must be given them.
-    brightness : BrightnessRange, optional
-        The training images' range, if a feature depends on it.
-    in_colour : bool
-        Whether it learned from colours, which a grey image lacks.
-    files : tuple of str
+        The settings, with the defaults filled in.
+    files : sequence of str
         The training files, which `save` will not overwrite. They are not stored.
     """
 
-    recipe: Recipe
-    features: list[Any]
-    fitted: FittedClassifier
-    table: SampleTable
-    needs_masks: bool = False
-    brightness: BrightnessRange | None = None
-    in_colour: bool = False
     files: Sequence[str] = ()
 
     def __repr__(self) -> str:
@@ -72,7 +47,7 @@ class Model:
         return f"<Model: {features} -> {classifier}, classes {self.classes_.tolist()}>"
 
     @property
-    def classes_(self) -> NDArray[Any]:
+    def classes_(self) -> Array:
         """The labels, in the order of the columns of `predict_proba`."""
         return self.fitted.classes
 
@@ -81,13 +56,13 @@ class Model:
         """The fitted scikit-learn classifier."""
         return self.fitted.estimator
 
-    def predict(self, images: Any, masks: Any = None) -> NDArray[Any]:
+    def predict(self, images: Any, masks: Any = None) -> Array:
         """Give the label of each image, or of each tile in the order of `predict_table`."""
-        return np.concatenate([each.labels for each in self._all(self.gather(images, masks))])
+        return self._all(self.gather(images, masks)).target
 
-    def predict_proba(self, images: Any, masks: Any = None) -> Values:
+    def predict_proba(self, images: Any, masks: Any = None) -> Floats:
         """Give scores of shape (samples, classes), each row summing to 1."""
-        return np.concatenate([each.scores for each in self._all(self.gather(images, masks))])
+        return self._all(self.gather(images, masks)).values
 
     def predict_table(self, images: Any, masks: Any = None) -> "pd.DataFrame":
         """Give ``path``, ``label`` and ``score``, and for tiles ``row`` and ``col``.
@@ -97,93 +72,85 @@ class Model:
         import pandas as pd
 
         dataset = self.gather(images, masks)
-        rows = [row for each in self._all(dataset) for row in self.rows(each, dataset)]
-        return pd.DataFrame(rows, columns=self.header)
+        return pd.DataFrame(self.columns(self._all(dataset), dataset))
 
     def score_map(self, image: Any) -> NDArray[np.float32]:
         """Give each pixel of one image the mean score of the tiles that cover it."""
         if not self.recipe.sampling.tile:
             raise ModelError("only a model trained on tiles has score maps")
-        dataset = self.gather(image)
-        if len(dataset) > 1:
+        if len(dataset := self.gather(image)) > 1:
             raise ImageError(f"score_map takes one image; got {len(dataset)}")
-        return self.paint(next(self._all(dataset)))
+        return self.paint(self._all(dataset))
 
     def save(self, path: FilePath) -> None:
         """Write the model file, whole or not at all."""
-        from entrotex.models.file import save_model
+        write_model(self, check_output(path, self.files))
 
-        save_model(self, path)
+    def columns(self, predicted: SampleTable, dataset: Dataset) -> dict[str, Any]:
+        """Lay out what `stream` gave as the columns of the table of predictions."""
+        sampling, labels = self.recipe.sampling, predicted.target
+        shown = 1 if sampling.tile else np.searchsorted(self.classes_, labels)
+        scores = predicted.values[np.arange(len(predicted)), shown]
+        places = sample_columns(predicted.samples, dataset, sampling)
+        return {"path": places.pop("path"), "label": labels, "score": scores, **places}
 
-    @property
-    def header(self) -> list[str]:
-        """The columns of `rows`."""
-        return ["path", "label", "score", *(["row", "col"] if self.recipe.sampling.tile else [])]
-
-    def rows(self, scored: Scored, dataset: Dataset) -> list[tuple[Any, ...]]:
-        """Give one image's rows of the table of predictions."""
-        name, labels = dataset.name(scored.place), scored.labels.tolist()
-        if not self.recipe.sampling.tile:
-            return [(name, labels[0], scored.scores[0, self.classes_ == labels[0]].item())]
-        cells = zip(labels, scored.scores[:, 1].tolist(), scored.origins.tolist(), strict=True)
-        return [(name, label, score, *origin) for label, score, origin in cells]
-
-    def paint(self, scored: Scored) -> NDArray[np.float32]:
-        """Give one image's score map from its tiles' scores."""
-        side = self.recipe.sampling.size(scored.shape)[0]
-        return paint_tiles(scored.scores[:, 1], scored.origins, side, scored.shape)
+    def paint(self, frame: SampleTable) -> NDArray[np.float32]:
+        """Give one image's score map from what `stream` gave for its tiles."""
+        origins, shape = frame.samples["origin"][:, 1:], tuple(frame.samples["shape"][0, 1:])
+        return paint_tiles(frame.values[:, 1], origins, self.recipe.sampling.tile or 1, shape)
 
     def gather(self, images: Any, masks: Any = None, *, skip: FilePath | None = None) -> Dataset:
         """Collect images to `stream`, with masks if and only if they are regions."""
-        dataset = gather_images(images, masks, skip=skip, own_masks=self.needs_masks)
+        dataset = gather_images(images, masks, skip=skip, own_masks=self.scope.needs_masks)
         if self.recipe.sampling.tile:
             if masks is not None:
                 raise ParameterError("masks are regions of whole images; a tile model takes none")
             return Dataset(dataset.images, source=dataset.source)
-        if self.needs_masks and not has_regions(dataset):
+        if self.scope.needs_masks and not dataset.has_regions:
             raise ModelError(
                 "this model was trained on regions, so whole images would mislead it; "
                 "give their masks with --masks DIR (masks= in Python)"
             )
         return dataset
 
-    def stream(self, dataset: Dataset) -> Iterator[Scored | Failure]:
-        """Score each image in turn, holding only a few at a time."""
+    def stream(
+        self, dataset: Dataset, progress: Progress = silent
+    ) -> Iterator[SampleTable | Failure]:
+        """Score a few images at a time; see `FittedClassifier.predict` for the tables."""
         recipe = self.recipe
         extractor = Extractor(recipe.sampling, self.features, recipe.context, cover_edges=True)
-        for batch in extractor.batches(dataset):
-            outcomes = [self._in_range(outcome, dataset) for outcome in batch]
-            measured = [outcome for outcome in outcomes if isinstance(outcome, Measured)]
-            if self.in_colour and any(
-                each.level.top and not each.level.colour for each in measured
-            ):
-                message = "the model was trained in colour, and some of these images are grey"
-                warnings.warn(message, EntrotexWarning, stacklevel=2)
-            scored = self._score(measured, dataset)
-            yield from (next(scored) if isinstance(each, Measured) else each for each in outcomes)
+        for part in extractor.stream(dataset, (), progress, "Predicting"):
+            if isinstance(part, Failure):
+                yield part
+                continue
+            part = replace(part, columns=self.table.columns)  # as they were named in training
+            yield from (refused := list(self.scope.refusals(part)))
+            if (judged := ~np.isin(part.image, [each.image for each in refused])).any():
+                yield self.fitted.predict(part.take(judged) if refused else part)
 
-    def _all(self, dataset: Dataset) -> Iterator[Scored]:
-        for outcome in self.stream(dataset):
-            if isinstance(outcome, Failure):
-                raise outcome.error
-            yield outcome
-
-    def _in_range(self, outcome: Outcome, dataset: Dataset) -> Outcome:
-        if self.brightness and isinstance(outcome, Measured):
-            try:
-                self.brightness.check(outcome.level)
-            except ImageError as error:
-                return Failure(outcome.index, ImageError(f"{dataset.name(outcome.index)}: {error}"))
-        return outcome
-
-    def _score(self, measured: list[Measured], dataset: Dataset) -> Iterator[Scored]:
-        labels, scores = self.fitted.predict(table_of(measured, self.table.columns, dataset))
-        start = 0
-        for each in measured:
-            rows = slice(start, start := start + len(each.values))
-            yield Scored(each.index, each.shape, each.origins, labels[rows], scores[rows])
+    def _all(self, dataset: Dataset) -> SampleTable:
+        return whole_table(self.stream(dataset), dataset)
 
 
-def has_regions(dataset: Dataset) -> bool:
-    """Tell whether every image comes with a mask, beside it or as a masked array."""
-    return dataset.masks is not None or all(map(np.ma.isMaskedArray, dataset.images))
+def load_model(path: FilePath, *, trust: str | type | Iterable[str | type] = ()) -> Model:
+    """Load a model that `train` saved, in this or any earlier release.
+
+    Under other versions of entrotex or scikit-learn, the classifier is fitted again from the
+    settings and features in the file, with a warning.
+
+    Parameters
+    ----------
+    path : str or path-like
+    trust : type, its full name, or a sequence of these
+        Types from plugins that the file may hold. Loading one runs its code.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    ModelError
+        If the file is damaged or of a newer format, or needs a plugin or more trust.
+    """
+    return Model(**vars(read_model(path, trust=trust)))

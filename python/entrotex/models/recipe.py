@@ -8,11 +8,12 @@ import numpy as np
 
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import DatasetError, ImageError, ParameterError
-from entrotex.extraction.frames import load_pixels
+from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.loading import load_image
 from entrotex.features.base import ImageFeature
 from entrotex.images.colour import is_colour
-from entrotex.images.sampling import Sampling, whole_number
-from entrotex.models.tile_defaults import TILE_CLASSIFIER, tile_features
+from entrotex.images.sampling import Sampling
+from entrotex.measures.parameters import integer
 from entrotex.plugins.components import (
     Component,
     as_classifier,
@@ -24,8 +25,6 @@ from entrotex.plugins.components import (
     learns,
 )
 from entrotex.plugins.spec import Spec
-
-DEFAULT_CLASSIFIER = "auto"
 
 _COLOUR_SAMPLE = 48
 _COLOUR_SHARE = 0.9  # with more grey images than the rest, colour would tell where they came from
@@ -63,6 +62,10 @@ class Recipe:
         tile = self.sampling.tile
         return (tile, self.sampling.stride) if tile and self.smoothing else None
 
+    def extractor(self) -> Extractor:
+        """Give what measures the samples. Features that learn are yet to be fitted."""
+        return Extractor(self.sampling, as_features(self.features), self.context)
+
     def describe(self) -> dict[str, Any]:
         """Give the settings as plain values, for a person to read."""
         return {
@@ -79,7 +82,6 @@ class Recipe:
 def resolve_recipe(
     dataset: Dataset,
     sampling: Sampling,
-    *,
     features: Any = None,
     classifier: Any = None,
     select: Any = None,
@@ -101,10 +103,8 @@ def resolve_recipe(
             f"step must be at most the tile's {sampling.tile}, or predictions would leave gaps; "
             f"got {sampling.step}"
         )
-    if whole_number("seed", seed, 0) >= 2**32:
-        raise ParameterError(f"seed must be below 2**32; got {seed}")
     if classifier is None:
-        classifier = TILE_CLASSIFIER if sampling.tile else DEFAULT_CLASSIFIER
+        classifier = "blend" if sampling.tile else "auto"
     recipe = Recipe(
         sampling,
         named or default_features(dataset, sampling),
@@ -112,7 +112,7 @@ def resolve_recipe(
         as_component(select),
         context,
         smoothing=context if smooth is None else bool(smooth),
-        seed=int(seed),
+        seed=integer("seed", seed, 0, 2**32 - 1),
     )
     for feature in as_features(recipe.features):
         if isinstance(feature, ImageFeature) and not learns(feature):
@@ -134,7 +134,7 @@ def default_features(dataset: Dataset, sampling: Sampling) -> tuple[Component, .
     """Give the default features, in colour if the data set is."""
     colour = is_colour_set(dataset)
     if sampling.tile:
-        return as_components(tile_features(colour=colour))
+        return (Spec("tile_descriptor", {} if colour else {"color": "grey"}),)
     return (Spec("texture", {"color": "rgb"} if colour else {}),)
 
 
@@ -143,11 +143,11 @@ def is_colour_set(dataset: Dataset) -> bool:
     votes = []
     for index in np.unique(np.linspace(0, len(dataset) - 1, _COLOUR_SAMPLE).astype(int)):
         try:
-            pixels = load_pixels(dataset.name(index), dataset.images[index])
+            image = load_image(dataset.images[index])
         except ImageError:
             continue  # reported when it is measured
-        if pixels.min() != pixels.max():  # a blank frame is neither
-            votes.append(is_colour(pixels))
+        if image.pixels.min() != image.pixels.max():  # a blank frame is neither
+            votes.append(is_colour(image))
         if votes.count(False) > (1 - _COLOUR_SHARE) * _COLOUR_SAMPLE:
             break
     return bool(votes) and bool(np.mean(votes) >= _COLOUR_SHARE)

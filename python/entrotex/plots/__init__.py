@@ -1,1 +1,5 @@
-"""Matplotlib drawings of plain arrays and tables. Each takes an `ax` and returns it."""
+"""Matplotlib drawings of plain arrays and tables. Each ``plot_`` function takes an `ax`."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from entrotex.plots.style import COLOURS, GREY, axes_or_new, open_frame, plain
+from entrotex.plots.style import COLOURS, GREY, axes_or_new, literal, open_frame
 
 
 def plot_bars(
@@ -24,8 +24,8 @@ def plot_bars(
             bar.set(facecolor="white", edgecolor=GREY)
     if "low" in table:
         ax.hlines(rows, table["low"], table["high"], color="black", linewidth=1.2)
-    ax.set_yticks(rows, [plain(name, 60) for name in table.index])
-    ax.set(xlabel=plain(label, 80), ylim=(len(table) - 0.5, -0.5))
+    ax.set_yticks(rows, [literal(name, 60) for name in table.index])
+    ax.set(xlabel=literal(label, 80), ylim=(len(table) - 0.5, -0.5))
     open_frame(ax)
     ax.yaxis.grid(visible=False)
     ax.tick_params(axis="y", length=0)

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from entrotex.plots.style import GREY, axes_or_new, open_frame, plain, series_style
+from entrotex.plots.style import GREY, axes_or_new, literal, open_frame, series_style
 
 _MAX_LEGEND_ROWS = 20
 
@@ -33,7 +33,7 @@ def plot_curves(
         if band is not None:
             low, high = (edge.iloc[:, place] for edge in band)
             ax.fill_between(table.index, low, high, color=style["color"], alpha=0.1, linewidth=0)
-    ax.set(xlabel=plain(table.index.name or ""), ylabel=plain(label))
+    ax.set(xlabel=literal(table.index.name or ""), ylabel=literal(label))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     open_frame(ax)
     _legend(ax, lines, list(table.columns))
@@ -59,7 +59,7 @@ def _legend(ax: Axes, lines: list[Line2D], names: list[str]) -> None:
     hidden = len(names) - _MAX_LEGEND_ROWS
     ax.legend(
         lines[:_MAX_LEGEND_ROWS],
-        [plain(name, 32) for name in names[:_MAX_LEGEND_ROWS]],
+        [literal(name, 32) for name in names[:_MAX_LEGEND_ROWS]],
         title=f"{hidden} more are not listed" if hidden > 0 else None,
         loc="center left",
         bbox_to_anchor=(1, 0.5),

@@ -55,7 +55,7 @@ def plot_map(
     """Draw a map with a colour bar, each value at its window's centre in the image's pixels."""
     from matplotlib import colormaps
 
-    from entrotex.plots.style import axes_or_new, plain
+    from entrotex.plots.style import axes_or_new, literal
 
     ax = axes_or_new(ax)
     start = (window - step) / 2
@@ -73,7 +73,7 @@ def plot_map(
     )
     ax.figure.colorbar(drawn, ax=ax, shrink=0.85, extend="both" if clipped else "neither")
     ax.set(xlabel="column", ylabel="row")
-    ax.set_title(plain(title, 60), fontsize="medium")
+    ax.set_title(literal(title, 60), fontsize="medium")
     return ax
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from entrotex.plots.style import SEQUENTIAL, axes_or_new, plain
+from entrotex.plots.style import SEQUENTIAL, axes_or_new, literal
 
 _MAX_NUMBERED_CELLS = 625
 _MAX_TICKS = 50
@@ -62,8 +62,8 @@ def plot_matrix(
         ax.figure.colorbar(image, ax=ax)
     for axis, index in ((ax.xaxis, table.columns), (ax.yaxis, table.index)):
         places = range(0, len(index), -(-len(index) // _MAX_TICKS))
-        axis.set_ticks(places, [plain(index[place], 32) for place in places])
-        axis.set_label_text(plain(index.name or ""))
+        axis.set_ticks(places, [literal(index[place], 32) for place in places])
+        axis.set_label_text(literal(index.name or ""))
     if len(table.columns) * max(len(str(name)) for name in table.columns) > 30:
         for label in ax.get_xticklabels():
             label.set(rotation=40, ha="right", rotation_mode="anchor")

@@ -1,7 +1,5 @@
 """Membership functions over the histograms of the classes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
@@ -12,7 +10,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from entrotex.errors import ParameterError
-from entrotex.plots.style import open_frame, plain, series_style
+from entrotex.plots.style import literal, open_frame, series_style
 
 _COLUMNS = 3
 
@@ -49,13 +47,13 @@ def plot_memberships(
             _draw_histograms(target, panel, [labels == label for label in classes])
         for code, curve in panel.curves:
             target.plot(panel.grid, curve, **_line_style(code))
-        target.set(xlabel=plain(panel.name), xlim=panel.grid[[0, -1]], ylim=(0, 1.05))
+        target.set(xlabel=literal(panel.name), xlim=panel.grid[[0, -1]], ylim=(0, 1.05))
         target.locator_params(nbins=5)
         open_frame(target)
     axes[0].set_ylabel("membership")
     figure = cast(Figure, axes[0].figure)
     keys = [Line2D([], [], **_line_style(code)) for code in range(len(classes))]
-    names = [plain(label, 24) for label in classes]
+    names = [literal(label, 24) for label in classes]
     if ax is None:
         figure.legend(keys, names, loc="outside upper center", ncols=5, frameon=False)
     else:

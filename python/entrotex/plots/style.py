@@ -14,7 +14,7 @@ _MARKERS = "osD^vPX*<>h"
 _DASHES = ("-", "--", "-.", ":")
 
 
-def plain(text: object, width: int = 48) -> str:
+def literal(text: object, width: int = 48) -> str:
     """Make a user's text draw as it is written, never as mathtext, in at most `width` letters."""
     letters = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
     if len(letters) > width:

@@ -1,5 +1,6 @@
 """Make features, classifiers and selectors from SPECs, or take them as estimators."""
 
+import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,7 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from entrotex.errors import EntrotexError, ParameterError, PluginError
-from entrotex.features.base import trial_image
+from entrotex.features.base import trial_table
 from entrotex.plugins import registry
 from entrotex.plugins.spec import Spec, parse_spec
 
@@ -69,9 +70,17 @@ def learns(feature: Any) -> bool:
     return bool(is_tagged and _trial_error(clone(feature)))
 
 
-def uses_brightness(features: Iterable[Any]) -> bool:
-    """Tell whether any feature depends on the images' range. One that does not say so may."""
-    return any(getattr(feature, "uses_brightness", True) for feature in features)
+def as_spec(component: Component) -> Spec:
+    """Give its plugin's name, or failing that its class's, and the parameters that were set."""
+    if isinstance(component, Spec):
+        return component
+    defaults = inspect.signature(type(component)).parameters
+    params = {
+        key: value
+        for key, value in component.get_params(deep=False).items()
+        if key not in defaults or repr(value) != repr(defaults[key].default)
+    }
+    return Spec(registry.name_of(component) or type(component).__name__, params)
 
 
 def plugin_name(estimator: Any) -> str:
@@ -104,7 +113,7 @@ def describe(component: Component) -> str:
 
 def _trial_error(feature: Any) -> str | None:
     try:
-        feature.transform([trial_image(64)])
+        trial_table(feature)
     except Exception as error:
         return f"{type(error).__name__}: {error}"
     return None

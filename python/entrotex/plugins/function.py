@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any, ClassVar, Self
 
 import cloudpickle
@@ -10,11 +11,10 @@ import numpy as np
 
 from entrotex.errors import ImageError, ParameterError, PluginError
 from entrotex.features.base import trial_image
-from entrotex.features.batch import Batch, each_image
 from entrotex.features.grid import Setting
 from entrotex.features.per_image import PerImageFeature
+from entrotex.images.image import Batch
 from entrotex.measures.inputs import Array, Floats
-from entrotex.measures.parameters import is_sequence
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 #: The parameters that every function is given on top of its own.
@@ -76,10 +76,10 @@ class FunctionFeature(PerImageFeature):
         return values[[names.index(name) for name in expected]]
 
     def measure_channel(
-        self, planes: Batch, whites: list[float], settings: list[Setting], scales: list[int]
+        self, batches: list[Batch], settings: list[Setting], scales: list[int]
     ) -> Floats:
-        values = super().measure_channel(planes, whites, settings, scales)
-        masked = next(filter(np.ma.is_masked, each_image(planes)), None)
+        values = super().measure_channel(batches, settings, scales)
+        masked = next(filter(np.ma.is_masked, chain(*batches)), None)
         if masked is not None and not self.takes_mask:
             self._check_heeds_mask(masked, settings[0])
         return values
@@ -127,10 +127,6 @@ class FunctionFeature(PerImageFeature):
     def _error(self, what: str) -> PluginError:
         return PluginError(f"the feature {self.prefix!r} ({self.origin}) {what}")
 
-    def _defaults(self) -> dict[str, Any]:
-        parameters = self.__signature__.parameters.values()
-        return {p.name: p.default for p in parameters if p.kind is _KEYWORD}
-
     def _slot(self, key: str) -> str:
         """A parameter is an attribute, unless it would hide a method such as `transform`."""
         return f"_{key}_parameter" if hasattr(type(self), key) else key
@@ -168,7 +164,6 @@ def feature_class(function: Callable[..., Any], name: str, origin: str) -> type[
         "function": staticmethod(function),
         "origin": origin,
         "prefix": name,
-        "sequence_params": frozenset(p.name for p in own if is_sequence(p.default)),
         "takes_mask": any(p.name == "mask" for p in given[1:]),
         "uses_brightness": getattr(function, "uses_brightness", True),
     }

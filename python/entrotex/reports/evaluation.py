@@ -12,57 +12,16 @@ import pandas as pd
 
 from entrotex._output import FilePath, atomic_folder, write_frame, write_text
 from entrotex.errors import ParameterError
-from entrotex.evaluation.metrics import TITLES, HeldOut, Interval
-from entrotex.evaluation.provenance import Run
+from entrotex.evaluation.assessment import Score
+from entrotex.evaluation.metrics import TITLES
+from entrotex.evaluation.provenance import DataSummary, Run
 from entrotex.evaluation.splits import Split
-from entrotex.evaluation.survey import DataSummary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FORMAT_VERSION = 1
 OUTPUTS = ("metrics.json", "held_out.csv", "report.html")
-
-
-@dataclass(frozen=True, eq=False)
-class Score:
-    """How one classifier or baseline did, over the pooled test samples.
-
-    Attributes
-    ----------
-    name : str
-    held : HeldOut
-    metrics : dict
-    intervals : dict
-        Each metric's 95% interval, from resampling groups, frames or images.
-    paper_intervals : dict, optional
-        The tile paper's, under the alternate split.
-    importance : DataFrame, optional
-    fallback_share : float, optional
-        The share of test samples on which no fuzzy rule fired.
-    """
-
-    name: str
-    held: HeldOut
-    metrics: dict[str, float]
-    intervals: dict[str, Interval]
-    paper_intervals: dict[str, Interval] | None = None
-    importance: pd.DataFrame | None = None
-    fallback_share: float | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        """Give plain values, as in ``metrics.json``."""
-        optional = {
-            "paper_intervals": self.paper_intervals,
-            "fallback_share": self.fallback_share,
-            "importance": None if self.importance is None else self.importance["loss"].to_dict(),
-        }
-        return {
-            **self.metrics,
-            "intervals": self.intervals,
-            "confusion_matrix": self.held.confusion().tolist(),
-            **{name: value for name, value in optional.items() if value is not None},
-        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,10 +9,9 @@ import pandas as pd
 
 from entrotex._output import FilePath, atomic_folder, write_frame, write_text
 from entrotex.errors import ParameterError
-from entrotex.evaluation.provenance import Run
+from entrotex.evaluation.provenance import DataSummary, Run
 from entrotex.evaluation.splits import Split
 from entrotex.evaluation.study.tables import OWN_COLUMNS, PAIR
-from entrotex.evaluation.survey import DataSummary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

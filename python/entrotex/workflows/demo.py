@@ -15,7 +15,7 @@ from skimage import data
 
 from entrotex._output import atomic_file, atomic_folder, write_csv
 from entrotex.datasets.dataset import Dataset, load_dataset
-from entrotex.extraction.frames import load_frame
+from entrotex.extraction.loading import load_samples
 from entrotex.plots.maps import overlay
 from entrotex.reports.evaluation import Evaluation
 from entrotex.workflows.evaluate import evaluate
@@ -100,14 +100,13 @@ def locate(mosaics: Dataset, out: Path | None) -> Found:
     """Train on the first three quarters, and map a mosaic of the last."""
     seen = len(mosaics) - _MOSAICS_A_QUARTER
     model = train(mosaics.take(range(seen)), classifier="logistic", **_TILES)
-    mask = mosaics.masks[seen] if mosaics.masks else None
-    frame = load_frame(mosaics.name(seen), mosaics.images[seen], mask, model.recipe.sampling)
+    frame, tiles = load_samples(mosaics, seen, model.recipe.sampling)
     scores = model.score_map(frame.pixels)
     if out is not None:
         with atomic_file(out / "found.png") as path:
             Image.fromarray(overlay(frame.pixels, scores)).save(path)
     predicted = scores[::_TILE, ::_TILE] > 0.5
-    truth = np.asarray(frame.tile_labels, dtype=bool).reshape(predicted.shape)
+    truth = tiles["label"].astype(bool).reshape(predicted.shape)
     return Found(truth.tolist(), predicted.tolist())
 
 

@@ -1,5 +1,6 @@
 """Tile detection as a scikit-learn estimator over images and masks."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from entrotex._output import FilePath
 from entrotex.datasets.dataset import Dataset, gather_images
-from entrotex.extraction.samples import measure_dataset
+from entrotex.extraction.extractor import Extractor
 from entrotex.workflows.train import train
 
 
+@dataclass(repr=False, eq=False)
 class TileDetector(BaseEstimator):
     """Learn from masks which tiles of an image belong to a region, and map it in new images.
 
@@ -23,10 +25,17 @@ class TileDetector(BaseEstimator):
     ----------
     tile : int, default=50
         Side of the tiles.
-    step, min_mask_share, mask_label
-        See `Sampling`.
-    features, classifier, select, context, smooth
-        See `train`.
+    step : int, optional
+        Distance between tiles. By default they touch.
+    min_mask_share : float, default=0
+        Share of a tile that its mask must cover for the label 1. At 0, any pixel does.
+    mask_label : int, optional
+        The value that is inside, in masks of several labels.
+    features, classifier, select : SPEC or estimator, optional
+        By default the tile descriptor, ``blend``, and every column.
+    context, smooth : bool, optional
+        Set each tile against its frame, and average its score with its neighbours'. By default,
+        both if no feature is named.
     random_state : int, default=0
 
     Attributes
@@ -35,30 +44,17 @@ class TileDetector(BaseEstimator):
         The trained model.
     """
 
-    def __init__(
-        self,
-        tile: int = 50,
-        *,
-        step: int | None = None,
-        min_mask_share: float = 0.0,
-        mask_label: int | None = None,
-        features: Any = None,
-        classifier: Any = None,
-        select: Any = None,
-        context: bool | None = None,
-        smooth: bool | None = None,
-        random_state: int = 0,
-    ) -> None:
-        self.tile = tile
-        self.step = step
-        self.min_mask_share = min_mask_share
-        self.mask_label = mask_label
-        self.features = features
-        self.classifier = classifier
-        self.select = select
-        self.context = context
-        self.smooth = smooth
-        self.random_state = random_state
+    tile: int = 50
+    _: KW_ONLY
+    step: int | None = None
+    min_mask_share: float = 0.0
+    mask_label: int | None = None
+    features: Any = None
+    classifier: Any = None
+    select: Any = None
+    context: bool | None = None
+    smooth: bool | None = None
+    random_state: int = 0
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit to images `X` and masks `y`: arrays or paths, or a folder of each.
@@ -88,9 +84,10 @@ class TileDetector(BaseEstimator):
         """Give the Matthews correlation over the whole tiles of images `X` with masks `y`."""
         check_is_fitted(self)
         model, recipe = self.model_, self.model_.recipe
-        dataset = gather_images(X, y)
-        table = measure_dataset(dataset, recipe.sampling, model.features, context=recipe.context)
-        return float(matthews_corrcoef(table.labels, model.fitted.predict(table).labels))
+        table = Extractor(recipe.sampling, model.features, recipe.context).table(
+            gather_images(X, y)
+        )
+        return float(matthews_corrcoef(table.target, model.fitted.predict(table).target))
 
     def save(self, path: FilePath) -> None:
         """Write a model file for `load_model` and ``entrotex predict``."""

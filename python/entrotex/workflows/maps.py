@@ -12,10 +12,13 @@ from entrotex._output import FilePath, atomic_file, check_output
 from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import gather_images
 from entrotex.errors import ImageError, ParameterError
-from entrotex.extraction.frames import load_mask, load_pixels, with_region
-from entrotex.extraction.measuring import Extractor, Values
-from entrotex.images.sampling import Sampling, whole_number
-from entrotex.io.reader import check_finite, naming
+from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.loading import load_image, load_mask
+from entrotex.images.image import Image
+from entrotex.images.sampling import Sampling
+from entrotex.io.reader import naming
+from entrotex.measures.inputs import Floats, check_finite
+from entrotex.measures.parameters import integer
 from entrotex.plugins.components import ready_features
 from entrotex.plugins.function import feature_class
 from entrotex.plugins.spec import Spec
@@ -31,7 +34,7 @@ def entropy_map(
     mask_label: int | None = None,
     out: FilePath | None = None,
     progress: Progress | None = None,
-) -> Values:
+) -> Floats:
     """Measure a feature in each window of an image.
 
     Each window stands alone, so entry ``[i, j]`` is the feature of
@@ -66,7 +69,7 @@ def entropy_map(
     >>> entropy_map(gravel(), "dispersion_entropy", window=32, step=16).shape
     (31, 31)
     """
-    side, stride = whole_number("window", window), whole_number("step", step)
+    side, stride = integer("window", window, 1), integer("step", step, 1)
     sampling = Sampling(tile=side, step=stride, mask_label=mask_label)
     extractor = Extractor(sampling, ready_features(_as_feature(feature)))
     dataset = gather_images([image], None if mask is None else [mask])
@@ -74,12 +77,11 @@ def entropy_map(
         raise ParameterError(f"a map is of one image; got {len(dataset)}")
     outputs = None if out is None else _outputs(Path(out), dataset.files)
 
-    name = dataset.name(0) if isinstance(dataset.images[0], str) else "the image"
-    pixels = load_pixels(name, dataset.images[0])
-    if dataset.masks:
-        pixels = with_region(pixels, load_mask(name, dataset.masks[0], pixels.shape, mask_label))
-    with naming(name):
-        values = _slide(extractor, pixels, progress or silent)
+    source = dataset.images[0]
+    opened = load_image(source)
+    with naming(source if isinstance(source, str) else "the image"):
+        opened = opened.within(load_mask(dataset, 0, opened, sampling))
+        values = _slide(extractor, opened, progress or silent)
     if outputs:
         _write(values, extractor.names, sampling, *outputs)
     return values[..., 0] if values.shape[2] == 1 else values
@@ -95,26 +97,20 @@ def _as_feature(feature: Any) -> Any:
     return feature_class(function, function.__name__, function.__module__)(**params)
 
 
-def _slide(extractor: Extractor, pixels: Any, progress: Progress) -> Values:
+def _slide(extractor: Extractor, image: Image, progress: Progress) -> Floats:
     sampling, width = extractor.sampling, len(extractor.columns)
-    origins = sampling.origins(pixels.shape)
+    origins = sampling.origins(image.shape)
     extractor.check_rows(len(origins))
-    check_finite(pixels)
-    wanted = np.arange(len(origins))
-    if np.ma.is_masked(pixels):
-        outside = pixels.mask if pixels.ndim == 2 else pixels.mask.any(axis=2)
-        wanted = np.flatnonzero(sampling.mask_shares(outside, origins) == 0)
-        if not len(wanted):
-            raise ImageError(f"no {sampling.tile}-pixel window lies wholly inside the mask")
-
+    check_finite(image.pixels, image.region)
+    wanted = sampling.whole_windows(image, origins)
     values, done = np.full((len(origins), width), np.nan), 0
     progress("Measuring", 0, len(wanted))
-    for stack in sampling.stacks(np.ma.getdata(pixels), origins[wanted]):
+    for batch in sampling.batches(image, origins[wanted]):
         try:
-            values[wanted[done : done + len(stack)]] = extractor.measure(stack)
+            values[wanted[done : done + len(batch)]] = extractor.measure([batch])
         except ImageError as error:
             raise ImageError(f"in windows of {sampling.tile} pixels, {error.reason}") from error
-        done += len(stack)
+        done += len(batch)
         progress("Measuring", done, len(wanted))
     return values.reshape(*(origins[-1] // sampling.stride + 1), width)
 
@@ -135,7 +131,7 @@ def _is_unmarked_pair(tiff: Path, png: Path) -> bool:
     return is_figure and bool(head) and MARK.encode() not in head
 
 
-def _write(values: Values, names: list[str], sampling: Sampling, tiff: Path, png: Path) -> None:
+def _write(values: Floats, names: list[str], sampling: Sampling, tiff: Path, png: Path) -> None:
     import tifffile
 
     from entrotex.plots.maps import map_figure

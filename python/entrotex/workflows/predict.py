@@ -3,25 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from entrotex._output import (
-    FilePath,
-    atomic_folder,
-    check_output,
-    protect_inputs,
-    write_csv,
-)
+from entrotex._output import FilePath, atomic_folder, check_output, protect_inputs, write_csv
 from entrotex._progress import Progress, silent
 from entrotex._threads import default_threads
-from entrotex.datasets.dataset import Dataset
-from entrotex.extraction.failures import FailedImage, all_failed, failed_images, record_failures
-from entrotex.extraction.frames import load_pixels
-from entrotex.extraction.measuring import Failure
-from entrotex.models.file import load_model
-from entrotex.models.model import Model, Scored
+from entrotex.extraction.failures import FailedImage, Failure, raise_failures, record_failures
+from entrotex.extraction.loading import load_image
+from entrotex.extraction.table import SampleTable
+from entrotex.models.model import Model, load_model
 from entrotex.plots.maps import overlay
 from entrotex.workflows.overlays import OVERLAYS, earlier_overlays, overlay_names, write_overlay
 
@@ -76,7 +68,7 @@ def predict(
     masks : path or sequence, optional
         The regions to measure: a folder of masks named like the images, or one mask an image.
     trust : sequence of str or types
-        For `load_model`.
+        Types from plugins that the model file may hold.
     overlays : bool, default=True
     progress : callable, optional
         Called as ``progress(stage, done, total)``.
@@ -91,47 +83,36 @@ def predict(
     outputs = [folder / _TABLE, folder / _FAILURES, *(folder / name for name in names)]
     protect_inputs(outputs, inputs, earlier=earlier)
 
-    with atomic_folder(folder, inputs, earlier=earlier) as staging:
-        run = _Run(model, dataset, staging, names)
-        write_csv(staging / _TABLE, model.header, run.rows(progress or silent))
-    failed = failed_images(run.failures, dataset)
-    record_failures(folder / _FAILURES, failed)
-    counts = {label: run.counts[label] for label in model.classes_.tolist()}
-    pictures = folder / OVERLAYS if names else None
-    return Predictions(folder / _TABLE, counts, pictures, failed, folder / _FAILURES)
+    counts, failures = Counter(dict.fromkeys(model.classes_.tolist(), 0)), list[Failure]()
 
+    def draw(frame: SampleTable, staging: Path) -> None:
+        picture = overlay(load_image(dataset.images[frame.image[0]]).masked(), model.paint(frame))
+        write_overlay(staging, names[frame.image[0]], picture)
 
-@dataclass
-class _Run:
-    model: Model
-    dataset: Dataset
-    folder: Path
-    overlay_names: list[Path]
-    counts: Counter[Any] = field(default_factory=Counter)
-    failures: list[Failure] = field(default_factory=list)
-
-    def rows(self, progress: Progress) -> Iterator[tuple[Any, ...]]:
-        threads = default_threads()
+    def rows(staging: Path) -> Iterator[tuple[Any, ...]]:
+        """Give the header, and then each row."""
         drawing: list[Future[None]] = []
-        progress("Predicting", 0, len(self.dataset))
-        with ThreadPoolExecutor(threads) as painters:
-            for done, outcome in enumerate(self.model.stream(self.dataset), 1):
-                if isinstance(outcome, Failure):
-                    self.failures.append(outcome)
-                else:
-                    self.counts.update(outcome.labels.tolist())
-                    yield from self.model.rows(outcome, self.dataset)
-                    if self.overlay_names:
-                        drawing.append(painters.submit(self._draw, outcome))
-                if len(drawing) > 4 * threads:
+        with ThreadPoolExecutor(threads := default_threads()) as painters:
+            for part in model.stream(dataset, progress or silent):
+                if isinstance(part, Failure):
+                    failures.append(part)
+                    continue
+                columns = model.columns(part, dataset)
+                if not counts.total():
+                    yield tuple(columns)
+                counts.update(part.target.tolist())
+                yield from zip(*(column.tolist() for column in columns.values()), strict=True)
+                for frame in part.frames() if names else ():
+                    drawing.append(painters.submit(draw, part.take(frame), staging))
+                while len(drawing) > 4 * threads:
                     drawing.pop(0).result()
-                progress("Predicting", done, len(self.dataset))
             for picture in drawing:
                 picture.result()
-        if len(self.failures) == len(self.dataset):
-            raise all_failed(self.failures)
+        if len(failures) == len(dataset):
+            raise_failures(failures, dataset)
 
-    def _draw(self, scored: Scored) -> None:
-        frame = load_pixels(self.dataset.name(scored.place), self.dataset.images[scored.place])
-        picture = overlay(frame, self.model.paint(scored))
-        write_overlay(self.folder, self.overlay_names[scored.place], picture)
+    with atomic_folder(folder, inputs, earlier=earlier) as staging:
+        write_csv(staging / _TABLE, next(lines := rows(staging)), lines)
+    failed = record_failures(folder / _FAILURES, failures, dataset)
+    pictures = folder / OVERLAYS if names else None
+    return Predictions(folder / _TABLE, dict(counts), pictures, failed, folder / _FAILURES)

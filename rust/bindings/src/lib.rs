@@ -6,6 +6,7 @@ mod arrays;
 mod descriptor;
 mod errors;
 mod execute;
+mod lbp;
 mod measures;
 
 use pyo3::prelude::*;
@@ -15,9 +16,11 @@ mod _kernels {
     #[pymodule_export]
     use crate::arrays::{coarse_grain, levels, whole_levels};
     #[pymodule_export]
-    use crate::descriptor::describe;
+    use crate::descriptor::{describe, hsv};
     #[pymodule_export]
     use crate::execute::{available_cores, instruction_set, set_instruction_set};
+    #[pymodule_export]
+    use crate::lbp::lbp_counts;
     #[pymodule_export]
     use crate::measures::{Measure, measure};
 

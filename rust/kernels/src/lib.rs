@@ -8,6 +8,7 @@
 pub mod descriptor;
 mod error;
 pub mod lattice;
+pub mod lbp;
 mod multiscale;
 pub mod pairs;
 pub mod patterns;

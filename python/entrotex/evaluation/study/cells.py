@@ -1,89 +1,66 @@
 """Fit and test the cells of one feature vector and one classifier. Workers run this."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.impute import SimpleImputer
-from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
 from entrotex.classifiers.standard import KNN
-from entrotex.evaluation.splits import Fold, Indices
-from entrotex.evaluation.study.grid import Family
+from entrotex.evaluation.splits import Fold
+from entrotex.evaluation.study.grid import ClassifierGrid
+from entrotex.extraction.table import SampleTable
+from entrotex.measures.inputs import Array, Floats
+from entrotex.models.fitting import fit_classifier
 from entrotex.plugins.components import blaming_plugin
 
-Values = NDArray[np.float64]
 
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """A feature vector, a label and a unit for each image."""
-
-    values: Values
-    labels: NDArray[Any]
-    units: Indices
-
-
-def count_right(rows: Rows, family: Family, folds: Sequence[Fold]) -> Values:
+def count_right(classifier: ClassifierGrid, folds: Sequence[tuple[SampleTable, Fold]]) -> Floats:
     """Count the test rows that each variant labels rightly, as (n_folds, n_variants)."""
     counts = []
     # One thread a cell is quickest on small tables, and makes results the same on any machine.
     with _thread_pools().limit(limits=1):
-        for place, fold in enumerate(folds):
+        for place, (table, fold) in enumerate(folds):
             with config_context(skip_parameter_validation=place > 0):
-                counts.append((predictions(rows, family, fold) == rows.labels[fold.test]).sum(1))
+                right = predictions(table, classifier, fold) == table.target[fold.test]
+            counts.append(right.sum(axis=1))
     return np.array(counts, dtype=np.float64)
 
 
-def predictions(rows: Rows, family: Family, fold: Fold) -> NDArray[Any]:
+def predictions(table: SampleTable, classifier: ClassifierGrid, fold: Fold) -> Array:
     """Give each variant's labels for the test rows, as (n_variants, n_test)."""
-    train, test = _defined(rows.values[fold.train], rows.values[fold.test])
-    labels = rows.labels[fold.train]
-
-    def fitted(estimator: Any) -> Any:
-        extra = {"groups": rows.units[fold.train]} if has_fit_parameter(estimator, "groups") else {}
-        return clone(estimator).fit(train, labels, **extra)
-
-    with blaming_plugin(family.estimators[0]):
-        if ks := _plain_vote_sizes(family, len(train)):
-            votes = _votes(fitted(family.estimators[0]), labels, test, ks)
-            if votes is not None:
-                return votes
-        return np.array([fitted(estimator).predict(test) for estimator in family.estimators])
+    train, test, labels = table.take(fold.train), table.take(fold.test), list[Array]()
+    ks = _plain_vote_sizes(classifier, len(train))
+    for estimator in classifier.estimators:
+        fitted = fit_classifier(clone(estimator), train)
+        inputs = fitted.inputs(test)
+        if ks and not labels and (votes := _votes(fitted.estimator, train, inputs, ks)) is not None:
+            return votes
+        with blaming_plugin(estimator):
+            labels.append(fitted.estimator.predict(inputs))
+    return np.array(labels)
 
 
-def _defined(train: Values, test: Values) -> tuple[Values, Values]:
-    """Put the training median for undefined values, as a trained model does."""
-    if np.isfinite(train).all() and np.isfinite(test).all():
-        return train, test
-    train, test = (np.where(np.isfinite(part), part, np.nan) for part in (train, test))
-    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-    return imputer.set_output(transform="default").fit_transform(train), imputer.transform(test)
-
-
-def _plain_vote_sizes(family: Family, n_train: int) -> list[int]:
+def _plain_vote_sizes(classifier: ClassifierGrid, n_train: int) -> list[int]:
     """Give each variant's k, if they are unweighted kNN that differ in nothing else."""
-    if len(family.specs) < 2 or any(type(each) is not KNN for each in family.estimators):
+    variants = classifier.estimators
+    if len(variants) < 2 or any(type(each) is not KNN for each in variants):
         return []
-    ks = [each.n_neighbors for each in family.estimators]
-    rest = [spec.params | {"n_neighbors": 0} for spec in family.specs]
-    alike = family.estimators[0].weights == "uniform" and all(each == rest[0] for each in rest)
+    ks = [each.n_neighbors for each in variants]
+    rest = [spec.params | {"n_neighbors": 0} for spec in classifier.specs]
+    alike = variants[0].weights == "uniform" and all(each == rest[0] for each in rest)
     return ks if alike and all(isinstance(k, int) and 0 < k < n_train for k in ks) else []
 
 
-def _votes(knn: KNN, labels: NDArray[Any], test: Values, ks: list[int]) -> NDArray[Any] | None:
+def _votes(knn: KNN, train: SampleTable, test: Floats, ks: list[int]) -> Array | None:
     """Vote for every k from one search; None if a tie in distance could make that differ."""
     distances, neighbours = knn.neighbours(test, max(ks) + 1)
     last = np.array(ks) - 1
     if (distances[:, last] == distances[:, last + 1]).any():
         return None
-    tallies = (labels[neighbours][..., None] == knn.classes_).cumsum(axis=1)
+    tallies = (train.target[neighbours][..., None] == knn.classes_).cumsum(axis=1)
     return np.asarray(knn.classes_[tallies[:, last].argmax(axis=2).T])
 
 

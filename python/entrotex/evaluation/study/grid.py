@@ -1,24 +1,22 @@
 """The two axes of a study: settings of features, and variants of classifiers."""
 
-import itertools
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from entrotex.errors import ParameterError
-from entrotex.evaluation.study.presets import Preset
-from entrotex.extraction.measuring import Extractor
-from entrotex.plugins.components import as_classifier, as_components
-from entrotex.plugins.naming import as_spec
+from entrotex.evaluation.study.presets import StudyPreset
+from entrotex.extraction.extractor import Extractor
+from entrotex.features._grids import expand
+from entrotex.measures.parameters import is_sequence
+from entrotex.plugins.components import as_classifier, as_components, as_spec
 from entrotex.plugins.spec import Spec
 
 MAX_VARIANTS = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class FeatureVector:
     """One setting of a feature, with the vector of its scales up to one.
 
     Attributes
@@ -44,28 +42,24 @@ class Candidate:
         return {key: value for key, value in self.spec.params.items() if key != "scales"}
 
 
-Ladder = list[Candidate]
-"""The candidates of one setting, from the fewest scales to the most."""
+ScaleSeries = list[FeatureVector]
+"""The vectors of one setting, from the fewest scales to the most."""
 
 
 @dataclass(frozen=True, eq=False)
-class Family:
+class ClassifierGrid:
     """A classifier and its variants, such as kNN for k = 1 to 9."""
 
     name: str
     specs: list[Spec]
     estimators: list[Any]
 
-    def only(self, variant: int) -> "Family":
-        """Give the family of one variant."""
-        return Family(self.name, [self.specs[variant]], [self.estimators[variant]])
 
-
-def feature_ladders(
+def feature_series(
     specs: Sequence[Spec], extractors: Sequence[Extractor]
-) -> dict[str, list[Ladder]]:
+) -> dict[str, list[ScaleSeries]]:
     """Give the settings of each feature by its name. Grids of one name are joined."""
-    ladders: dict[str, dict[str, Ladder]] = defaultdict(dict)
+    settings: dict[str, dict[str, ScaleSeries]] = defaultdict(dict)
     for grid, (spec, extractor) in enumerate(zip(specs, extractors, strict=True)):
         own, places = extractor.columns, defaultdict(list)
         has_scales = "scales" in extractor.features[0].get_params()
@@ -74,12 +68,12 @@ def feature_ladders(
         for chosen in places.values():
             setting = Spec(spec.name, spec.params | own[chosen[0]].setting)
             scale_of = {place: own[place].scale if has_scales else None for place in chosen}
-            ladder = _ladder(setting, grid, scale_of)
-            ladders[spec.name].setdefault(str(ladder[-1].spec), ladder)
-    return {name: list(settings.values()) for name, settings in ladders.items()}
+            series = _series(setting, grid, scale_of)
+            settings[spec.name].setdefault(str(series[-1].spec), series)
+    return {name: list(settings.values()) for name, settings in settings.items()}
 
 
-def classifier_families(classifiers: Any, preset: Preset, seed: int) -> list[Family]:
+def classifier_grids(classifiers: Any, preset: StudyPreset, seed: int) -> list[ClassifierGrid]:
     """Expand classifiers into variants. A SPEC starts from the preset's classifier of its name."""
     known = {spec.name: spec.params for spec in as_components(preset.classifiers)}
     variants: dict[str, dict[Spec, Any]] = defaultdict(dict)
@@ -91,38 +85,27 @@ def classifier_families(classifiers: Any, preset: Preset, seed: int) -> list[Fam
         params = known.get(component.name, {}) | component.params
         for spec in _expanded(Spec(component.name, params), scale=preset.scale):
             variants[spec.name][spec] = as_classifier(spec, seed)
-    return [Family(name, list(made), list(made.values())) for name, made in variants.items()]
+    return [
+        ClassifierGrid(name, list(made), list(made.values())) for name, made in variants.items()
+    ]
 
 
-def _ladder(setting: Spec, grid: int, scale_of: dict[int, int | None]) -> Ladder:
+def _series(setting: Spec, grid: int, scale_of: dict[int, int | None]) -> ScaleSeries:
     scales = sorted({scale for scale in scale_of.values() if scale is not None})
     if not scales:
-        return [Candidate(setting, grid, list(scale_of), 1)]
-    ladder = []
+        return [FeatureVector(setting, grid, list(scale_of), 1)]
+    series = []
     for count, last in enumerate(scales, 1):
         params = setting.params | {"scales": count if last == count else scales[:count]}
         places = [place for place, scale in scale_of.items() if (scale or 0) <= last]
-        ladder.append(Candidate(Spec(setting.name, params), grid, places, last))
-    return ladder
+        series.append(FeatureVector(Spec(setting.name, params), grid, places, last))
+    return series
 
 
 def _expanded(spec: Spec, *, scale: bool) -> list[Spec]:
     """Make a grid of each list, unless the parameter's default is itself a sequence."""
-    first = {k: v[0] if isinstance(v, list) and v else v for k, v in spec.params.items()}
-    lists = [key for key, value in spec.params.items() if isinstance(value, list)]
-    defaults = as_classifier(Spec(spec.name, {k: first[k] for k in first if k not in lists}))
-    defaults = defaults.get_params()
-    axes = {key: [value] for key, value in spec.params.items()}
-    for key in lists:
-        if isinstance(first[key], list | tuple) or not isinstance(defaults.get(key), list | tuple):
-            axes[key] = spec.params[key]
-    if not scale and isinstance(defaults.get("scale"), bool):
-        axes.setdefault("scale", [False])
-    if not 0 < (count := math.prod(map(len, axes.values()))) <= MAX_VARIANTS:
-        raise ParameterError(
-            f"the grid of {spec.name} has {count:,} variants; it may have 1 to {MAX_VARIANTS:,}"
-        )
-    return [
-        Spec(spec.name, dict(zip(axes, values, strict=True)))
-        for values in itertools.product(*axes.values())
-    ]
+    single = {key: value for key, value in spec.params.items() if not is_sequence(value)}
+    defaults = as_classifier(Spec(spec.name, single)).get_params()
+    unscaled = {"scale": False} if not scale and isinstance(defaults.get("scale"), bool) else {}
+    params = spec.params | {k: v for k, v in unscaled.items() if k not in spec.params}
+    return [Spec(spec.name, each) for each in expand(params, defaults, MAX_VARIANTS)]

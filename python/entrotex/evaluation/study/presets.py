@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from entrotex.errors import ParameterError
-
 _FUZZY_GRID = "m=[1, 2], r=[0.12, 0.24, 0.36, 0.48], n=[2, 3, 4, 5], scales=10"
 _DISPERSION_GRID = "m=[2, 3], c=[3, 4, 5, 6], scales=10"
 
 
 @dataclass(frozen=True)
-class Preset:
+class StudyPreset:
     """SPECs of features and classifiers, whether those may standardise, and the split."""
 
     features: tuple[str, ...]
@@ -19,12 +17,12 @@ class Preset:
 
 
 PRESETS = {
-    "default": Preset(
+    "default": StudyPreset(
         (f"fuzzy_entropy({_FUZZY_GRID})", f"dispersion_entropy({_DISPERSION_GRID})"),
         ("decision_tree", "naive_bayes", "svm", "mlp", "knn"),
     ),
     # scikit-learn's own defaults, where ours differ.
-    "paper": Preset(
+    "paper": StudyPreset(
         (
             f"fuzzy_entropy({_FUZZY_GRID}, normalize='unit')",
             f"dispersion_entropy({_DISPERSION_GRID}, renormalize=True)",
@@ -40,10 +38,3 @@ PRESETS = {
         split="ordered",  # docs/paper-a.md gives the evidence
     ),
 }
-
-
-def preset_named(name: str) -> Preset:
-    """Look a preset up."""
-    if name not in PRESETS:
-        raise ParameterError(f"preset must be one of {', '.join(PRESETS)}; got {name!r}")
-    return PRESETS[name]

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entrotex.errors import DatasetError
-from entrotex.evaluation.splits import Fold, Indices, Split
+from entrotex.evaluation.splits import Fold, Split
+from entrotex.extraction.table import Indices
 
 INNER_FOLDS = 3
 

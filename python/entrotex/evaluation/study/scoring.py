@@ -1,27 +1,29 @@
-"""Score batches of cells in parallel, or recall them from the checkpoint."""
+"""Score blocks of cells in parallel, or recall them from the cache."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from entrotex._progress import Progress
-from entrotex.evaluation.splits import Fold, Indices
-from entrotex.evaluation.study.cells import Rows, Values, count_right
-from entrotex.evaluation.study.checkpoint import Checkpoint, digest, estimator_digest
-from entrotex.evaluation.study.grid import Candidate, Family
+from entrotex.evaluation.splits import Fold
+from entrotex.evaluation.study.cells import count_right
+from entrotex.evaluation.study.grid import ClassifierGrid, FeatureVector
 from entrotex.evaluation.study.problems import Problem
+from entrotex.extraction.cache import Cache
+from entrotex.extraction.keys import digest, estimator_digest
 from entrotex.extraction.scheduling import spread
+from entrotex.extraction.table import SampleTable
+from entrotex.measures.inputs import Floats
 
 
-class Batch(NamedTuple):
+class CellBlock(NamedTuple):
     """One task: a feature vector and a classifier's variants, on several problems."""
 
-    candidate: Candidate
-    family: Family
+    vector: FeatureVector
+    classifier: ClassifierGrid
     problems: Sequence[Problem]
 
 
@@ -29,62 +31,61 @@ class Batch(NamedTuple):
 class Scorer:
     """The measured grids of a study, and the means to score their cells."""
 
-    grids: list[Values]
-    labels: NDArray[Any]
-    units: Indices
-    checkpoint: Checkpoint
+    grids: list[SampleTable]
+    cache: Cache
     progress: Progress
     n_jobs: int | None
 
-    def rows(self, candidate: Candidate) -> Rows:
-        """Cut a candidate's columns from its grid."""
-        values = self.grids[candidate.grid][:, candidate.columns]
-        return Rows(values, self.labels, self.units)
+    def table(self, vector: FeatureVector) -> SampleTable:
+        """Cut a vector's columns from its grid. Names would only slow so many small fits."""
+        return replace(self.grids[vector.grid].select(vector.columns), columns=[])
 
-    def accuracies(self, stage: str, batches: Sequence[Batch], *, inner: bool) -> list[Values]:
-        """Give each batch's (n_problems, n_variants) accuracies.
+    def accuracies(self, stage: str, blocks: Sequence[CellBlock], *, inner: bool) -> list[Floats]:
+        """Give each block's (n_problems, n_variants) accuracies.
 
         They are those on the test rows or, if `inner`, cross-validated on the training rows.
         """
-        keys = self._keys(batches, inner=inner)
-        stored = enumerate(map(self.checkpoint.get, keys))
+        keys = self._keys(blocks, inner=inner)
+        stored = enumerate(map(self.cache.get, keys))
         counts = {place: right for place, right in stored if right is not None}
-        missing = [place for place in range(len(batches)) if place not in counts]
-        sizes = [len(batch.problems) * len(batch.family.specs) for batch in batches]
+        missing = [place for place in range(len(blocks)) if place not in counts]
+        sizes = [len(block.problems) * len(block.classifier.specs) for block in blocks]
         done, total = sum(sizes[place] for place in counts), sum(sizes)
         self.progress(stage, done, total)
-        tasks = (self._task(batches[place], inner=inner) for place in missing)
+        tasks = (self._task(blocks[place], inner=inner) for place in missing)
         for turn, right in spread(count_right, tasks, len(missing), self.n_jobs):
             place = missing[turn]
             counts[place] = right
-            self.checkpoint.put(keys[place], right)
-            done += sizes[place]
-            self.progress(stage, done, total)
-        self.checkpoint.save()
-        return [_pooled(batch, counts[place], inner=inner) for place, batch in enumerate(batches)]
+            self.cache.put(keys[place], right)
+            self.progress(stage, done := done + sizes[place], total)
+        self.cache.save()
+        return [_pooled(block, counts[place], inner=inner) for place, block in enumerate(blocks)]
 
-    def _task(self, batch: Batch, *, inner: bool) -> tuple[Rows, Family, list[Fold]]:
-        folds = [fold for problem in batch.problems for fold in _folds(problem, inner=inner)]
-        return self.rows(batch.candidate), batch.family, folds
+    def _task(
+        self, block: CellBlock, *, inner: bool
+    ) -> tuple[ClassifierGrid, list[tuple[SampleTable, Fold]]]:
+        table = self.table(block.vector)
+        return block.classifier, [(table, f) for p in block.problems for f in _folds(p, inner)]
 
-    def _keys(self, batches: Sequence[Batch], *, inner: bool) -> list[bytes]:
+    def _keys(self, blocks: Sequence[CellBlock], *, inner: bool) -> list[bytes]:
         @cache
-        def of(part: Candidate | Family | Problem) -> bytes:
-            if isinstance(part, Candidate):
-                return digest(self.rows(part).values, self.labels, self.units.astype(np.int64))
-            if isinstance(part, Family):
+        def of(part: FeatureVector | ClassifierGrid | Problem) -> bytes:
+            if isinstance(part, FeatureVector):
+                table = self.table(part)
+                return digest(table.values, table.target, table.unit.astype(np.int64))
+            if isinstance(part, ClassifierGrid):
                 return digest(*map(estimator_digest, part.estimators))
-            return digest(*(side for fold in _folds(part, inner=inner) for side in fold))
+            return digest(*(side for fold in _folds(part, inner) for side in fold))
 
-        return [digest(*map(of, (one.candidate, one.family, *one.problems))) for one in batches]
+        return [digest(*map(of, (one.vector, one.classifier, *one.problems))) for one in blocks]
 
 
-def _folds(problem: Problem, *, inner: bool) -> list[Fold]:
+def _folds(problem: Problem, inner: bool) -> list[Fold]:
     return problem.inner if inner else [problem.outer]
 
 
-def _pooled(batch: Batch, right: Values, *, inner: bool) -> Values:
-    folds = [_folds(problem, inner=inner) for problem in batch.problems]
+def _pooled(block: CellBlock, right: Floats, *, inner: bool) -> Floats:
+    folds = [_folds(problem, inner) for problem in block.problems]
     starts = np.cumsum([0, *map(len, folds[:-1])])
     tested = np.array([sum(len(fold.test) for fold in own) for own in folds])
-    return np.add.reduceat(right.reshape(-1, len(batch.family.specs)), starts) / tested[:, None]
+    return np.add.reduceat(right.reshape(-1, len(block.classifier.specs)), starts) / tested[:, None]

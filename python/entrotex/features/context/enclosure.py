@@ -4,8 +4,6 @@ Rays leave a point in 16 directions. Each takes the strongest edge that crosses 
 of distances, and the mean over the rays says how closed the ring is, whatever its exact shape.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

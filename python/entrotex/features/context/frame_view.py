@@ -1,14 +1,15 @@
 """A frame reduced to a few small maps, free of its black border and specular highlights."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL.Image import Resampling, fromarray
 from scipy import ndimage
+
+from entrotex.errors import ImageError
+from entrotex.images.image import Image
 
 Map = NDArray[np.floating[Any]]
 
@@ -52,8 +53,10 @@ class FrameView:
     highlights: Map
 
 
-def view_frame(frame: NDArray[Any], tile: int) -> FrameView:
-    """Reduce a grey or RGB frame of any depth."""
+def view_frame(frame: Image, tile: int) -> FrameView:
+    """Reduce a grey or RGB frame of any bit depth."""
+    if frame.is_volume:
+        raise ImageError("tile context measures pictures, not volumes; give it the slices")
     # Cells of one pixel cost four times as much, so only the smallest tiles get them.
     cell = max(1 if tile < CELLS_PER_TILE else 2, round(tile / CELLS_PER_TILE))
     planes = _planes(frame)
@@ -79,7 +82,7 @@ def view_frame(frame: NDArray[Any], tile: int) -> FrameView:
 
 def shrink(values: NDArray[Any], factor: int) -> Map:
     """Average square blocks; those at the far edges may be partial."""
-    return np.asarray(Image.fromarray(values.astype(np.float32, copy=False)).reduce(factor))
+    return np.asarray(fromarray(values.astype(np.float32, copy=False)).reduce(factor))
 
 
 def blur(maps: Map, sigma: float) -> Map:
@@ -98,11 +101,11 @@ def _slope(maps: Map, axis: int, unit: float) -> Map:
     return np.gradient(maps, 1 / unit, axis=axis) if maps.shape[axis] > 1 else np.zeros_like(maps)
 
 
-def _planes(frame: NDArray[Any]) -> Map:
+def _planes(frame: Image) -> Map:
     """Return the channels, first axis first, from 0 to at most 2."""
-    exact = np.result_type(frame.dtype, np.float32)
-    planes = np.array(np.moveaxis(np.atleast_3d(frame), 2, 0), dtype=exact, order="C")
-    if frame.dtype.kind == "f":  # pixels that no tile covers have not been checked
+    channels = np.moveaxis(frame.pixels, -1, 0) if frame.channel_axis else frame.pixels[None]
+    planes = np.array(channels, dtype=np.result_type(channels.dtype, np.float32), order="C")
+    if channels.dtype.kind == "f":  # pixels that no tile covers have not been checked
         np.nan_to_num(planes, copy=False, posinf=0.0, neginf=0.0)
     low = min(planes.min(), 0.0)
     peak = max(planes.max(), -low) or 1.0
@@ -137,6 +140,6 @@ def _filled(sums: Map, weight: Map) -> Map:
     if weight.size == 1 or trust.min() == 1:
         return own
     coarse = _filled(np.stack([shrink(layer, 2) for layer in sums]), shrink(weight, 2))
-    size, bilinear = (weight.shape[1], weight.shape[0]), Image.Resampling.BILINEAR
-    around = [np.asarray(Image.fromarray(layer).resize(size, bilinear)) for layer in coarse]
+    size, bilinear = (weight.shape[1], weight.shape[0]), Resampling.BILINEAR
+    around = [np.asarray(fromarray(layer).resize(size, bilinear)) for layer in coarse]
     return trust * own + (1 - trust) * np.stack(around)

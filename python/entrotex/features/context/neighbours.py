@@ -4,10 +4,7 @@ Only tiles on the regular grid serve as another's context. Prediction adds tiles
 and bottom edges, and the others must not then differ from what a model was trained on.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +12,9 @@ from scipy import sparse
 
 from entrotex.errors import ParameterError
 from entrotex.features.context.surroundings import measure_surroundings, surroundings_names
+from entrotex.images.image import Image
+from entrotex.measures.inputs import Floats
 
-Floats = NDArray[np.float64]
 Origins = NDArray[np.intp]
 
 # Gaussian widths and their reach, in tiles.
@@ -33,12 +31,7 @@ def context_names(names: Sequence[str]) -> list[str]:
 
 
 def add_context(
-    values: Floats,
-    names: Sequence[str],
-    frame: NDArray[Any],
-    origins: Origins,
-    tile: int,
-    step: int,
+    values: Floats, names: Sequence[str], frame: Image, origins: Origins, tile: int, step: int
 ) -> Floats:
     """Return one frame's feature table with the context columns appended.
 
@@ -49,7 +42,8 @@ def add_context(
     ----------
     values : ndarray of shape (tiles, len(names))
     names : sequence of str
-    frame : ndarray of shape (H, W) or (H, W, 3)
+    frame : Image
+        A grey or colour picture, which is read whole whatever its region.
     origins : ndarray of shape (tiles, 2)
         Each tile's top-left pixel. Tiles may overlap.
     tile, step : int

@@ -4,11 +4,9 @@ All sizes are in tiles and all brightness is relative, so the columns mean the s
 size, bit depth or exposure. No column holds a position.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +21,8 @@ from entrotex.features.context.frame_view import (
     shrink,
     view_frame,
 )
+from entrotex.images.image import Image
+from entrotex.measures.inputs import Floats
 
 _LAYERS = ("brightness", "redness", "yellowness", "grain", "highlights")
 _SHAPES = ("greatest bend", "least bend", "hollowness", "slope")
@@ -42,15 +42,13 @@ class _Maps(NamedTuple):
 @cache
 def surroundings_names() -> tuple[str, ...]:
     """Name the columns of `measure_surroundings`."""
-    view = view_frame(np.zeros((4, 4)), CELLS_PER_TILE)
+    view = view_frame(Image(np.zeros((4, 4))), CELLS_PER_TILE)
     groups = _maps(view, shrink(view.visible, 2))
     names = (f"{how} {name}" for maps in groups for how in maps.summaries for name in maps.names)
     return ("share in view", *names)
 
 
-def measure_surroundings(
-    frame: NDArray[Any], origins: NDArray[np.intp], tile: int
-) -> NDArray[np.float64]:
+def measure_surroundings(frame: Image, origins: NDArray[np.intp], tile: int) -> Floats:
     """Return one row for each tile of a frame; the first column is its share outside the border."""
     view = view_frame(frame, tile)
     visible = shrink(view.visible, 2)

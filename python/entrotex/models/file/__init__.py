@@ -1,6 +1,6 @@
 """The model file. docs/models.md describes its format."""
 
-from entrotex.models.file.load import load_model
-from entrotex.models.file.save import check_storable, save_model
+from entrotex.models.file.load import read_model
+from entrotex.models.file.save import check_storable, write_model
 
-__all__ = ["check_storable", "load_model", "save_model"]
+__all__ = ["check_storable", "read_model", "write_model"]

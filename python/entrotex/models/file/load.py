@@ -12,42 +12,24 @@ from numpy.typing import NDArray
 
 from entrotex._output import FilePath
 from entrotex.errors import EntrotexError, EntrotexWarning, ModelError
-from entrotex.extraction.measuring import Extractor
-from entrotex.extraction.samples import SampleTable
+from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.table import SAMPLE, SampleTable
 from entrotex.features.base import Column
-from entrotex.images.brightness import BrightnessRange
-from entrotex.images.sampling import Sampling, whole_number
+from entrotex.images.sampling import Sampling
+from entrotex.measures.parameters import integer
 from entrotex.models.file import archive
 from entrotex.models.file.blueprint import from_blueprint
 from entrotex.models.file.drift import check_learned, saved_columns
 from entrotex.models.file.state import load_states
-from entrotex.models.fitting import FittedClassifier, fit_estimator
-from entrotex.models.model import Model
+from entrotex.models.fitting import FittedClassifier
+from entrotex.models.parts import ModelParts
 from entrotex.models.recipe import Recipe
+from entrotex.models.scope import Scope
 from entrotex.plugins.components import as_classifier, as_features, learns
 
 
-def load_model(path: FilePath, *, trust: str | type | Iterable[str | type] = ()) -> Model:
-    """Load a model that `train` saved, in this or any earlier release.
-
-    Under other versions of entrotex or scikit-learn, the classifier is fitted again from the
-    settings and features in the file, with a warning.
-
-    Parameters
-    ----------
-    path : str or path-like
-    trust : type, its full name, or a sequence of these
-        Types from plugins that the file may hold. Loading one runs its code.
-
-    Returns
-    -------
-    Model
-
-    Raises
-    ------
-    ModelError
-        If the file is damaged or of a newer format, or needs a plugin or more trust.
-    """
+def read_model(path: FilePath, *, trust: str | type | Iterable[str | type] = ()) -> ModelParts:
+    """Do the work of `load_model`."""
     kinds = [trust] if isinstance(trust, str | type) else trust
     names = {k if isinstance(k, str) else f"{k.__module__}.{k.__name__}" for k in kinds}
     path = Path(path)
@@ -72,7 +54,7 @@ def load_model(path: FilePath, *, trust: str | type | Iterable[str | type] = ())
             f"{path} was made with {changes}, so its classifier was refitted from the training "
             "features in the file; save the model again to skip this next time",
             EntrotexWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
     return model
 
@@ -87,7 +69,7 @@ def _version_changes(made_with: dict[str, str]) -> str:
 
 def _read(
     opened: zipfile.ZipFile, manifest: dict[str, Any], trust: set[str], changes: str
-) -> Model:
+) -> ModelParts:
     recipe = _recipe(manifest, trust)
     made = {archive.feature_member(i): each for i, each in enumerate(as_features(recipe.features))}
     stored = [name for name, feature in made.items() if learns(feature)]
@@ -105,11 +87,8 @@ def _read(
         fitted = replace(fitted, estimator=states[archive.CLASSIFIER])
         _try_out(fitted, table)
     else:
-        fit_estimator(fitted, table)
-    ends = manifest["brightness"]
-    brightness = None if ends is None else BrightnessRange(*map(float, ends))
-    needs_masks, in_colour = bool(manifest["needs_masks"]), bool(manifest["in_colour"])
-    return Model(recipe, features, fitted, table, needs_masks, brightness, in_colour)
+        fitted.fit(table)
+    return ModelParts(recipe, features, fitted, table, Scope.from_dict(manifest))
 
 
 def _recipe(manifest: dict[str, Any], trust: set[str]) -> Recipe:
@@ -120,7 +99,7 @@ def _recipe(manifest: dict[str, Any], trust: set[str]) -> Recipe:
         manifest["select"],  # only its description: the columns that it kept are stored
         bool(manifest["context"]),
         bool(manifest["smooth"]),
-        whole_number("seed", manifest["seed"], 0),
+        integer("seed", manifest["seed"], 0),
     )
 
 
@@ -148,24 +127,19 @@ def _table(
         a.dtype.kind != "i" or a.shape != (len(values),) or a.min() < 0 for a in arrays.values()
     ):
         raise ValueError("its training table is not valid")
-    return SampleTable(
-        values=values,
-        columns=columns,
-        labels=classes[arrays["labels"]],
-        image=arrays["image"],
-        group=arrays["unit"],
-        digest=arrays["unit"],
-        row=arrays["row"],
-        col=arrays["col"],
-        shape=np.zeros((len(values), 2), dtype=np.int64),
+    samples = np.zeros(len(values), SAMPLE)
+    samples["image"], samples["origin"][:, 1:] = (
+        arrays["image"],
+        np.c_[arrays["row"], arrays["col"]],
     )
+    return SampleTable(values, columns, samples, classes[arrays["labels"]], arrays["unit"])
 
 
 def _try_out(fitted: FittedClassifier, table: SampleTable) -> None:
     """Predict one row, so that a fault shows when loading and is blamed on the file."""
     try:
-        labels, scores = replace(fitted, smoothing=None).predict(table.take([0]))
+        predicted = replace(fitted, smoothing=None).predict(table.take([0]))
     except EntrotexError as error:
         raise ValueError(str(error)) from error
-    if not np.isfinite(scores).all() or labels[0] not in fitted.classes:
+    if not np.isfinite(predicted.values).all() or predicted.target[0] not in fitted.classes:
         raise ValueError("its classifier gives no valid prediction")

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from entrotex._output import FilePath, check_output
 from entrotex.errors import ModelError
 from entrotex.models.file import archive
 from entrotex.models.file.blueprint import to_blueprint
 from entrotex.models.file.drift import trial_values
 from entrotex.models.file.state import dump_classifier, dump_state
-from entrotex.models.model import Model
+from entrotex.models.parts import ModelParts
 from entrotex.models.recipe import Recipe
 from entrotex.plugins.components import as_classifier, as_features, describe, learns
 
@@ -21,16 +20,13 @@ def check_storable(recipe: Recipe) -> None:
     _settings(recipe)
 
 
-def save_model(model: Model, path: FilePath) -> None:
+def write_model(model: ModelParts, path: Path) -> None:
     """Write a model atomically. No path or name of a training file or group goes into it."""
-    check_output(path, model.files)
     fitted, table = model.fitted, model.table
     manifest = {
         "made_with": archive.versions(),
         **_settings(model.recipe),
-        "needs_masks": model.needs_masks,
-        "in_colour": model.in_colour,
-        "brightness": model.brightness and [model.brightness.low, model.brightness.high],
+        **vars(model.scope),
         "classes": fitted.classes.tolist(),
         "threshold": fitted.threshold,
         "columns": table.names,
@@ -42,11 +38,11 @@ def save_model(model: Model, path: FilePath) -> None:
             if learns(feature)
         },
     }
-    numbers = np.searchsorted(fitted.classes, table.labels), table.units()
-    places = table.image, table.row, table.col
+    numbers = np.searchsorted(fitted.classes, table.target), table.unit
+    places = table.image, *table.samples["origin"].T[1:]
     arrays = table.values.astype("<f8", copy=False), *(a.astype("<i8") for a in numbers + places)
     stored = dict(zip(archive.TABLE_ARRAYS, arrays, strict=True))
-    archive.write_archive(Path(path), manifest, stored, _states(model))
+    archive.write_archive(path, manifest, stored, _states(model))
 
 
 def _settings(recipe: Recipe) -> dict[str, Any]:
@@ -64,7 +60,7 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
     }
 
 
-def _states(model: Model) -> dict[str, bytes]:
+def _states(model: ModelParts) -> dict[str, bytes]:
     states = {}
     for place, feature in enumerate(model.features):
         if learns(feature):
@@ -72,6 +68,6 @@ def _states(model: Model) -> dict[str, bytes]:
                 states[archive.feature_member(place)] = dump_state(feature)
             except Exception as error:
                 raise ModelError(f"cannot store {describe(feature)}: {error}") from error
-    if (state := dump_classifier(model.classifier)) is not None:
+    if (state := dump_classifier(model.fitted.estimator)) is not None:
         states[archive.CLASSIFIER] = state
     return states

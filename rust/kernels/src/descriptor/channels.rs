@@ -1,5 +1,6 @@
 //! From stored pixels to the planes that are described.
 
+use super::hsv::{Rounding, to_hsv};
 use super::region::Region;
 use crate::error::require;
 use crate::vector::bounds;
@@ -69,7 +70,7 @@ pub fn split(
     let mut planes: Vec<_> = (0..space.channels()).map(plane).collect();
     let mut gains = [gain; 3];
     if let (ColourSpace::Hsv, [red, green, blue]) = (space, planes.as_mut_slice()) {
-        vectorized!(run, to_hsv(red, green, blue));
+        vectorized!(run, to_hsv(red, green, blue, Rounding::Stepwise));
         gains[..2].fill(1.0);
     }
     let channels = planes.into_iter().zip(gains).map(|(values, gain)| Channel { values, gain });
@@ -92,22 +93,4 @@ fn eight_bit_scale(picture: &Picture, run: &Run) -> (f64, f64, f64) {
         }
     }
     (1.0, picture.zero, picture.step / picture.full_scale * 255.0)
-}
-
-/// Replaces red, green and blue by hue, saturation and value. Negative light counts as none.
-#[inline(always)]
-fn to_hsv(red: &mut [f64], green: &mut [f64], blue: &mut [f64]) {
-    let larger = |a: f64, b: f64| if a > b { a } else { b };
-    let smaller = |a: f64, b: f64| if a < b { a } else { b };
-    for ((first, second), third) in red.iter_mut().zip(green).zip(blue) {
-        let (r, g, b) = (larger(*first, 0.0), larger(*second, 0.0), larger(*third, 0.0));
-        let top = larger(larger(r, g), b);
-        let chroma = top - smaller(smaller(r, g), b);
-        let (sector, offset) = if g == top { (2.0, b - r) } else { (0.0, g - b) };
-        let (sector, offset) = if b == top { (4.0, r - g) } else { (sector, offset) };
-        let hue = (sector + offset / chroma) / 6.0;
-        let hue = if hue < 0.0 { hue + 1.0 } else { hue };
-        *third = larger(larger(*first, *second), *third);
-        (*first, *second) = if chroma > 0.0 { (hue, chroma / top) } else { (0.0, 0.0) };
-    }
 }

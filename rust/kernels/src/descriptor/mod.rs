@@ -7,6 +7,7 @@
 mod canny;
 mod channels;
 mod gradient;
+mod hsv;
 mod region;
 mod wavelet;
 
@@ -20,6 +21,7 @@ use crate::{Error, Image, Result, Run, vectorized};
 use canny::Canny;
 use channels::Channel;
 pub use channels::ColourSpace;
+pub use hsv::hsv_planes;
 use region::Region;
 pub use wavelet::FilterBank;
 

@@ -1,25 +1,37 @@
-"""Write a feature table to CSV or Parquet, a few images at a time."""
+"""Tables for users: the columns that name each sample, and CSV or Parquet files."""
 
 import csv
 import importlib.util
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from entrotex._authorship import MARK
 from entrotex._output import atomic_file, write_csv
+from entrotex.datasets.dataset import Dataset
 from entrotex.errors import EntrotexError, ParameterError
-from entrotex.extraction.measuring import Values
+from entrotex.images.sampling import Sampling
+from entrotex.measures.inputs import Array, Floats
 from entrotex.plugins.registry import list_features
 
-Block = tuple[str, Values]
-"""An image's path, and its rows: the whole-number columns first, then the features."""
+Block = tuple[dict[str, Array], Floats]
+"""Some rows: the columns that name their samples, and their features."""
 
 _ROW_GROUP_CELLS = 2**20
 _KEY_COLUMNS = ("path", "mask", "region", "pixels", "slice", "row", "col", "label")
+
+
+def sample_columns(samples: Array, dataset: Dataset, sampling: Sampling) -> dict[str, Array]:
+    """Name each sample by its ``path`` and, for a tile, its first pixel."""
+    images, rows = np.unique(samples["image"], return_inverse=True)
+    columns = {"path": np.array(list(map(dataset.name, images.tolist())), dtype=object)[rows]}
+    if sampling.tile:
+        columns |= {"row": samples["origin"][:, 1], "col": samples["origin"][:, 2]}
+    return columns
 
 
 def check_format(path: Path) -> None:
@@ -52,19 +64,17 @@ def is_feature_table(path: Path, names: Sequence[str]) -> bool:
     )
 
 
-def write_table(
-    path: Path, whole: Sequence[str], names: Sequence[str], blocks: Iterable[Block]
-) -> None:
-    """Write ``path``, the whole-number columns `whole` and the feature columns `names`."""
+def write_table(path: Path, names: Sequence[str], blocks: Iterator[Block]) -> None:
+    """Write one or more blocks, whose features have these names."""
+    first = next(blocks)
+    header, blocks = [*first[0], *names], itertools.chain([first], blocks)
     if path.suffix.lower() == ".parquet":
-        _write_parquet(path, whole, names, blocks)
+        _write_parquet(path, header, blocks)
         return
     rows = (
-        [name, *map(int, row[: len(whole)]), row[len(whole) :]]
-        for name, block in blocks
-        for row in block
+        zip(*(c.tolist() for c in keys.values()), values, strict=True) for keys, values in blocks
     )
-    write_csv(path, ["path", *whole, *names], rows)
+    write_csv(path, header, itertools.chain.from_iterable(rows))
 
 
 def _csv_header(path: Path) -> list[str]:
@@ -86,26 +96,21 @@ def _parquet_header(path: Path) -> list[str]:
     return ["path", MARK] if notes.get(b"software") == MARK.encode() else list(schema.names)
 
 
-def _write_parquet(
-    path: Path, whole: Sequence[str], names: Sequence[str], blocks: Iterable[Block]
-) -> None:
+def _write_parquet(path: Path, header: list[str], blocks: Iterator[Block]) -> None:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
-    types = [pa.string(), *[pa.int64()] * len(whole), *[pa.float64()] * len(names)]
-    schema = pa.schema(zip(["path", *whole, *names], types, strict=True), {"software": MARK})
+    def row_group(first: Block) -> Any:
+        group = [first, *itertools.islice(blocks, min(2**14, _ROW_GROUP_CELLS // first[1].size))]
+        keys = [np.concatenate([own[name] for own, _ in group]) for name in first[0]]
+        features = np.concatenate([values for _, values in group]).T
+        return pa.Table.from_arrays([*keys, *features], header, metadata={"software": MARK})
+
+    groups = map(row_group, blocks)
     with (
         atomic_file(path) as temporary,
         temporary.open("wb") as file,
-        ParquetWriter(file, schema) as writer,
+        ParquetWriter(file, (first := next(groups)).schema) as writer,
     ):
-        for group in _row_groups(blocks):
-            paths = [name for name, rows in group for _ in rows]
-            columns = np.concatenate([rows for _, rows in group]).T
-            writer.write_table(pa.Table.from_arrays([paths, *columns], schema=schema))
-
-
-def _row_groups(blocks: Iterable[Block]) -> Iterator[list[Block]]:
-    blocks = iter(blocks)
-    for first in blocks:
-        yield [first, *itertools.islice(blocks, min(2**14, _ROW_GROUP_CELLS // first[1].size))]
+        for group in itertools.chain([first], groups):
+            writer.write_table(group)

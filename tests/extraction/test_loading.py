@@ -4,7 +4,7 @@ from PIL import Image
 
 import entrotex as et
 from entrotex.errors import ImageError
-from entrotex.extraction.frames import load_frame
+from entrotex.extraction.loading import load_samples
 from entrotex.images.sampling import Sampling
 from entrotex.workflows.predict import predict
 from pictures import patches, save
@@ -19,8 +19,13 @@ def cut_out(pixels, hidden=0):
     return np.dstack([np.broadcast_to(colours, (48, 64, 3)), OPAQUE * np.uint8(255)])
 
 
+def load(image, mask=None, **sampling):
+    dataset = et.Dataset([image], masks=None if mask is None else [mask])
+    return load_samples(dataset, 0, Sampling(**sampling), digest=True)
+
+
 def digest(image, mask=None):
-    return load_frame("a", image, mask, Sampling()).digest()
+    return load(image, mask)[1]["digest"][0]
 
 
 @pytest.mark.parametrize("dead_and_hot_pixels", [False, True])
@@ -46,21 +51,21 @@ def test_the_digest_is_of_the_visible_picture():
 def test_an_rgba_array_is_read_like_its_file(tmp_path):
     rgba = cut_out(RGB, hidden=99)
     for image in (rgba, str(save(tmp_path / "a.png", rgba))):
-        pixels = load_frame("a", image, None, Sampling()).pixels
+        pixels = load(image, None)[0].masked()
         np.testing.assert_array_equal(pixels.compressed(), RGB[OPAQUE].ravel())
         with pytest.raises(ImageError, match="empty where the image is not transparent"):
-            load_frame("a", image, ~OPAQUE, Sampling())
-    assert type(load_frame("a", rgba[:, :40], None, Sampling()).pixels) is np.ndarray
-    with pytest.raises(ImageError, match="a: every pixel is transparent"):
-        load_frame("a", rgba[:, 40:], None, Sampling())
+            load(image, ~OPAQUE)
+    assert type(load(rgba[:, :40], None)[0].masked()) is np.ndarray
+    with pytest.raises(ImageError, match="its region is empty"):
+        load(rgba[:, 40:], None)
 
 
 def test_no_tile_holds_a_transparent_pixel():
-    frame = load_frame("a", cut_out(RGB), OPAQUE, Sampling(tile=16))
-    assert frame.origins.tolist() == [[row, col] for row in (0, 16, 32) for col in (0, 16)]
-    assert frame.tile_labels.tolist() == [1] * 6
+    _, tiles = load(cut_out(RGB), OPAQUE, tile=16)
+    assert tiles["origin"][:, 1:].tolist() == [[row, col] for row in (0, 16, 32) for col in (0, 16)]
+    assert tiles["label"].tolist() == [1] * 6
     with pytest.raises(ImageError, match="no 48-pixel window lies wholly inside"):
-        load_frame("a", cut_out(RGB), None, Sampling(tile=48))
+        load(cut_out(RGB), None, tile=48)
 
 
 def test_a_detector_and_a_map_never_see_what_is_transparent(tmp_path):
@@ -91,4 +96,30 @@ def test_a_mismatch_names_the_rotation_that_caused_it(tmp_path, turned):
         for name in ("image", "mask")
     )
     with pytest.raises(ImageError, match=f"EXIF orientation rotates the {turned} alone"):
-        load_frame(image, image, mask, Sampling())
+        load(image, mask)
+
+
+IMAGE = np.arange(7 * 10).reshape(7, 10)
+
+
+@pytest.mark.parametrize(
+    ("mask", "sampling", "message"),
+    [
+        (None, Sampling(crop=8), "7x10 pixels, too small for a crop of 8; at most 7"),
+        (IMAGE.T, Sampling(), "7x10 pixels, but its mask is 10x7"),
+        (IMAGE < 0, Sampling(), "its mask is empty"),
+        (IMAGE == 0, Sampling(crop=3), "empty within the crop"),
+    ],
+)
+def test_errors_name_the_image(mask, sampling, message):
+    with pytest.raises(ImageError, match=rf"^image 0: .*{message}"):
+        et.extract(
+            [IMAGE], "intensity", masks=None if mask is None else [mask], **sampling.options()
+        )
+
+
+def test_nan_counts_only_where_it_is_measured():
+    image = np.where(IMAGE == 24, np.nan, IMAGE)
+    assert load(image, IMAGE != 24)[0].masked().count() == 69
+    with pytest.raises(ImageError, match="row 2, column 4 is NaN"):
+        load(image, None, crop=4)

@@ -1,0 +1,140 @@
+"""Finished work in an SQLite file, so that a long job resumes after a kill."""
+
+import hashlib
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from entrotex._progress import Progress
+from entrotex.datasets.dataset import Dataset
+from entrotex.errors import EntrotexError
+from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.failures import Failure
+from entrotex.extraction.loading import load_samples
+from entrotex.extraction.table import SAMPLE, SampleTable
+from entrotex.measures.inputs import Floats
+
+FORMAT_VERSION = 1
+
+_SAVE_SECONDS = 0.25
+#: Follows an image's key in that of its samples, which are found only while their layout lasts.
+_SAMPLES = hashlib.sha256(str(SAMPLE).encode()).digest()[:8]
+
+
+class Cache:
+    """Vectors of floats, each under a digest of all that went into it; see `keys`."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database, self._saved_at = database, time.monotonic()
+
+    def __contains__(self, key: bytes) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM work WHERE key = ?", (key,)).fetchone())
+
+    def get(self, key: bytes) -> Floats | None:
+        """Give the vector stored under `key`, or None."""
+        row = self._database.execute("SELECT value FROM work WHERE key = ?", (key,)).fetchone()
+        return None if row is None else np.frombuffer(row[0], "<f8")
+
+    def put(self, key: bytes, values: ArrayLike) -> None:
+        """Store a vector. Those that come in quick succession are saved together."""
+        entry = key, np.asarray(values, "<f8").tobytes()
+        self._database.execute("REPLACE INTO work VALUES (?, ?)", entry)
+        if time.monotonic() - self._saved_at > _SAVE_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        """Make what was stored outlast the process."""
+        self._database.commit()
+        self._saved_at = time.monotonic()
+
+    def clear(self) -> None:
+        """Forget every entry."""
+        self._database.execute("DELETE FROM work")
+
+
+@contextmanager
+def open_cache(path: Path | None, *, keep: bool = True) -> Iterator[Cache]:
+    """Open or start a cache, which no other run may then use. Without a path it is in memory.
+
+    Unless `keep`, the file is deleted when the block succeeds, or if it has nothing to resume.
+    """
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path.absolute() if path else ":memory:", timeout=0)) as opened:
+            _prepare(opened, path)
+            try:
+                yield Cache(opened)
+                opened.executescript("" if keep else "DELETE FROM work")
+            finally:
+                opened.commit()
+                if path and not opened.execute("SELECT 1 FROM work").fetchone():
+                    opened.close()
+                    path.unlink()
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+            raise EntrotexError(f"another run is writing {path} and its output") from error
+        raise EntrotexError(
+            f"cannot keep progress in {path} ({error}); if it is damaged, delete it"
+        ) from error
+
+
+def measure_missing(
+    extractor: Extractor,
+    dataset: Dataset,
+    cache: Cache,
+    keys: Sequence[bytes],
+    pack: Callable[[SampleTable], Floats],
+    progress: Progress,
+    stage: str = "Measuring",
+) -> list[Failure]:
+    """Store the rows that `pack` makes for each image that has no entry yet."""
+    done, failures = [i for i, key in enumerate(keys) if key in cache], []
+    for part in extractor.stream(dataset, done, progress, stage):
+        if isinstance(part, Failure):
+            failures.append(part)
+            continue
+        packed = pack(part)
+        for rows in part.frames():
+            key = keys[part.image[rows[0]]]
+            cache.put(key + _SAMPLES, part.samples[rows].view("<f8"))
+            cache.put(key, packed[rows])
+        cache.save()
+    return failures
+
+
+def recall(
+    extractor: Extractor, dataset: Dataset, index: int, cache: Cache, key: bytes
+) -> SampleTable | None:
+    """Give the table of one image, if its values were stored."""
+    if (values := cache.get(key)) is None:
+        return None
+    if (stored := cache.get(key + _SAMPLES)) is None:
+        samples = load_samples(dataset, index, extractor.sampling)[1]
+    else:
+        samples = stored.view(SAMPLE).copy()
+        samples["image"] = index
+    # The first release kept no samples, but put a tile's place and label before its values.
+    values = values.reshape(len(samples), -1)[:, -len(extractor.columns) :]
+    return SampleTable.of(values, extractor.columns, samples)
+
+
+def _prepare(database: sqlite3.Connection, path: Path | None) -> None:
+    (found,) = database.execute("PRAGMA user_version").fetchone()
+    if found > FORMAT_VERSION:
+        raise EntrotexError(
+            f"{path} has format {found}, from a newer entrotex; upgrade, or delete it"
+        )
+    # The first release kept an extraction's rows in a table of their own.
+    database.executescript(
+        f"""PRAGMA locking_mode = EXCLUSIVE; BEGIN;
+        PRAGMA user_version = {FORMAT_VERSION};
+        CREATE TABLE IF NOT EXISTS work (key BLOB PRIMARY KEY, value BLOB);
+        CREATE TABLE IF NOT EXISTS images (key, numbers);
+        REPLACE INTO work SELECT key, numbers FROM images; DROP TABLE images; COMMIT;"""
+    )

@@ -1,0 +1,98 @@
+"""The table of samples, which every step after the features hands on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from entrotex.features.base import Column
+from entrotex.measures.inputs import Array, Floats
+
+Indices = NDArray[np.intp]
+
+#: What is known of a sample besides its features. A picture counts as a volume of one slice.
+SAMPLE = np.dtype(
+    [
+        ("image", "i8"),  # the place in the data set
+        ("origin", "i8", 3),  # the first pixel, as (slice, row, column)
+        ("shape", "i8", 3),  # of the whole image
+        ("pixels", "i8"),  # how many were measured
+        ("label", "i1"),  # of a tile, from its mask
+        ("is_region", "?"),
+        ("in_colour", "?"),
+        ("dtype", "S8"),
+        ("peak", "f8"),  # the brightest value, as a share of the type's full scale
+        ("digest", "S16"),  # equal for copies of one picture
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class SampleTable:
+    """One row a sample: a whole image, a region, a crop or a tile.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n, columns)
+        NaN where a feature is undefined.
+    columns : list of Column
+    samples : ndarray of shape (n,) and type `SAMPLE`
+    target : ndarray of shape (n,)
+        What a model learns or has predicted: a class, or a number.
+    unit : ndarray of shape (n,)
+        Equal for rows that are not independent, and so stay on one side of any split.
+    """
+
+    values: Floats
+    columns: list[Column]
+    samples: Array
+    target: Array
+    unit: Indices
+
+    @classmethod
+    def of(cls, values: Floats, columns: list[Column], samples: Array) -> "SampleTable":
+        """Start a table, in which the unit is the image and the target a tile's label."""
+        return cls(values, columns, samples, samples["label"].astype(np.int64), samples["image"])
+
+    @classmethod
+    def joined(cls, tables: Sequence["SampleTable"]) -> "SampleTable":
+        """Put the rows of several tables together."""
+        parts: Any = {name: np.concatenate([getattr(t, name) for t in tables]) for name in _BY_ROW}
+        return replace(tables[0], **parts)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the columns."""
+        return [column.name for column in self.columns]
+
+    @property
+    def image(self) -> Indices:
+        """Each row's image, by its place in the data set."""
+        return self.samples["image"]
+
+    def take(self, rows: ArrayLike) -> "SampleTable":
+        """Give the table of some rows, chosen by index or by a boolean array."""
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
+
+    def select(self, columns: Sequence[int]) -> "SampleTable":
+        """Give the table of some columns."""
+        chosen = [self.columns[place] for place in columns]
+        return replace(self, values=self.values[:, columns], columns=chosen)
+
+    def measured(self, other: "SampleTable") -> "SampleTable":
+        """Take the values and columns of another table of the same samples."""
+        return replace(self, values=other.values, columns=other.columns)
+
+    def frames(self) -> Iterator[Indices]:
+        """Give the rows of each image in turn."""
+        order = np.argsort(self.image, kind="stable")
+        return iter(np.split(order, np.flatnonzero(np.diff(self.image[order])) + 1))
+
+
+_BY_ROW = ("values", "samples", "target", "unit")

@@ -1,0 +1,16 @@
+from .baselines import GLCM as GLCM
+from .baselines import LBP as LBP
+from .baselines import Intensity as Intensity
+from .descriptor import TileDescriptor as TileDescriptor
+from .pairwise import DistributionEntropy as DistributionEntropy
+from .pairwise import EspinosaEntropy as EspinosaEntropy
+from .pairwise import FuzzyEntropy as FuzzyEntropy
+from .pairwise import SampleEntropy as SampleEntropy
+from .patterns import DispersionEntropy as DispersionEntropy
+from .patterns import PermutationEntropy as PermutationEntropy
+from .patterns import ReverseDispersionEntropy as ReverseDispersionEntropy
+from .patterns import StatisticalComplexity as StatisticalComplexity
+from .renyi import LogFillingFactor as LogFillingFactor
+from .renyi import RenyiEntropy as RenyiEntropy
+from .renyi import StructuralEntropy as StructuralEntropy
+from .texture import Texture as Texture

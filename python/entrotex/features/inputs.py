@@ -1,0 +1,78 @@
+"""The door of a transformer: stacks, lists and paths to batches that fit in memory."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from entrotex.errors import ImageError
+from entrotex.images.image import Batch, Image, has_channels, is_one_picture
+from entrotex.measures.inputs import Array, numeric, white_of
+
+_MOST_VALUES = 1 << 24
+_FORMS = "a stack of shape (n, H, W) or (n, H, W, 3), or a list of images or paths"
+
+
+def as_collection(images: Any) -> Array | list[Any]:
+    """Return a numeric stack as it is, and any other collection of images as a list."""
+    if hasattr(images, "to_numpy"):
+        images = images.to_numpy()
+    elif hasattr(images, "__array__") and not isinstance(images, np.ndarray | Image):
+        images = np.asarray(images)
+    if isinstance(images, np.ndarray) and images.ndim > 0:
+        if images.dtype.kind not in "OUS":
+            return images
+        return list(images[:, 0] if images.shape[1:] == (1,) else images)
+    if is_path(images) or not isinstance(images, Iterable) or isinstance(images, np.ndarray | dict):
+        raise ImageError(f"a feature takes {_FORMS}, not one {type(images).__name__}")
+    return list(images)
+
+
+def is_path(image: object) -> bool:
+    return isinstance(image, str | os.PathLike)
+
+
+def in_batches(images: Array | list[Any]) -> Iterator[tuple[int, list[Batch]]]:
+    """Yield a few batches at a time, with the place of their first image."""
+    batches: list[Batch] = []
+    first = count = values = 0
+    for batch in _of_list(images) if isinstance(images, list) else _of_stack(images):
+        batches.append(batch)
+        count += len(batch)
+        values += batch.pixels.size
+        if values >= _MOST_VALUES:
+            yield first, batches
+            batches, first, values = [], count, 0
+    if batches:
+        yield first, batches
+
+
+def _of_list(images: list[Any]) -> Iterator[Batch]:
+    for index, image in enumerate(images):
+        if is_path(image):
+            from entrotex.io.reader import read_image
+
+            image = read_image(image)
+        try:
+            yield Batch.of(Image.of(image))
+        except ImageError as error:
+            raise ImageError(error.reason, index) from None
+
+
+def _of_stack(stack: Array) -> Iterator[Batch]:
+    is_narrow_stack = has_channels(stack.shape) and (stack.shape[-1] == 1 or stack.shape[-2] <= 4)
+    if stack.ndim < 2 or (is_one_picture(stack.shape) and not is_narrow_stack):
+        raise ImageError(
+            f"an array of shape {stack.shape} looks like one image, and a feature takes "
+            f"{_FORMS}; pass [image], or list(stack) for images that are 3 or 4 pixels wide"
+        )
+    if not len(stack):
+        return
+    first = Image.of(stack[0])
+    if first.pixels.shape != stack.shape[1:] or (first.channel_axis and np.ma.is_masked(stack)):
+        yield from _of_list(list(stack))  # each has its own opacity or mask to fold in
+        return
+    stack, step = numeric(stack), max(1, _MOST_VALUES // first.pixels.size)
+    for start in range(0, len(stack), step):
+        yield Batch(stack[start : start + step], first.channel_axis, white_of(stack))

@@ -1,0 +1,9 @@
+from .bars import plot_bars as plot_bars
+from .curves import plot_curves as plot_curves
+from .curves import plot_roc as plot_roc
+from .maps import map_figure as map_figure
+from .maps import overlay as overlay
+from .maps import plot_map as plot_map
+from .matrices import plot_confusion as plot_confusion
+from .matrices import plot_matrix as plot_matrix
+from .rules import plot_memberships as plot_memberships

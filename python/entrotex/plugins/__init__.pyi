@@ -1,0 +1,9 @@
+from .registry import describe_plugins as describe_plugins
+from .registry import list_classifiers as list_classifiers
+from .registry import list_features as list_features
+from .registry import make_classifier as make_classifier
+from .registry import make_feature as make_feature
+from .registry import register_classifier as register_classifier
+from .registry import register_feature as register_feature
+from .spec import Spec as Spec
+from .spec import parse_spec as parse_spec

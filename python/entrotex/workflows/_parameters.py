@@ -1,0 +1,39 @@
+"""The parameters that several commands share, described once and written into each docstring."""
+
+import inspect
+import textwrap
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from entrotex.images.sampling import Sampling
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_SHARED = {
+    "model": """
+select : SPEC or selector, optional
+    Keeps some of the features, chosen on the training data, such as ``"centre_distance"``.
+context : bool, optional
+    Also set each tile against its frame and neighbours. By default, if no feature is named.
+smooth : bool, optional
+    Average each tile's score with its neighbours'. By default, as `context`.
+seed : int, default=0
+    For every random choice.""",
+    "jobs": """
+n_jobs : int, optional
+    Worker processes for the fits. Default: those of ``joblib.parallel_config``, or else one a
+    core if the fits are slow.""",
+    "progress": """
+progress : callable, optional
+    Called as ``progress(stage, done, total)``.""",
+    "sampling": (inspect.getdoc(Sampling) or "").partition("----------")[2],
+}
+
+
+def documented(command: Command) -> Command:
+    """Fill in each ``{name}`` of a command's docstring."""
+    text = inspect.cleandoc(command.__doc__ or "")
+    for name, parameters in _SHARED.items():
+        text = text.replace(f"{{{name}}}", textwrap.dedent(parameters).strip())
+    command.__doc__ = text
+    return command
