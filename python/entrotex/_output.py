@@ -133,7 +133,7 @@ def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Sequence[Any
     ``./``, which keeps it a valid path. Floats keep every digit; None and NaN are left empty.
     A row may end in an array of floats, which is written twice as fast as separate cells.
     """
-    escapes = ["./" if name == "path" else "'" for name in header]
+    escapes = ["./" if name in ("path", "mask") else "'" for name in header]
     with (
         atomic_file(path) as temporary,
         temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,

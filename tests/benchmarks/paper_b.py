@@ -57,9 +57,8 @@ INFERENCES = ("triangle", "gaussian", "cauchy", "wide", "interpolation")
 @cache
 def tiles(color):
     frames = load_dataset(Path(os.environ["ENTROTEX_DATA"], "cvc-clinicdb", "frames.csv"))
-    return Survey.of(
-        frames, Extractor(Sampling(tile=50), [TileDescriptor(color=color)]), silent
-    ).table
+    extractor = Extractor(Sampling(tile=50), [TileDescriptor(color=color)])
+    return Survey(frames, extractor, extractor.features, silent).table
 
 
 @cache

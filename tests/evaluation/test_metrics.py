@@ -3,7 +3,11 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics as oracle
 
-from entrotex.evaluation.metrics import HeldOut, intervals, paper_intervals, point_metrics
+from entrotex.evaluation.metrics import Bootstrap, HeldOut, paper_intervals, point_metrics
+
+
+def intervals(*arguments):
+    return Bootstrap.of(*arguments).intervals()
 
 
 def noisy(size, classes, seed=0, positive=1):
@@ -85,3 +89,22 @@ def test_the_papers_interval_has_the_width_that_its_formula_implies():
     deviation = np.sqrt(0.75 * 0.25 / 3200 * 0.2)  # of an 80% subset, drawn without replacement
     assert (high - low) / 2 == pytest.approx(1.96 * deviation / 10, rel=0.25)
     assert (high + low) / 2 == pytest.approx(0.75, abs=1e-3)
+
+
+def test_a_gain_is_paired_and_covers_no_difference():
+    rng, truth, units = np.random.default_rng(0), np.arange(200) % 2, np.arange(200)
+
+    def gain(first, second):
+        ours, theirs = (
+            Bootstrap.of(judged(truth, r), units, 0, stream=s)
+            for s, r in enumerate([first, second])
+        )
+        return ours.gain(theirs, "other", "balanced_accuracy")
+
+    # Each alone is uncertain by six points, but they err on the same samples.
+    right = rng.random(200) < 0.7
+    better = gain(right | (units < 40), right)
+    assert better.value == pytest.approx(np.mean(~right & (units < 40)))
+    assert better.is_clear
+    assert not gain(right, right).is_clear
+    assert sum(gain(*(rng.random((2, 200)) < 0.7)).is_clear for _ in range(60)) <= 4

@@ -53,7 +53,7 @@ def test_a_rectangular_region_is_a_crop(name):
 @pytest.mark.parametrize("name", ["intensity", "lbp", "glcm"])
 def test_bad_images_are_named(name):
     feature = et.make_feature(name)
-    with pytest.raises(ImageError, match="image 1: the pixel at row 0, column 0 is nan"):
+    with pytest.raises(ImageError, match="image 1: the pixel at row 0, column 0 is NaN"):
         feature.transform([IMAGE, IMAGE * np.nan])
     with pytest.raises(ImageError, match="image 0: the mask is empty"):
         feature.transform([np.ma.array(IMAGE, mask=True)])

@@ -94,12 +94,13 @@ def test_flat_images_are_finite(value):
     assert np.isfinite(row(np.full((32, 32, 3), value, np.uint8), color="rgb")).all()
 
 
-@pytest.mark.parametrize("side", [1, 16])
-def test_a_small_image_has_only_its_fine_scales(side):
+def test_a_small_image_has_only_its_fine_scales():
     with pytest.warns(et.EntrotexWarning, match="under 32 pixels"):
-        got = row(crop(height=side))
+        got = row(crop(height=16))
     assert got.filter(like="gradient_scale=8").isna().all()
-    assert got.filter(like="scale=2").notna().all() == (side == 16)
+    assert got.filter(like="scale=2").notna().all()
+    with pytest.raises(ImageError, match="too small or too thin"):
+        row(crop(height=1))
 
 
 def test_entropies_alone_are_a_subset():
@@ -109,7 +110,7 @@ def test_entropies_alone_are_a_subset():
 
 
 def test_bad_input():
-    with pytest.raises(ImageError, match="image 1: the pixel at row 0, column 0 is nan"):
+    with pytest.raises(ImageError, match="image 1: the pixel at row 0, column 0 is NaN"):
         et.make_feature("texture").transform([STAIN, STAIN * np.nan])
     with pytest.raises(ParameterError, match="edition"):
         row(STAIN, edition=2)

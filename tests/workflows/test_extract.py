@@ -62,7 +62,9 @@ def test_masks_give_regions(tmp_path):
     root = frame_folders(tmp_path, 2)
     table = extract(root / "images", "dispersion_entropy", masks=root / "masks")
     expected = [et.dispersion_entropy(i, mask=m) for i, m in zip(*frames(2), strict=True)]
-    assert table.iloc[:, 1].tolist() == expected
+    assert table["dispersion_entropy"].tolist() == expected
+    assert table["mask"].tolist() == [str(root / "masks" / f"{n}.png") for n in range(2)]
+    assert table["pixels"].tolist() == [32 * 32] * 2
 
 
 def test_large_files_are_read_in_order_by_several_threads(folder, monkeypatch):

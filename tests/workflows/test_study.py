@@ -94,7 +94,8 @@ def test_test_images_have_no_part_in_the_choice():
         et.study(data, GRID, ["svm(C=[1, 30])", "naive_bayes"])
         for data in (HARD, replace(HARD, images=other))
     )
-    assert first.choices.drop(columns="accuracy").equals(second.choices.drop(columns="accuracy"))
+    tested = ["accuracy", "balanced_accuracy"]
+    assert first.choices.drop(columns=tested).equals(second.choices.drop(columns=tested))
     assert first.recommendation.command == second.recommendation.command
     assert not first.results.equals(second.results)
 
@@ -106,7 +107,7 @@ def test_evaluate_confirms_the_recommendation(grid):
     checked = et.evaluate(HARD, best.feature, best.classifier, split="holdout", seed=3)
     assert checked.score().metrics["accuracy"] == best.accuracy
     assert checked.confusion().to_numpy().tolist() == best.confusion
-    assert checked.metrics["accuracy"].iloc[1:].to_dict() == pytest.approx(best.baselines)
+    assert checked.metrics["balanced_accuracy"].iloc[1:].to_dict() == pytest.approx(best.baselines)
 
 
 def test_the_recommended_command_runs_as_pasted(tmp_path, monkeypatch):

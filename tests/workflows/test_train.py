@@ -74,10 +74,10 @@ def test_a_model_of_regions_insists_on_masks():
     np.testing.assert_array_equal(model.predict_proba(masked), model.predict_proba(IMAGES, masks))
 
 
-def test_a_colour_model_warns_of_grey_images():
+def test_a_colour_model_refuses_grey_images():
     colour = [np.dstack([image, image.T, image[::-1]]) for image in IMAGES]
     model = train((colour, LABELS), "dispersion_entropy(color='rgb')", "logistic")
-    with pytest.warns(EntrotexWarning, match="trained in colour"):
+    with pytest.raises(ImageError, match="it is grey, and the model was trained in colour"):
         model.predict(IMAGES[0])
 
 

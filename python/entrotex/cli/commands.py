@@ -8,7 +8,13 @@ import entrotex as et
 from entrotex.cli import options as shared
 from entrotex.cli.console import progress_bars, say
 from entrotex.cli.options import argument, option, output, takes
-from entrotex.cli.results import exit_on_failures, show_evaluation, show_model, show_study
+from entrotex.cli.results import (
+    exit_on_failures,
+    show_evaluation,
+    show_model,
+    show_notes,
+    show_study,
+)
 
 Result = TypeVar("Result")
 
@@ -26,7 +32,7 @@ def extract(**options: Any) -> None:
     An interrupted run resumes when it is started again. Images that fail are listed and left
     out, and the exit status is then 1.
     """
-    done: Any = _run(et.extract, options)
+    show_notes((done := _run(et.extract, options)).notes)
     resumed = f" ({done.resumed:,} from an interrupted run)" if done.resumed else ""
     say(
         f"Wrote {done.path}: {done.rows:,} row(s) of {done.columns:,} feature(s), "
@@ -36,7 +42,7 @@ def extract(**options: Any) -> None:
 
 
 @takes(
-    *(shared.DATASET, shared.FOLDER, shared.FEATURES),
+    *(shared.DATASET, *shared.ROWS, shared.FOLDER, shared.FEATURES),
     shared.classifiers("A classifier, such as 'svm(C=10)'."),
     option(
         "--split METHOD",
@@ -60,7 +66,7 @@ def evaluate(**options: Any) -> None:
 
 
 @takes(
-    *(shared.DATASET, shared.FOLDER),
+    *(shared.DATASET, *shared.ROWS, shared.FOLDER),
     shared.features(
         "A feature's grid, such as 'sample_entropy(r=[0.1,0.2], scales=5)'. Default: the paper's "
         "grids of fuzzy and dispersion entropy."
@@ -94,7 +100,7 @@ def study(**options: Any) -> None:
 
 
 @takes(
-    *(shared.DATASET, output("MODEL", "The model file to write."), shared.FEATURES),
+    *(shared.DATASET, *shared.ROWS, output("MODEL", "The model file to write."), shared.FEATURES),
     option("--classifier SPEC", str, "A classifier, such as 'svm(C=10)'."),
     option(
         "--rules FILE", Path, "Also save a fuzzy classifier's rules, as JSON.", name="rules_out"
@@ -122,7 +128,7 @@ def predict(**options: Any) -> None:
     Images that fail are listed and left out, and the exit status is then 1. This is a research
     tool, not a diagnostic device.
     """
-    done = _run(et.predict, options)
+    show_notes((done := _run(et.predict, options)).notes)
     for label, count in done.counts.items():
         if count:
             say(f"{count:>9,}  labelled {label}")

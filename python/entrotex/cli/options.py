@@ -64,6 +64,16 @@ DATASET = argument(
     "A folder of class folders, a folder with images/ and masks/, or a CSV file with path and "
     "label or mask columns, and optionally group.",
 )
+ROWS = (
+    option(
+        "--group COLUMN",
+        str,
+        "The column whose groups, such as patients, stay on one side of every split; or none. "
+        "Default: found by its name, or the subfolders of class folders.",
+    ),
+    option("--classes A,B", str, "Keep only these classes."),
+    option("--skip-bad", bool, "Leave out images that cannot be read or measured."),
+)
 IMAGES = argument("images", list[Path], "Image files, folders of them, or a data set's CSV file.")
 FOLDER = output("DIR", "The folder to write to.")
 FEATURES = features(

@@ -31,8 +31,9 @@ def show_evaluation(result: Evaluation, *, brief: bool = False) -> None:
     positive = f"; the positive class is {result.positive}" if result.positive is not None else ""
     say(f"{size}{data.images:,} images, {len(result.separation):,} features{positive}.")
     say(result.split.describe(data.units, data.unit))
+    show_notes(() if brief else data.notes, data.skipped)
     for score in result.scores:
-        say()
+        say(f"\n{result.gain(score.name).verdict()}\n")
         rows = [["", score.name, "95% interval", *(other.name for other in result.baselines)]]
         for key in score.metrics:
             others = (_number(other.metrics[key]) for other in result.baselines)
@@ -55,7 +56,17 @@ def show_evaluation(result: Evaluation, *, brief: bool = False) -> None:
 
 def show_study(result: Study) -> None:
     """Print a study's accuracies and its recommendation."""
-    rows = [["", "", "average", "max (test set)", "chosen on training", "best tau"]]
+    show_notes(result.data.notes, result.data.skipped)
+    rows = [
+        [
+            result.metric.replace("_", " "),
+            "",
+            "average",
+            "max (test set)",
+            "chosen on training",
+            "best tau",
+        ]
+    ]
     scales = result.best_scales()
     for (feature, classifier), *values in result.summary().itertuples():
         shares = (f"{value:.1%}" for value in values)
@@ -63,16 +74,28 @@ def show_study(result: Study) -> None:
     _show_table(rows, names=2)
     if undefined := result.timing["undefined"].sum():
         say(f"\n{undefined:,} undefined values were replaced by training medians.")
-    best = result.recommendation
+    best, title = result.recommendation, result.metric.replace("_", " ")
     others = ", ".join(f"{name} {value:.1%}" for name, value in best.baselines.items())
-    say(f"\nRecommended, with a test accuracy of {best.accuracy:.1%} on all classes ({others}):")
-    say(best.command)
+    value = getattr(best, result.metric)
+    say(f"\nOn the test images, the {title} of the recommended setting is {value:.1%}.")
+    say(f"The baselines have: {others}.\n{best.gain.verdict()}\n\nTo train it:\n{best.command}")
+
+
+def show_notes(notes: Sequence[str], skipped: Sequence[FailedImage] = ()) -> None:
+    """Print how a data set was read, and on standard error the first images that it lacks."""
+    for note in notes:
+        say(note)
+    for path, cause in skipped[:_MOST_FAILURES]:
+        tell(f"  {path}: {cause}")
+    if len(skipped) > _MOST_FAILURES:
+        tell(f"  and {len(skipped) - _MOST_FAILURES} more")
 
 
 def show_model(model: Model, path: Path) -> None:
     """Print a new model's rules, if it has few, and its settings."""
     if 0 < len(rules := str(getattr(model.classifier, "rule_base_", ""))) <= _LONGEST_RULES:
         say(f"{rules}\n")
+    show_notes(model.notes, model.skipped)
     settings = model.recipe.describe()
     say(f"Features:   {', '.join(settings['features'])} ({len(model.fitted.kept):,} columns)")
     say(f"Classifier: {settings['classifier']}")
@@ -86,10 +109,7 @@ def exit_on_failures(failures: Sequence[FailedImage], listed_in: Path) -> None:
     if not failures:
         return
     tell(f"Error: {len(failures)} image(s) failed and were left out; see {listed_in}")
-    for path, cause in failures[:_MOST_FAILURES]:
-        tell(f"  {path}: {cause}")
-    if len(failures) > _MOST_FAILURES:
-        tell(f"  and {len(failures) - _MOST_FAILURES} more")
+    show_notes((), failures)
     raise typer.Exit(1)
 
 

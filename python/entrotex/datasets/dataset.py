@@ -103,18 +103,15 @@ class Dataset:
         sources = (self.source, *self.images, *(self.masks or ()))
         return [source for source in sources if isinstance(source, str)]
 
-    @property
-    def has_regions(self) -> bool:
-        """Whether every image comes with a mask, beside it or within it."""
-        return self.masks is not None or all(
-            np.ma.isMaskedArray(image) or getattr(image, "region", None) is not None
-            for image in self.images
-        )
-
     def name(self, index: int) -> str:
         """Name one image, for messages and tables. Bytes that are not UTF-8 are escaped."""
         image = self.images[index]
         return _printable(image) if isinstance(image, str) else f"image {index}"
+
+    def mask_name(self, index: int) -> str:
+        """Name one image's mask likewise."""
+        mask = self.masks[index] if self.masks else None
+        return _printable(mask) if isinstance(mask, str) else f"mask {index}"
 
     def take(self, indices: Iterable[int]) -> "Dataset":
         """Give the data set of the images at `indices`."""

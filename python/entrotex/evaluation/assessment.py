@@ -1,28 +1,25 @@
 """Test models and their baselines on the same folds."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from entrotex.evaluation.controls import Candidate, baselines, scrambled_name
 from entrotex.evaluation.importance import importance_table, shuffling_losses
-from entrotex.evaluation.metrics import HeldOut, Interval, intervals, paper_intervals, point_metrics
+from entrotex.evaluation.metrics import Bootstrap, Gain, HeldOut, Interval, paper_intervals
 from entrotex.evaluation.splits import Fold, Split
 from entrotex.extraction.scheduling import spread
 from entrotex.extraction.survey import Survey, TrainingSet
 from entrotex.extraction.table import SampleTable
-from entrotex.features.base import Column
 from entrotex.models.fitting import fit_recipe
 from entrotex.models.recipe import Recipe
-from entrotex.plugins.spec import Spec
 
-_MOST_SVM_ROWS = 3000  # its cost grows with their square
 _SHUFFLED_ROWS = 600  # over all folds: a ranking needs no more, and each family predicts them anew
-
-#: How to make a model, and what it learns from.
-Candidate = tuple[Recipe, TrainingSet]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,27 +30,37 @@ class Score:
     ----------
     name : str
     held : HeldOut
-    metrics : dict
-    intervals : dict
-        Each metric's 95% interval, from resampling groups, frames or images.
     paper_intervals : dict, optional
         The tile paper's, under the alternate split.
     importance : DataFrame, optional
     fallback_share : float, optional
         The share of test samples on which no fuzzy rule fired.
+    gain : Gain, optional
+        For a classifier, how far it lies above the best baseline.
     """
 
     name: str
     held: HeldOut
-    metrics: dict[str, float]
-    intervals: dict[str, Interval]
+    bootstrap: Bootstrap
     paper_intervals: dict[str, Interval] | None = None
     importance: pd.DataFrame | None = None
     fallback_share: float | None = None
+    gain: Gain | None = None
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The value of each metric."""
+        return self.bootstrap.point
+
+    @cached_property
+    def intervals(self) -> dict[str, Interval]:
+        """Each metric's 95% interval, from resampling groups, frames or images."""
+        return self.bootstrap.intervals()
 
     def to_dict(self) -> dict[str, Any]:
         """Give plain values, as in ``metrics.json``."""
         optional = {
+            "gain": self.gain and vars(self.gain),
             "paper_intervals": self.paper_intervals,
             "fallback_share": self.fallback_share,
             "importance": None if self.importance is None else self.importance["loss"].to_dict(),
@@ -85,13 +92,14 @@ class Assessment:
     n_jobs: int | None = None
 
     def run(self, models: dict[str, Candidate]) -> tuple[list[Score], list[Score]]:
-        """Give the scores of the models, and those of the baselines."""
-        controls = self._baselines(models)
-        shuffled = -(-_SHUFFLED_ROWS // len(self.folds))
+        """Give the scores of the models, each with its gain, and those of the baselines."""
+        everyone, shuffled = (
+            models | baselines(self.survey, models),
+            _SHUFFLED_ROWS / len(self.folds),
+        )
         tasks = [
-            (*candidate, fold, rows)
-            for candidates, rows in ((models, shuffled), (controls, 0))
-            for candidate in candidates.values()
+            (*candidate, fold, math.ceil(shuffled) if name in models else 0)
+            for name, candidate in everyone.items()
             for fold in self.folds
         ]
         done: dict[int, _FoldResult] = {}
@@ -100,28 +108,22 @@ class Assessment:
             done[place] = result
             self.survey.progress("Fitting", len(done), len(tasks))
         in_order = map(done.__getitem__, range(len(tasks)))
-        scores, baselines = (
-            [self._pooled(name, [next(in_order) for _ in self.folds]) for name in candidates]
-            for candidates in (models, controls)
-        )
-        return scores, [self._pooled("majority", [self._majority()]), *baselines]
+        results = {"majority": [self._majority()]}
+        results |= {name: [next(in_order) for _ in self.folds] for name in everyone}
+        scores = {name: self._pooled(name, own, name in models) for name, own in results.items()}
+        metric = "mcc" if everyone["intensity"][0].sampling.tile else "balanced_accuracy"
+        shared = [n for n in scores if n not in models and not n.startswith("scrambled")]
+        for name in models:
+            rivals = [scores[n] for n in (*shared, scrambled_name(name, models)) if n in scores]
+            best = max(rivals, key=lambda rival: rival.metrics[metric])
+            gain = scores[name].bootstrap.gain(best.bootstrap, best.name, metric)
+            scores[name] = replace(scores[name], gain=gain)
+        return [scores.pop(name) for name in models], list(scores.values())
 
     @property
     def tested(self) -> SampleTable:
         """The test samples, fold by fold."""
         return self.survey.table.take(np.concatenate([fold.test for fold in self.folds]))
-
-    def _baselines(self, models: dict[str, Candidate]) -> dict[str, Candidate]:
-        """Give the models that see no texture: only brightness, or only a tile's position."""
-        (recipe, training), table = next(iter(models.values())), self.survey.table
-        tables = {"intensity": table}
-        if tile := recipe.sampling.tile:
-            centres = (table.samples["origin"] + tile / 2) / table.samples["shape"]
-            columns = [Column(name, {}, None) for name in ("row", "col")]
-            tables["position"] = replace(table, values=centres[:, 1:], columns=columns)
-        classifier = Spec("svm" if len(table) <= _MOST_SVM_ROWS else "gradient_boosting")
-        plain = replace(recipe, classifier=classifier, selector=None, smoothing=False)
-        return {name: (plain, TrainingSet(own, training.extractor)) for name, own in tables.items()}
 
     def _majority(self) -> _FoldResult:
         # Each fold's own training majority would lean away from its test rows, below chance.
@@ -131,7 +133,7 @@ class Assessment:
         labels = np.full(len(tested), classes[counts.argmax()])
         return _FoldResult(replace(tested, values=scores, target=labels))
 
-    def _pooled(self, name: str, results: Sequence[_FoldResult]) -> Score:
+    def _pooled(self, name: str, results: Sequence[_FoldResult], is_model: bool) -> Score:
         classes, plan, tested = np.unique(self.survey.table.target), self.plan, self.tested
         predicted = SampleTable.joined([result.predicted for result in results])
         truth, labels = (np.searchsorted(classes, table.target) for table in (tested, predicted))
@@ -143,8 +145,7 @@ class Assessment:
         return Score(
             name,
             held,
-            point_metrics(held),
-            intervals(held, tested.unit, plan.seed, plan.repeats),
+            Bootstrap.of(held, tested.unit, plan.seed, plan.repeats, stream=is_model),
             paper_intervals(held, plan.seed) if plan.method == "alternate" else None,
             importance_table(losses) if losses else None,
             sum(fallbacks) / len(truth) if fallbacks else None,

@@ -29,6 +29,7 @@ TITLES = {
     "roc_auc": "ROC AUC",
 }
 
+_NO_GAIN = "Texture adds nothing that can be told from zero"
 _DRAWS = 1000
 _CHUNK_VALUES = 2**20
 _PAPER_DRAWS, _PAPER_SHARE, _PAPER_Z = 100, 0.8, 1.96
@@ -59,33 +60,83 @@ def point_metrics(held: HeldOut) -> dict[str, float]:
     return {name: float(values[0]) for name, values in measure(np.ones((1, 1))).items()}
 
 
-def intervals(held: HeldOut, units: Indices, seed: int, repeats: int = 1) -> dict[str, Interval]:
-    """Give 95% intervals from a Bayesian bootstrap over `units`; NaN if there is only one.
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    """The metrics of held-out predictions, and their values under a Bayesian bootstrap of units."""
 
-    The prior is one right and one wrong sample, shared among the classes, so that a perfect
-    score on ten images is not reported as certain. `repeats` is how often a sample was tested.
-    """
-    point = point_metrics(held)
-    units = np.unique(units, return_inverse=True)[1]
-    if (count := int(units.max()) + 1) < 2:
-        return dict.fromkeys(point, (np.nan, np.nan))
-    # A constant prediction, such as the majority's, cannot be right or wrong by luck.
-    padded = _with_prior(held) if np.ptp(held.predicted) else held
-    priors = len(padded.truth) - len(held.truth)
-    measure = _weighted_metrics(padded, np.r_[units, count + np.arange(priors)])
-    rng = np.random.default_rng(seed)
+    point: dict[str, float]
+    draws: dict[str, Floats]
+    #: The share of the draws that lies beyond each end of an interval.
+    tail: float
 
-    def weights(draws: int) -> Floats:
-        prior = repeats * rng.standard_gamma(1 / held.n_classes, (priors, draws))
-        return np.vstack([rng.standard_exponential((count, draws)), prior])
+    @classmethod
+    def of(
+        cls, held: HeldOut, units: Indices, seed: int, repeats: int = 1, stream: int = 0
+    ) -> "Bootstrap":
+        """Resample `units`. Those of one seed get the same weights, so that draws are paired.
 
-    # Percentiles of few units are too narrow; widen them as Student's t widens the normal.
-    tail = ndtr(np.sqrt((count + 1) / (count - 1)) * stdtrit(count - 1, (1 - LEVEL) / 2))
-    bounds = {}
-    for name, values in _draw(measure, weights, _DRAWS, len(units)).items():
-        low, high = np.quantile(values, [tail, 1 - tail])
-        bounds[name] = float(np.minimum(low, point[name])), float(np.maximum(high, point[name]))
-    return bounds
+        The prior is one right and one wrong sample, shared among the classes, so that a perfect
+        score on ten images is not reported as certain; each `stream` weighs it anew. `repeats`
+        is how often a sample was tested.
+        """
+        point = point_metrics(held)
+        units = np.unique(units, return_inverse=True)[1]
+        if (count := int(units.max()) + 1) < 2:
+            return cls(point, dict.fromkeys(point, np.array([np.nan])), 0)
+        # A constant prediction, such as the majority's, cannot be right or wrong by luck.
+        padded = _with_prior(held) if np.ptp(held.predicted) else held
+        priors = len(padded.truth) - len(held.truth)
+        measure = _weighted_metrics(padded, np.r_[units, count + np.arange(priors)])
+        shared, own = np.random.default_rng(seed), np.random.default_rng([seed, stream, 1])
+
+        def weights(draws: int) -> Floats:
+            prior = repeats * own.standard_gamma(1 / held.n_classes, (priors, draws))
+            return np.vstack([shared.standard_exponential((count, draws)), prior])
+
+        # Percentiles of few units are too narrow; widen them as Student's t widens the normal.
+        tail = ndtr(np.sqrt((count + 1) / (count - 1)) * stdtrit(count - 1, (1 - LEVEL) / 2))
+        return cls(point, _draw(measure, weights, _DRAWS, len(units)), tail)
+
+    def intervals(self) -> dict[str, Interval]:
+        """Give each metric's 95% interval; NaN if there is only one unit."""
+        return {name: self._interval(self.point[name], self.draws[name]) for name in self.point}
+
+    def gain(self, other: "Bootstrap", over: str, metric: str) -> "Gain":
+        """Give the paired difference from another model, named `over`, on the same samples."""
+        value = self.point[metric] - other.point[metric]
+        interval = self._interval(value, self.draws[metric] - other.draws[metric])
+        return Gain(over, metric, value, interval)
+
+    def _interval(self, value: float, draws: Floats) -> Interval:
+        low, high = np.quantile(draws, [self.tail, 1 - self.tail])
+        return float(np.minimum(low, value)), float(np.maximum(high, value))
+
+
+@dataclass(frozen=True)
+class Gain:
+    """How far a model's `metric` lies above that of the model `over`, with its 95% interval."""
+
+    over: str
+    metric: str
+    value: float
+    interval: Interval
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether it is positive beyond doubt."""
+        return self.interval[0] > 0
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        within = f"95% interval {low:+z.3f} to {high:+z.3f}" if low == low else "no interval"
+        return f"{self.value:+z.3f} ({within})"
+
+    def verdict(self) -> str:
+        """Say what texture adds to the best baseline."""
+        title = TITLES[self.metric]
+        title = title if title[1].isupper() else title.lower()
+        finding = "Texture beats the baselines" if self.is_clear else _NO_GAIN
+        return f"{finding}: the gain in {title} over the best baseline, {self.over}, is {self}."
 
 
 def paper_intervals(held: HeldOut, seed: int) -> dict[str, Interval]:

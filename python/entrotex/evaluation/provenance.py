@@ -11,6 +11,7 @@ import numpy as np
 
 from entrotex.datasets.dataset import Dataset
 from entrotex.evaluation.assessment import Assessment
+from entrotex.extraction.failures import FailedImage
 from entrotex.extraction.keys import versions
 
 
@@ -31,6 +32,13 @@ class DataSummary:
         Images that repeat another.
     tested : int
         Samples that were tested at least once.
+    regions : bool
+        Whether only the pixels inside masks were measured.
+    skipped : list of FailedImage
+        The bad images that were left out, each with ``path`` and ``cause``.
+    skipped_by_class : dict
+    notes : list of str
+        Sentences on how the data set was read, and what was left out.
     """
 
     images: int
@@ -40,6 +48,10 @@ class DataSummary:
     unit: str
     copies: int
     tested: int
+    regions: bool
+    skipped: list[FailedImage]
+    skipped_by_class: dict[Any, int]
+    notes: list[str]
 
     @classmethod
     def of(cls, test: Assessment) -> "DataSummary":
@@ -55,6 +67,10 @@ class DataSummary:
             unit="group" if dataset.groups else "frame" if len(table) > images else "image",
             copies=images - len(np.unique(table.samples["digest"])),
             tested=len(np.unique(np.concatenate([fold.test for fold in test.folds]))),
+            regions=bool(table.samples["is_region"].any()),
+            skipped=[failure.named(dataset) for failure in test.survey.skipped],
+            skipped_by_class=test.survey.skipped_by_class(),
+            notes=test.survey.notes(),
         )
 
 
@@ -89,6 +105,12 @@ class Run:
         command = command_line(verb, dataset, settings | typed)
         given = {name: value for name, value in settings.items() if value is not None}
         return cls(dataset.source, given, command, dict(versions()), dataset.files)
+
+
+def reading_options(group: str | None, classes: Any, skip_bad: bool) -> dict[str, Any]:
+    """Give the options that chose a data set's rows and groups, as a command spells them."""
+    listed = classes if classes is None or isinstance(classes, str) else ",".join(map(str, classes))
+    return {"group": group, "classes": listed, "skip_bad": bool(skip_bad) or None}
 
 
 def command_line(verb: str, dataset: Dataset, options: Mapping[str, Any]) -> str:

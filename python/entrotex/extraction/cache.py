@@ -3,14 +3,14 @@
 import hashlib
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from entrotex._progress import Progress
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import EntrotexError
 from entrotex.extraction.extractor import Extractor
@@ -32,8 +32,10 @@ class Cache:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database, self._saved_at = database, time.monotonic()
 
-    def __contains__(self, key: bytes) -> bool:
-        return bool(self._database.execute("SELECT 1 FROM work WHERE key = ?", (key,)).fetchone())
+    def places_of(self, keys: Sequence[bytes]) -> set[int]:
+        """Number the keys that have an entry."""
+        query, execute = "SELECT 1 FROM work WHERE key = ?", self._database.execute
+        return {place for place, key in enumerate(keys) if execute(query, (key,)).fetchone()}
 
     def get(self, key: bytes) -> Floats | None:
         """Give the vector stored under `key`, or None."""
@@ -84,18 +86,15 @@ def open_cache(path: Path | None, *, keep: bool = True) -> Iterator[Cache]:
         ) from error
 
 
-def measure_missing(
-    extractor: Extractor,
-    dataset: Dataset,
+def store(
+    stream: Iterable[SampleTable | Failure],
     cache: Cache,
     keys: Sequence[bytes],
-    pack: Callable[[SampleTable], Floats],
-    progress: Progress,
-    stage: str = "Measuring",
+    pack: Callable[[SampleTable], Floats] = attrgetter("values"),
 ) -> list[Failure]:
-    """Store the rows that `pack` makes for each image that has no entry yet."""
-    done, failures = [i for i, key in enumerate(keys) if key in cache], []
-    for part in extractor.stream(dataset, done, progress, stage):
+    """Keep each image's rows, as `pack` makes them, under its key; give the images that failed."""
+    failures = []
+    for part in stream:
         if isinstance(part, Failure):
             failures.append(part)
             continue

@@ -17,7 +17,7 @@ from entrotex._threads import default_threads
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import EntrotexWarning, ImageError, PluginError
 from entrotex.extraction.failures import Failure, raise_failures
-from entrotex.extraction.loading import load_samples, portable
+from entrotex.extraction.loading import load_samples, portable, scrambled
 from entrotex.extraction.parallel import configured_workers, run_tasks
 from entrotex.extraction.read_ahead import read_ahead
 from entrotex.extraction.table import SampleTable
@@ -30,7 +30,7 @@ MAX_VALUES = 10**8
 
 _BATCH_VALUES = 2**22
 _TASK_IMAGES = 32
-_RESERVED_NAMES = ("path", "row", "col", "label")
+_RESERVED_NAMES = ("path", "mask", "region", "pixels", "slice", "row", "col", "label")
 
 #: An image and its samples, as `load_samples` gives them.
 _Sampled = tuple[Image, Array]
@@ -51,6 +51,8 @@ class Extractor:
         Add the tiles along the far edges.
     digests : bool
         Fingerprint each picture.
+    scramble : bool
+        Shuffle each sample's pixels first.
     """
 
     sampling: Sampling
@@ -58,6 +60,7 @@ class Extractor:
     context: bool = False
     cover_edges: bool = False
     digests: bool = False
+    scramble: bool = False
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -97,6 +100,13 @@ class Extractor:
         for count, parts in rounds(dataset, indices):
             yield from parts
             progress(stage, done := done + count, len(dataset))
+
+    def load(self, dataset: Dataset, index: int) -> _Sampled:
+        """Read one image as it is to be measured, with its samples."""
+        image, samples = load_samples(
+            dataset, index, self.sampling, cover_edges=self.cover_edges, digest=self.digests
+        )
+        return scrambled(image) if self.scramble else image, samples
 
     def check_rows(self, count: int) -> None:
         """Refuse more samples of one image than memory should hold the features of."""
@@ -156,9 +166,7 @@ class Extractor:
 
     def _read(self, dataset: Dataset, index: int) -> tuple[_Sampled | Failure, int]:
         try:
-            image, samples = load_samples(
-                dataset, index, self.sampling, cover_edges=self.cover_edges, digest=self.digests
-            )
+            image, samples = self.load(dataset, index)
             self.check_rows(len(samples))
         except ImageError as error:
             path = source if isinstance(source := dataset.images[index], str) else None

@@ -10,6 +10,7 @@ import os
 import platform
 import re
 import sys
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -21,6 +22,7 @@ import numpy as np
 from entrotex import _kernels
 from entrotex.datasets.dataset import Dataset
 from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.table import SampleTable
 from entrotex.images.image import Image
 from entrotex.measures.inputs import Array
 from entrotex.plugins.components import learns
@@ -45,14 +47,15 @@ def file_keys(extractor: Extractor, dataset: Dataset) -> list[bytes]:
     return [hashlib.sha256(method + b"".join(map(_state, row))).digest()[:16] for row in rows]
 
 
-def content_keys(extractor: Extractor, dataset: Dataset, first: int) -> list[bytes]:
+def content_keys(extractor: Extractor, dataset: Dataset, sound: Iterable[int]) -> list[bytes]:
     """Give each image's key from its content, for a cache that outlives copying the files."""
+    tried = (part for index in sound for part in extractor.stream(dataset.take([index])))
     method = digest(
         repr(extractor.sampling),
         repr(extractor.names),
         *map(estimator_digest, extractor.features),
         # One image's values tell of changed code that no version or source shows.
-        extractor.table(dataset.take([first])).values,
+        next((part.values for part in tried if isinstance(part, SampleTable)), ""),
     )
     rows = (_sources(dataset, index) for index in range(len(dataset)))
     return [digest(method, digest(*map(_content, row))) for row in rows]
@@ -147,5 +150,5 @@ def _content(source: Any) -> bytes:
     if isinstance(source, Image):
         return digest(source.masked(), repr((source, source.spacing)))
     if isinstance(source, str):
-        return file_digest(source)
+        return file_digest(source) if os.access(source, os.R_OK) else b""
     return source if isinstance(source, bytes) else digest(source)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -85,7 +86,20 @@ def load_samples(
         samples["label"] = sampling.tile_labels(mask, origins)
     if digest:
         samples["digest"] = _digest(image)
+        if image.region is not None and not image.region.all():
+            samples["region_digest"] = hashlib.sha256(np.packbits(image.region).data).digest()[:8]
     return image, samples
+
+
+def scrambled(image: Image) -> Image:
+    """Shuffle the region's pixels, which keeps its shape and its colours but leaves no texture."""
+    pixels = image.pixels.copy()
+    inside = np.ones(image.shape, bool) if image.region is None else image.region
+    values = pixels[inside]
+    # Each image has an order of its own, whichever worker reads it.
+    order = np.random.default_rng(zlib.crc32(values[:1000].data)).permutation(len(values))
+    pixels[inside] = values[order]
+    return replace(image, pixels=pixels)
 
 
 def portable(dataset: Dataset) -> Dataset:

@@ -1,7 +1,10 @@
 """A labelled data set on its way to a model: read and checked first, and then measured."""
 
 import itertools
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -10,28 +13,25 @@ from sklearn.base import clone
 
 from entrotex._progress import Progress
 from entrotex.datasets.dataset import Dataset
-from entrotex.extraction.extractor import Extractor, cut
-from entrotex.extraction.loading import load_samples, portable
+from entrotex.errors import DatasetError
+from entrotex.extraction.extractor import Extractor, cut, whole_table
+from entrotex.extraction.failures import Failure, raise_failures
+from entrotex.extraction.loading import portable
 from entrotex.extraction.table import Indices, SampleTable
 from entrotex.measures.inputs import Array
 from entrotex.plugins.components import blaming_plugin, learns
 
+_SKIP = "To leave out what fails, give --skip-bad (skip_bad=True in Python)"
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """A labelled table, which for features that learn depends on the rows that they learn from.
+    """A labelled table, which for features that learn depends on the rows that they learn from."""
 
-    Attributes
-    ----------
-    table : SampleTable
-        Its values are the features' only if none of them learns.
-    extractor : Extractor
-    dataset : Dataset, optional
-        What to fit on and to measure again, if a feature learns.
-    """
-
+    #: Its values are the features' only if none of them learns.
     table: SampleTable
     extractor: Extractor
+    #: What to fit on and to measure again, if a feature learns.
     dataset: Dataset | None = None
     _known: dict[bytes, tuple[Extractor, SampleTable]] = field(default_factory=dict)
 
@@ -45,51 +45,115 @@ class TrainingSet:
             return self.extractor, self.table
         if (key := rows.tobytes()) not in self._known:
             extractor = fit_features(self.extractor, self.dataset, self.table.take(rows))
-            found = extractor.table(self.dataset.take(np.unique(self.table.image)))
+            left_out = np.setdiff1d(np.arange(len(self.dataset)), self.table.image)
+            found = whole_table(extractor.stream(self.dataset, left_out), self.dataset)
             self._known[key] = extractor, self.table.measured(found)
         return self._known[key]
 
 
-@dataclass(eq=False)
 class Survey:
     """A first pass over a data set, so that what cannot work is refused before the costly part.
 
     Attributes
     ----------
-    dataset : Dataset
     table : SampleTable
-        Each sample's target and unit, with the values of the first pass.
+        The sound samples with their targets and units, and the values of the cheap `features`.
+    skipped : list of Failure
+        The images that `skip_bad` has left out so far.
     """
 
-    dataset: Dataset
-    table: SampleTable
-    progress: Progress
-
-    @classmethod
-    def of(cls, dataset: Dataset, extractor: Extractor, progress: Progress) -> "Survey":
-        """Read every image, and measure it with an extractor of cheap features."""
-        table = replace(extractor, digests=True).table(
-            dataset, lambda _, *count: progress("Reading", *count)
-        )
+    def __init__(
+        self,
+        dataset: Dataset,
+        extractor: Extractor,
+        features: Sequence[Any],
+        progress: Progress,
+        skip_bad: bool = False,
+    ) -> None:
+        """Read every image as `extractor` will, and measure only the cheap `features`."""
+        self.dataset, self.progress, self.skip_bad = dataset, progress, skip_bad
+        self.skipped: list[Failure] = []
+        reader = Extractor(extractor.sampling, features, digests=True)
+        tables, failures = _parted(reader.stream(dataset, (), progress, "Reading"))
+        if not tables:
+            raise_failures(failures, dataset)
+        self.table = SampleTable.joined(tables)
         if not extractor.sampling.tile:
-            table = replace(table, target=np.array(dataset.labels)[table.image])
-        return cls(dataset, replace(table, unit=_units(table, dataset)), progress)
+            self.table = replace(self.table, target=np.array(dataset.labels)[self.table.image])
+            failures += self._contradictions()
+        self.table = replace(self.table, unit=_units(self.table, dataset))
+        # The samples likeliest to be too small for the features are also the quickest to try.
+        sizes = self.table.samples["pixels"]
+        if (small := sizes < np.median(sizes) / 4).any() and not _learns(extractor):
+            others = np.setdiff1d(np.arange(len(dataset)), self.table.image[small])
+            failures += _parted(extractor.stream(dataset, others))[1]
+        self.reject(failures)
 
-    def measure(self, extractor: Extractor) -> TrainingSet:
+    def measure(self, extractor: Extractor, stage: str = "Measuring") -> TrainingSet:
         """Measure the samples: now, or for features that learn, once it is known from which."""
-        if any(map(learns, extractor.features)):
+        if _learns(extractor):
             return TrainingSet(self.table, extractor, portable(self.dataset))
-        found = extractor.table(self.dataset, self.progress)
-        return TrainingSet(self.table.measured(found), extractor)
+        left_out = [failure.image for failure in self.skipped]
+        tables, failures = _parted(extractor.stream(self.dataset, left_out, self.progress, stage))
+        self.reject(failures)
+        return TrainingSet(self.table.measured(SampleTable.joined(tables)), extractor)
+
+    def reject(self, failures: Sequence[Failure]) -> None:
+        """Leave these images out if bad ones may be skipped, and else refuse them all at once."""
+        failures = list({failure.image: failure for failure in failures}.values())
+        sound = ~np.isin(self.table.image, [failure.image for failure in failures])
+        if not (self.skip_bad and sound.any()):
+            raise_failures(failures, self.dataset, _SKIP if sound.any() else "")
+        self.table, self.skipped = self.table.take(sound), sorted([*self.skipped, *failures])
+
+    def skipped_by_class(self) -> dict[Any, int]:
+        """Count the images that were left out, by their label if they have one."""
+        labels = self.dataset.labels
+        return dict(Counter(labels[each.image] for each in self.skipped)) if labels else {}
+
+    def notes(self) -> list[str]:
+        """Say how the data set was read, whether masks were used, and what was left out."""
+        notes = list(self.dataset.notes)
+        if (regions := self.table.samples["is_region"]).any():
+            sizes = np.percentile(self.table.samples["pixels"][regions], [0, 100]).astype(int)
+            notes.append(
+                f"Masks were used: only the pixels inside {regions.sum():,} regions were measured, "
+                f"{sizes[0]:,} to {sizes[1]:,} of them in each."
+            )
+        if self.skipped:
+            counts = self.skipped_by_class()
+            by_class = ", ".join(f"{count:,} of class {name}" for name, count in counts.items())
+            notes.append(
+                f"{len(self.skipped):,} bad image(s) were left out{by_class and ': '}{by_class}."
+            )
+        return notes
+
+    def _contradictions(self) -> list[Failure]:
+        """Find the samples whose very pixels, in the same region, have another label too."""
+        table, found = self.table, []
+        keys = np.char.add(table.samples["digest"], table.samples["region_digest"])
+        copy_of = np.unique(keys, return_inverse=True)[1]
+        for key in np.flatnonzero(np.bincount(copy_of) > 1):
+            images, labels = table.image[copy_of == key], table.target[copy_of == key].tolist()
+            for image, label in zip(images.tolist(), labels, strict=True):
+                if (
+                    other := next((i for i, x in enumerate(labels) if x != label), None)
+                ) is not None:
+                    twin = (
+                        f"{self.dataset.name(images[other])}, which is labelled {labels[other]!r}"
+                    )
+                    cause = f"it is labelled {label!r}, but has the same pixels as {twin}"
+                    found.append(Failure(image, cause, DatasetError))
+        return found
 
 
 def fit_features(extractor: Extractor, dataset: Dataset, training: SampleTable) -> Extractor:
     """Fit copies of the features that learn on some samples, which they need all at once."""
-    if not any(map(learns, extractor.features)):
+    if not _learns(extractor):
         return extractor
     pixels: list[Array] = []
     for rows in training.frames():
-        image, _ = load_samples(dataset, training.image[rows[0]], extractor.sampling)
+        image, _ = extractor.load(dataset, training.image[rows[0]])
         pixels += itertools.chain(*cut(extractor.sampling, image, training.samples[rows]))
     features = list(extractor.features)
     for place, feature in enumerate(features):
@@ -100,12 +164,21 @@ def fit_features(extractor: Extractor, dataset: Dataset, training: SampleTable) 
     return replace(extractor, features=features)
 
 
+def _learns(extractor: Extractor) -> bool:
+    return any(map(learns, extractor.features))
+
+
+def _parted(stream: Iterable[SampleTable | Failure]) -> tuple[list[SampleTable], list[Failure]]:
+    parts = list(stream)
+    tables = [part for part in parts if isinstance(part, SampleTable)]
+    return tables, [part for part in parts if isinstance(part, Failure)]
+
+
 def _units(table: SampleTable, dataset: Dataset) -> Indices:
     """Number the sets of rows that must stay together: a group, with copies of its images."""
     owners = np.array(dataset.groups, dtype=str)[table.image] if dataset.groups else table.image
-    left, right = (
-        np.unique(key, return_inverse=True)[1] for key in (owners, table.samples["digest"])
-    )
+    keys = owners, table.samples["digest"]
+    left, right = (np.unique(key, return_inverse=True)[1] for key in keys)
     size = left.max() + right.max() + 2
     links = coo_array((np.ones(len(table)), (left, left.max() + 1 + right)), (size, size))
     return np.asarray(connected_components(links, directed=False)[1][left], dtype=np.intp)

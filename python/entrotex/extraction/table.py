@@ -25,6 +25,7 @@ SAMPLE = np.dtype(
         ("dtype", "S8"),
         ("peak", "f8"),  # the brightest value, as a share of the type's full scale
         ("digest", "S16"),  # equal for copies of one picture
+        ("region_digest", "S8"),
     ],
     align=True,
 )

@@ -4,7 +4,7 @@ import csv
 import importlib.util
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +26,20 @@ _KEY_COLUMNS = ("path", "mask", "region", "pixels", "slice", "row", "col", "labe
 
 
 def sample_columns(samples: Array, dataset: Dataset, sampling: Sampling) -> dict[str, Array]:
-    """Name each sample by its ``path`` and, for a tile, its first pixel."""
+    """Name each sample by its ``path``, and by its first pixel or by its region and size."""
     images, rows = np.unique(samples["image"], return_inverse=True)
-    columns = {"path": np.array(list(map(dataset.name, images.tolist())), dtype=object)[rows]}
+
+    def each(name: Callable[[int], object]) -> Array:
+        return np.array([str(name(index)) for index in images.tolist()], dtype=object)[rows]
+
+    columns = {"path": each(dataset.name)}
     if sampling.tile:
-        columns |= {"row": samples["origin"][:, 1], "col": samples["origin"][:, 2]}
+        return columns | {"row": samples["origin"][:, 1], "col": samples["origin"][:, 2]}
+    if dataset.masks:
+        columns["mask"] = each(dataset.mask_name)
+        if dataset.mask_labels:
+            columns["region"] = each(dataset.mask_labels.__getitem__)
+        columns["pixels"] = samples["pixels"]
     return columns
 
 

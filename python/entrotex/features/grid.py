@@ -2,13 +2,14 @@
 
 import inspect
 import itertools
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
-from entrotex.errors import ParameterError
+from entrotex.errors import EntrotexWarning, ParameterError
 from entrotex.features._grids import expand, is_grid
 from entrotex.features.base import Column, ImageFeature
 from entrotex.images.colour import CHANNEL_NAMES, split_channels
@@ -42,6 +43,11 @@ class GridFeature(ImageFeature):
     ) -> Floats:
         """Return one channel's columns for grey batches."""
         raise NotImplementedError
+
+    def warn_of_misfit(self, scale: int) -> None:
+        """Say that some columns are NaN because a region is too small for their scale."""
+        message = f"{self.prefix} is NaN where a region is too small for scale {scale}"
+        warnings.warn(message, EntrotexWarning, stacklevel=6)
 
     def columns(self) -> list[Column]:
         colors, settings, scales = self._grid()

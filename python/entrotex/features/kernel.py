@@ -3,15 +3,19 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, ClassVar, TypeAlias, TypeVar, dataclass_transform
 
+import numpy as np
+
 from entrotex._threads import resolve_threads
+from entrotex.errors import ImageError
 from entrotex.features._docs import compose
 from entrotex.features.grid import GridFeature, Setting
 from entrotex.images.image import Batch
 from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Floats, Stack
-from entrotex.measures.job import Job, Options, Probe
+from entrotex.measures.job import MISFIT, Job, Options, Probe
 
 _Value = TypeVar("_Value")
 #: One value, or a list of them for a grid.
@@ -53,10 +57,22 @@ class KernelFeature(_Declared):
     def measure_channel(
         self, batches: list[Batch], settings: list[Setting], scales: list[int]
     ) -> Floats:
-        job = Job([self.probe(setting) for setting in settings], scales)
+        probes, threads = list(map(self.probe, settings)), resolve_threads(self.n_threads)
         stacks = [Stack.of(batch.pixels, batch.white) for batch in batches]
-        values = job.run(stacks, resolve_threads(self.n_threads))[..., 0]
-        return values.transpose(0, 2, 1).reshape(len(values), -1)
+        results = Job(probes, scales, lenient=True).run(stacks, threads)
+        if (misfits := results[..., 1] == MISFIT).any():
+            # A whole image that is too small is refused, and so is a region too small for scale 1.
+            whole = [not np.ma.isMaskedArray(sample) for sample in chain(*batches)]
+            refused = misfits.any(axis=(1, 2)) & whole
+            refused |= misfits[:, np.equal(scales, 1)].all(axis=2).any(axis=1)
+            for index in np.flatnonzero(refused)[:1].tolist():
+                pixels, white = [(one, batch.white) for batch in batches for one in batch][index]
+                try:
+                    Job(probes, scales).run([Stack.of(pixels[None], white)], threads)
+                except ImageError as error:  # which gives the size that is needed
+                    raise ImageError(error.reason, index) from None
+            self.warn_of_misfit(min(np.compress(misfits.any(axis=(0, 2)), scales)))
+        return results[..., 0].transpose(0, 2, 1).reshape(len(results), -1)
 
 
 class TemplateFeature(KernelFeature):

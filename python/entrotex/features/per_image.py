@@ -38,19 +38,29 @@ class PerImageFeature(GridFeature):
             self.parts(setting)
         whites = [batch.white for batch in batches for _ in range(len(batch))]
 
+        misfits = set[int]()
+
+        def at_scale(image: Array, white: float, scale: int) -> list[Floats]:
+            try:
+                check_measurable(grain := image if scale == 1 else self.coarsen(image, scale))
+                return [self.describe(grain, white, setting) for setting in settings]
+            except ImageError:
+                if scale == 1 or not np.ma.isMaskedArray(image):
+                    raise
+                check_measurable(image)
+                misfits.add(scale)
+                return [np.full(len(self.parts(setting)), np.nan) for setting in settings]
+
         def row(index: int, image: Array) -> Floats:
             try:
-                grains = [image if scale == 1 else self.coarsen(image, scale) for scale in scales]
-                for grain in grains:
-                    check_measurable(grain)
-                return np.hstack(
-                    [self.describe(g, whites[index], s) for s in settings for g in grains]
-                )
+                by_scale = [at_scale(image, whites[index], scale) for scale in scales]
             except ImageError as error:
                 raise ImageError(error.reason, index) from None
+            return np.hstack(list(chain(*zip(*by_scale, strict=True))))
 
         work = range(len(whites)), chain(*batches)
-        if not self.threaded or len(whites) == 1:
-            return np.vstack(list(map(row, *work)))
         with ThreadPoolExecutor(default_threads()) as pool:
-            return np.vstack(list(pool.map(row, *work)))
+            rows = list((pool.map if self.threaded and len(whites) > 1 else map)(row, *work))
+        if misfits:
+            self.warn_of_misfit(min(misfits))
+        return np.vstack(rows)

@@ -78,6 +78,9 @@ class Texture(ImageFeature):
         with ThreadPoolExecutor(threads) as pool:
             rows = chain.from_iterable(pool.map(measure, pieces))
             table = np.array([_average(list(islice(rows, len(own))), own) for own in parts])
+        finest = [name.endswith("scale=1") for name in _names(*options)]
+        if len(thin := np.flatnonzero(np.isnan(table[:, finest]).mean(axis=1) > 0.5)):
+            raise ImageError("it is too small or too thin for texture at any scale", thin[0])
         if np.isnan(table).any():
             message = (
                 "texture is NaN at coarse scales: an image or region is under 32 pixels a side"

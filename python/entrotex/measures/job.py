@@ -20,7 +20,7 @@ from entrotex.measures.inputs import Array, Floats, Stack, check_unit_range, sin
 MAX_EXACT_PIXELS = 4096 * 4096
 _SECONDS_WORTH_A_NOTICE = 60
 #: The standard error with which the kernels mark a scale that does not fit.
-_MISFIT = -1
+MISFIT = -1
 
 _kernels.set_instruction_set(os.environ.get("ENTROTEX_SIMD") or "best")
 
@@ -123,8 +123,6 @@ class Job:
                 results[:, :, call.probes] = part[:, :, call.outputs]
         if any(call.seconds_per_pair for call in self._calls):
             self._warn_of_shortfalls(results)
-        if self.lenient:
-            results[results[..., 1] == _MISFIT] = np.nan
         return results
 
     def _check(self, stacks: Sequence[Stack], threads: int) -> None:
@@ -178,7 +176,7 @@ class Job:
         return seconds
 
     def _warn_of_shortfalls(self, results: Floats) -> None:
-        undefined: Array = np.isnan(results[..., 0]) & (results[..., 1] != _MISFIT)
+        undefined: Array = np.isnan(results[..., 0]) & (results[..., 1] != MISFIT)
         if undefined.any():
             for probe, where in zip(self.probes, np.transpose(undefined.any(axis=0)), strict=True):
                 if where.any():

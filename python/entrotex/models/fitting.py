@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from entrotex._progress import Progress, silent
@@ -132,8 +135,11 @@ def fit_classifier(estimator: Any, table: SampleTable, selector: Any = None) -> 
 
 
 def _fit_by_units(estimator: Any, inputs: Any, table: SampleTable) -> None:
-    groups = {"groups": table.unit} if has_fit_parameter(estimator, "groups") else {}
-    with blaming_plugin(estimator):
+    """Fit, and hand the units to whatever splits the rows by groups, at any depth."""
+    splitters = [part for part in estimator.get_params().values() if hasattr(part, "get_n_splits")]
+    routed = any(get_routing_for_object(each).consumes("split", ["groups"]) for each in splitters)
+    groups = {"groups": table.unit} if routed or has_fit_parameter(estimator, "groups") else {}
+    with blaming_plugin(estimator), config_context(enable_metadata_routing=routed or None):
         estimator.fit(inputs, table.target, **groups)
 
 
@@ -161,10 +167,22 @@ def _is_built_in(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("entrotex.")
 
 
+def _one_margin_a_class(estimator: Any) -> None:
+    """Turn one-against-one margins off: for three classes their shape passes for class scores."""
+    if getattr(estimator, "decision_function_shape", None) == "ovo":
+        estimator.decision_function_shape = "ovr"  # it has no part in the fit
+    inner = [estimator[-1]] if isinstance(estimator, Pipeline) else []
+    for name in ("best_estimator_", "estimator_", "final_estimator_"):
+        inner += [getattr(estimator, name)] if hasattr(estimator, name) else []
+    for part in inner:
+        _one_margin_a_class(part)
+
+
 def _scores(estimator: Any, inputs: Any, classes: Array) -> Floats:
     if hasattr(estimator, "predict_proba"):
         scores = np.array(estimator.predict_proba(inputs), dtype=np.float64)
     elif hasattr(estimator, "decision_function"):
+        _one_margin_a_class(estimator)
         margins = np.asarray(estimator.decision_function(inputs), dtype=np.float64)
         two_sided = np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins
         scores = softmax(two_sided, axis=1)

@@ -12,7 +12,7 @@ from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import Dataset, gather_images
 from entrotex.errors import ImageError, ModelError, ParameterError
 from entrotex.extraction.extractor import Extractor, whole_table
-from entrotex.extraction.failures import Failure
+from entrotex.extraction.failures import FailedImage, Failure
 from entrotex.extraction.table import SampleTable
 from entrotex.extraction.table_file import sample_columns
 from entrotex.images.sampling import paint_tiles
@@ -36,10 +36,15 @@ class Model(ModelParts):
     recipe : Recipe
         The settings, with the defaults filled in.
     files : sequence of str
-        The training files, which `save` will not overwrite. They are not stored.
+        The training files, which `save` will not overwrite.
+    notes, skipped : sequence
+        How the training set was read, and the bad images that were left out. Like `files`, these
+        are not stored.
     """
 
     files: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    skipped: Sequence[FailedImage] = ()
 
     def __repr__(self) -> str:
         features = " + ".join(map(describe, self.recipe.features))
@@ -105,12 +110,7 @@ class Model(ModelParts):
         if self.recipe.sampling.tile:
             if masks is not None:
                 raise ParameterError("masks are regions of whole images; a tile model takes none")
-            return Dataset(dataset.images, source=dataset.source)
-        if self.scope.needs_masks and not dataset.has_regions:
-            raise ModelError(
-                "this model was trained on regions, so whole images would mislead it; "
-                "give their masks with --masks DIR (masks= in Python)"
-            )
+            return replace(dataset, masks=None, mask_labels=None)
         return dataset
 
     def stream(
@@ -124,7 +124,7 @@ class Model(ModelParts):
                 yield part
                 continue
             part = replace(part, columns=self.table.columns)  # as they were named in training
-            yield from (refused := list(self.scope.refusals(part)))
+            yield from (refused := list(self.scope.refusals(part, self.table, recipe.sampling)))
             if (judged := ~np.isin(part.image, [each.image for each in refused])).any():
                 yield self.fitted.predict(part.take(judged) if refused else part)
 

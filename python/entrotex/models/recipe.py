@@ -27,7 +27,7 @@ from entrotex.plugins.components import (
 from entrotex.plugins.spec import Spec
 
 _COLOUR_SAMPLE = 48
-_COLOUR_SHARE = 0.9  # with more grey images than the rest, colour would tell where they came from
+COLOUR_SHARE = 0.9  # with more grey images than the rest, colour would tell where they came from
 
 
 @dataclass(frozen=True)
@@ -148,9 +148,9 @@ def is_colour_set(dataset: Dataset) -> bool:
             continue  # reported when it is measured
         if image.pixels.min() != image.pixels.max():  # a blank frame is neither
             votes.append(is_colour(image))
-        if votes.count(False) > (1 - _COLOUR_SHARE) * _COLOUR_SAMPLE:
+        if votes.count(False) > (1 - COLOUR_SHARE) * _COLOUR_SAMPLE:
             break
-    return bool(votes) and bool(np.mean(votes) >= _COLOUR_SHARE)
+    return bool(votes) and bool(np.mean(votes) >= COLOUR_SHARE)
 
 
 def check_labels(dataset: Dataset, sampling: Sampling) -> None:

@@ -8,14 +8,25 @@ from typing import Any
 import numpy as np
 
 from entrotex.datasets.dataset import Dataset
-from entrotex.errors import DatasetError, EntrotexWarning
+from entrotex.errors import DatasetError, EntrotexWarning, ModelError
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.failures import Failure
 from entrotex.extraction.table import SampleTable
+from entrotex.images.sampling import Sampling
 from entrotex.measures.inputs import Array
+from entrotex.models.recipe import COLOUR_SHARE
+
+_NEEDS_MASKS = (
+    "this model was trained on regions, so whole images would mislead it; give their masks with "
+    "--masks DIR (masks= in Python)"
+)
 
 # The nearest common mix-up, 12 bits against 16, is a factor of 16.
 _DARKER, _BRIGHTER = 8, 4
+#: A sample may have this many times fewer pixels than any in training: a third of the side.
+_SMALLER = 9
+#: No texture is told from fewer pixels, whatever an older file leaves unsaid.
+_FEWEST_PIXELS = 16
 
 
 @dataclass(frozen=True)
@@ -30,24 +41,30 @@ class Scope:
         Whether the features read their colours.
     brightness : (float, float), optional
         The least and the greatest of their peaks, if a feature depends on brightness.
+    least_pixels, longest_side : int
+        The size of the smallest sample and of the largest image; 0 if the file does not say.
     """
 
     needs_masks: bool = False
     in_colour: bool = False
     brightness: tuple[float, float] | None = None
+    least_pixels: int = 0
+    longest_side: int = 0
 
     @classmethod
     def of(cls, table: SampleTable, extractor: Extractor, dataset: Dataset) -> "Scope":
         """Describe a training set, which must not mix ways of storing a brightness that counts."""
         samples, features = table.samples, extractor.features
         lit = samples[samples["peak"] > 0]  # a black image is of any range and colour
-        reads_colour = any(getattr(feature, "color", "grey") != "grey" for feature in features)
+        reads_colour = extractor.context or any(map(_reads_colour, features))
         # A feature that does not say otherwise may depend on brightness.
         reads_range = any(getattr(feature, "uses_brightness", True) for feature in features)
         return cls(
-            needs_masks=not extractor.sampling.tile and dataset.has_regions,
-            in_colour=reads_colour and bool(lit["in_colour"].all()),
+            needs_masks=not extractor.sampling.tile and bool(samples["is_region"].all()),
+            in_colour=reads_colour and bool(len(lit) and lit["in_colour"].mean() >= COLOUR_SHARE),
             brightness=_range(lit, dataset) if reads_range or extractor.context else None,
+            least_pixels=int(samples["pixels"].min()),
+            longest_side=int(samples["shape"].max()),
         )
 
     @classmethod
@@ -55,17 +72,47 @@ class Scope:
         """Take the fields from a model file's settings."""
         ends = stored["brightness"]
         brightness = None if ends is None else (float(ends[0]), float(ends[1]))
-        return cls(bool(stored["needs_masks"]), bool(stored["in_colour"]), brightness)
+        sizes = (int(stored.get(name, 0)) for name in ("least_pixels", "longest_side"))
+        return cls(bool(stored["needs_masks"]), bool(stored["in_colour"]), brightness, *sizes)
 
-    def refusals(self, table: SampleTable) -> Iterator[Failure]:
+    def refusals(
+        self, table: SampleTable, training: SampleTable, sampling: Sampling
+    ) -> Iterator[Failure]:
         """Name the images of a table that the model cannot judge."""
+        # A column that was mostly undefined in training too is no sign of an odd image.
+        known = np.isfinite(training.values[:: len(training) // 1000 + 1]).mean(axis=0) > 0.5
+        undefined = (~np.isfinite(table.values) & known).sum(axis=1) / max(known.sum(), 1)
         for rows in table.frames():
             sample = table.samples[rows[0]]
-            if self.in_colour and sample["peak"] and not sample["in_colour"]:
-                message = "the model was trained in colour, and some of these images are grey"
-                warnings.warn(message, EntrotexWarning, stacklevel=2)
-            if cause := self._out_of_range(sample):
+            cause = self._unlike(sample, undefined[rows].min()) or self._out_of_range(sample)
+            if self.needs_masks and not sample["is_region"]:
+                yield Failure(int(sample["image"]), _NEEDS_MASKS, ModelError)
+            elif cause:
                 yield Failure(int(sample["image"]), cause)
+            elif sampling.crop and sample["shape"].max() > 2 * (
+                self.longest_side or 2 * sampling.crop
+            ):
+                message = (
+                    f"the model read only the central {sampling.crop} pixels of some far larger "
+                    "images, so its label is for that part alone"
+                )
+                warnings.warn(message, EntrotexWarning, stacklevel=4)
+
+    def _unlike(self, sample: Any, undefined: float) -> str | None:
+        least = self.least_pixels / _SMALLER if self.least_pixels else _FEWEST_PIXELS
+        if sample["pixels"] < least:
+            trained = f"; the smallest in training had {self.least_pixels:,}" * bool(
+                self.least_pixels
+            )
+            return f"its {sample['pixels']:,} pixel(s) are too few for the model to judge{trained}"
+        if undefined > 0.5:
+            return (
+                f"{undefined:.0%} of its features are undefined, so the model cannot judge it; "
+                "it may be too small, too thin or too even"
+            )
+        if self.in_colour and sample["peak"] and not sample["in_colour"]:
+            return "it is grey, and the model was trained in colour; train another on grey images"
+        return None
 
     def _out_of_range(self, sample: Any) -> str | None:
         if not (self.brightness and (peak := sample["peak"])):
@@ -78,6 +125,12 @@ class Scope:
             f"{sample['dtype'].decode()} it reaches {peak:.3g} of full scale, against {trained} in "
             "training. The model measures brightness, so store the image as those images were"
         )
+
+
+def _reads_colour(feature: Any) -> bool:
+    """Tell whether a feature reads colours. One with no ``color`` parameter is handed them."""
+    colours = [v for k, v in feature.get_params().items() if k.rpartition("__")[2] == "color"]
+    return not colours or any(set(np.ravel(colour)) != {"grey"} for colour in colours)
 
 
 def _range(samples: Array, dataset: Dataset) -> tuple[float, float]:

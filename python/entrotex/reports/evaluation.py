@@ -13,7 +13,7 @@ import pandas as pd
 from entrotex._output import FilePath, atomic_folder, write_frame, write_text
 from entrotex.errors import ParameterError
 from entrotex.evaluation.assessment import Score
-from entrotex.evaluation.metrics import TITLES
+from entrotex.evaluation.metrics import TITLES, Gain
 from entrotex.evaluation.provenance import DataSummary, Run
 from entrotex.evaluation.splits import Split
 
@@ -53,7 +53,7 @@ class Evaluation:
     run: Run
 
     def __repr__(self) -> str:
-        return self.metrics.to_string(float_format="{:.3f}".format)
+        return self.metrics.to_string(float_format="{:.3f}".format) + f"\n{self.gain().verdict()}"
 
     @property
     def metrics(self) -> pd.DataFrame:
@@ -73,6 +73,12 @@ class Evaluation:
         if name is not None and name not in known:
             raise ParameterError(f"name must be one of {', '.join(known)}; got {name!r}")
         return self.scores[0] if name is None else known[name]
+
+    def gain(self, name: str | None = None) -> Gain:
+        """Give a classifier's gain ``over`` its best baseline, as ``value`` and ``interval``."""
+        if (gain := self.score(name).gain) is None:
+            raise ParameterError(f"{name} is a baseline, and has no gain")
+        return gain
 
     def intervals(self, name: str | None = None) -> pd.DataFrame:
         """Give each metric's ``value``, and the ``low`` and ``high`` end of its 95% interval."""
@@ -143,13 +149,14 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Give what ``metrics.json`` holds. Undefined values are None."""
+        skipped = [failed._asdict() for failed in self.data.skipped]
         content = {
             "format_version": FORMAT_VERSION,
             "results": [{"classifier": score.name, **score.to_dict()} for score in self.scores],
             "baselines": {score.name: score.to_dict() for score in self.baselines},
             "classes": list(self.data.classes),
             "positive": self.positive,
-            "data": asdict(self.data) | {"undefined_values": self.undefined},
+            "data": asdict(self.data) | {"undefined_values": self.undefined, "skipped": skipped},
             "dataset": self.run.dataset,
             "settings": self.run.settings,
             "command": self.run.command,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from entrotex._output import FilePath, atomic_folder, write_frame, write_text
 from entrotex.errors import ParameterError
+from entrotex.evaluation.metrics import TITLES, Gain
 from entrotex.evaluation.provenance import DataSummary, Run
 from entrotex.evaluation.splits import Split
 from entrotex.evaluation.study.tables import OWN_COLUMNS, PAIR
@@ -33,13 +34,16 @@ class Recommendation:
     feature, classifier : str
         SPECs.
     validation_accuracy : float
-        Cross-validated on the training images. It won a contest, so it is a little high.
-    accuracy : float
+        The study's metric, cross-validated on the training images. It was the best of many, so
+        it is a little high.
+    accuracy, balanced_accuracy : float
         On the test images, which had no part in the choice.
     interval : (float, float)
         The 95% interval of `accuracy`.
     baselines : dict
-        The test accuracy of the majority class, and of intensity alone.
+        The study's metric on the test images for each of the baselines that `evaluate` has.
+    gain : Gain
+        How far the balanced accuracy lies above the best baseline's.
     confusion : list of list of int
         Test images by true class (rows) and predicted class (columns).
     command : str
@@ -50,8 +54,10 @@ class Recommendation:
     classifier: str
     validation_accuracy: float
     accuracy: float
+    balanced_accuracy: float
     interval: tuple[float, float]
     baselines: dict[str, float]
+    gain: Gain
     confusion: list[list[int]]
     command: str
 
@@ -71,6 +77,8 @@ class Study:
     timing : DataFrame
         Seconds per image for each whole grid, reading included.
     recommendation : Recommendation
+    metric : {"balanced_accuracy", "accuracy"}
+        What the settings are ranked by, and so what every method means by accuracy.
     split : Split
     data : DataSummary
     run : Run
@@ -82,6 +90,7 @@ class Study:
     curves: pd.DataFrame
     timing: pd.DataFrame
     recommendation: Recommendation
+    metric: str
     split: Split
     data: DataSummary
     run: Run
@@ -110,9 +119,9 @@ class Study:
         test set, so it is optimistic. ``chosen_on_training`` is its honest counterpart.
         """
         problems = [*_KEYS, *(PAIR if self.pairwise else ())]
-        best = self.results.groupby(problems, sort=False)["accuracy"].max().reset_index()
+        best = self.results.groupby(problems, sort=False)[self.metric].max().reset_index()
         parts = {"average": self.results, "max_accuracy": best, "chosen_on_training": self.choices}
-        means = {name: _mean(table, _KEYS) for name, table in parts.items()}
+        means = {name: self._mean(table, _KEYS) for name, table in parts.items()}
         return pd.DataFrame(means, index=means["average"].index)
 
     def max_average(self) -> pd.Series:
@@ -123,15 +132,15 @@ class Study:
         """
         setting = [name for name in self.results if name not in OWN_COLUMNS]
         cells = self.results.groupby([*_KEYS, *setting], sort=False, dropna=False)
-        return _mean(cells["accuracy"].max().reset_index(), _KEYS)
+        return self._mean(cells[self.metric].max().reset_index(), _KEYS)
 
     def by_scales(self, feature: str | None = None) -> pd.DataFrame:
         """Give the average accuracy of scales 1 to tau (rows) for each classifier (columns)."""
-        return _pivot(self._cells(feature), ["scales"], ["classifier"]).sort_index()
+        return self._pivot(self._cells(feature), ["scales"], ["classifier"]).sort_index()
 
     def by_variants(self) -> pd.DataFrame:
         """Give the average accuracy of each classifier's SPEC (rows) with each feature."""
-        return _pivot(self.results, ["classifier_spec"], ["feature"])
+        return self._pivot(self.results, ["classifier_spec"], ["feature"])
 
     def best_scales(self) -> pd.DataFrame:
         """Give the tau of the highest average accuracy, by classifier (rows) and feature."""
@@ -155,14 +164,14 @@ class Study:
         cells = cells.assign(
             **{n: cells[n].astype(object).where(cells[n].notna(), "default") for n in names}
         )
-        return _pivot(cells, names[:-1] or ["feature"], names[-1:])
+        return self._pivot(cells, names[:-1] or ["feature"], names[-1:])
 
     def by_pairs(self, feature: str | None = None, classifier: str | None = None) -> pd.DataFrame:
         """Give the symmetric class-against-class matrix of average accuracy."""
         if not self.pairwise:
             raise ParameterError("pairs need a study with pairwise=True and three or more classes")
         classes = list(self.data.classes)
-        half = _pivot(self._cells(feature, classifier), PAIR[:1], PAIR[1:])
+        half = self._pivot(self._cells(feature, classifier), PAIR[:1], PAIR[1:])
         half = half.reindex(index=classes, columns=classes).rename_axis(index=None, columns=None)
         return half.fillna(half.T)
 
@@ -171,7 +180,7 @@ class Study:
         from entrotex.plots.curves import plot_curves
 
         table = 100 * self.by_scales(feature).rename_axis("Scales 1 to \N{GREEK SMALL LETTER TAU}")
-        return plot_curves(table, ax, label="Average accuracy (%)")
+        return plot_curves(table, ax, label=f"Average {TITLES[self.metric].lower()} (%)")
 
     def plot_parameters(
         self, feature: str | None = None, classifier: str | None = None, *, ax: Axes | None = None
@@ -241,15 +250,13 @@ class Study:
                 cells = cells[chosen]
         return cells
 
+    def _mean(self, cells: pd.DataFrame, keys: list[str]) -> Any:
+        """Average by `keys`. Each classifier counts once, however many variants it has."""
+        both = list(dict.fromkeys([*keys, "classifier"]))
+        means = cells.groupby(both, sort=False)[self.metric].mean()
+        return means.groupby(level=keys, sort=False).mean()
 
-def _mean(cells: pd.DataFrame, keys: list[str]) -> Any:
-    """Average the accuracy by `keys`. Each classifier counts once, however many variants it has."""
-    both = list(dict.fromkeys([*keys, "classifier"]))
-    means = cells.groupby(both, sort=False)["accuracy"].mean()
-    return means.groupby(level=keys, sort=False).mean()
-
-
-def _pivot(cells: pd.DataFrame, rows: list[str], columns: list[str]) -> pd.DataFrame:
-    means = _mean(cells, [*rows, *columns])
-    order = means.index.droplevel(columns).unique(), means.index.droplevel(rows).unique()
-    return means.unstack(columns).reindex(index=order[0], columns=order[1])
+    def _pivot(self, cells: pd.DataFrame, rows: list[str], columns: list[str]) -> pd.DataFrame:
+        means = self._mean(cells, [*rows, *columns])
+        order = means.index.droplevel(columns).unique(), means.index.droplevel(rows).unique()
+        return means.unstack(columns).reindex(index=order[0], columns=order[1])

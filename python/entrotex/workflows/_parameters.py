@@ -10,6 +10,14 @@ from entrotex.images.sampling import Sampling
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _SHARED = {
+    "dataset": """
+group : str, optional
+    The column whose groups, such as patients, are never split between training and testing, or
+    ``"none"``. By default it is found by its name, and subfolders of class folders are groups.
+classes : sequence or str, optional
+    The classes to keep, as ``["a", "b"]`` or ``"a,b"``.
+skip_bad : bool, default=False
+    Leave out the images that cannot be read or measured, rather than refuse them.""",
     "model": """
 select : SPEC or selector, optional
     Keeps some of the features, chosen on the training data, such as ``"centre_distance"``.

@@ -11,14 +11,13 @@ from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import load_dataset
 from entrotex.errors import ParameterError
 from entrotex.evaluation.assessment import Assessment
+from entrotex.evaluation.controls import survey_features
 from entrotex.evaluation.importance import separation
-from entrotex.evaluation.provenance import DataSummary, Run
+from entrotex.evaluation.provenance import DataSummary, Run, reading_options
 from entrotex.evaluation.splits import Split
-from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.scheduling import check_jobs
 from entrotex.extraction.survey import Survey
 from entrotex.extraction.table_file import sample_columns
-from entrotex.features.baselines import Intensity
 from entrotex.images.sampling import Sampling, SamplingOptions
 from entrotex.models.recipe import Recipe, resolve_recipe
 from entrotex.models.scope import Scope
@@ -33,6 +32,9 @@ def evaluate(
     features: Any = None,
     classifiers: Any = None,
     *,
+    group: str | None = None,
+    classes: Any = None,
+    skip_bad: bool = False,
     split: str | None = None,
     folds: int | None = None,
     test_size: float | None = None,
@@ -71,6 +73,7 @@ def evaluate(
     out : path, optional
         A folder for ``metrics.json``, ``held_out.csv`` and ``report.html``.
     {jobs}
+    {dataset}
     {progress}
     {sampling}
 
@@ -78,7 +81,7 @@ def evaluate(
     -------
     Evaluation
     """
-    data, cut = load_dataset(dataset), Sampling(**sampling)
+    data, cut = load_dataset(dataset, group=group, classes=classes), Sampling(**sampling)
     plan, n_jobs = Split.from_options(split, folds, test_size, repeats, seed), check_jobs(n_jobs)
     smooth = _smoothing(plan, cut, smooth)
     recipes = [
@@ -88,13 +91,19 @@ def evaluate(
     if out is not None:
         protect_inputs([check_output(out, folder=True) / name for name in OUTPUTS], data.files)
 
-    survey = Survey.of(data, Extractor(cut, [Intensity()]), progress or silent)
-    Scope.of(survey.table, extractor := recipes[0].extractor(), data)  # refuses as training does
-    drawn = plan.draw(survey.table.target, survey.table.unit)
-    test = Assessment(survey, plan, drawn, _positive_code(survey.table.target, positive), n_jobs)
+    extractor = recipes[0].extractor()
+    survey = Survey(data, extractor, survey_features(cut), progress or silent, skip_bad)
+    # What training or the split would refuse is refused before the costly part.
+    Scope.of(survey.table, extractor, data)
+    drawn, surveyed = plan.draw(survey.table.target, survey.table.unit), len(survey.table)
+    _positive_code(survey.table.target, positive)
     training = survey.measure(extractor)
+    if len(survey.table) < surveyed:
+        drawn = plan.draw(survey.table.target, survey.table.unit)
+    test = Assessment(survey, plan, drawn, _positive_code(survey.table.target, positive), n_jobs)
     scores, baselines = test.run({str(as_spec(r.classifier)): (r, training) for r in recipes})
     table = training.learned_from(drawn[0].train)
+    reading = reading_options(group, classes, skip_bad)
     result = Evaluation(
         scores,
         baselines,
@@ -103,7 +112,9 @@ def evaluate(
         undefined=int(np.count_nonzero(~np.isfinite(table.values))),
         split=plan,
         data=DataSummary.of(test),
-        run=Run.of("evaluate", data, _settings(recipes, plan, positive), {"out": out or "out"}),
+        run=Run.of(
+            "evaluate", data, _settings(recipes, plan, positive) | reading, {"out": out or "out"}
+        ),
     )
     if out is not None:
         result.save(out)

@@ -10,7 +10,7 @@ import numpy as np
 from entrotex._output import FilePath, check_output
 from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import Dataset, gather_images
-from entrotex.extraction.cache import Cache, measure_missing, open_cache, recall
+from entrotex.extraction.cache import Cache, open_cache, recall, store
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.failures import FailedImage, raise_failures, record_failures
 from entrotex.extraction.keys import file_keys
@@ -44,6 +44,8 @@ class Extraction:
         The images that it lacks, each with ``path`` and ``cause``.
     failures_path : Path
         Where they are listed, if there are any.
+    notes : tuple of str
+        How the list or the folder was read.
     """
 
     path: Path
@@ -53,6 +55,7 @@ class Extraction:
     resumed: int
     failures: list[FailedImage]
     failures_path: Path
+    notes: tuple[str, ...]
 
 
 @documented
@@ -89,7 +92,7 @@ def extract(
     -------
     DataFrame or Extraction
         The table, or with `out` a summary of it. Its columns are ``path``; for tiles ``row``,
-        ``col`` and perhaps ``label``; then the features.
+        ``col`` and perhaps ``label``, or for regions ``mask`` and ``pixels``; then the features.
     """
     dataset, cut, named = (
         gather_images(images, masks),
@@ -123,25 +126,27 @@ def _to_file(dataset: Dataset, extractor: Extractor, out: Path, progress: Progre
 
     with open_cache(out.with_name(f".{out.name}.resume"), keep=False) as cache:
         resumed = _resumed(extractor, dataset, cache, keys)
-        failures = measure_missing(extractor, dataset, cache, keys, lambda t: t.values, progress)
+        failures = store(extractor.stream(dataset, resumed, progress), cache, keys)
         if len(failures) == len(dataset):
             raise_failures(failures, dataset)
         write_table(out, extractor.names, blocks(cache))
         failed = record_failures(failures_path, failures, dataset)
     columns = len(extractor.names)
-    return Extraction(out, len(counts), sum(counts), columns, resumed, failed, failures_path)
+    return Extraction(
+        out, len(counts), sum(counts), columns, len(resumed), failed, failures_path, dataset.notes
+    )
 
 
-def _resumed(extractor: Extractor, dataset: Dataset, cache: Cache, keys: list[bytes]) -> int:
-    """Count the finished images, after measuring one again in case a plugin's code has changed."""
-    if finished := [index for index, key in enumerate(keys) if key in cache]:
+def _resumed(extractor: Extractor, dataset: Dataset, cache: Cache, keys: list[bytes]) -> list[int]:
+    """List the finished images, after measuring one again in case a plugin's code has changed."""
+    if finished := sorted(cache.places_of(keys)):
         [again] = extractor.stream(dataset.take(finished[:1]))
         stored = recall(extractor, dataset, finished[0], cache, keys[finished[0]])
         if isinstance(again, SampleTable) and stored and len(again) == len(stored):  # noqa: SIM102
             if np.allclose(again.values, stored.values, 1e-9, 0, equal_nan=True):
-                return len(finished)
+                return finished
     cache.clear()
-    return 0
+    return []
 
 
 def _block(table: SampleTable, dataset: Dataset, sampling: Sampling) -> Block:

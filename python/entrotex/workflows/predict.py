@@ -36,6 +36,8 @@ class Predictions:
         The images that were left out, each with ``path`` and ``cause``.
     failures_path : Path
         Where they are listed, if there are any.
+    notes : tuple of str
+        How the list or the folder was read.
     """
 
     path: Path
@@ -43,6 +45,7 @@ class Predictions:
     overlays: Path | None
     failures: list[FailedImage]
     failures_path: Path
+    notes: tuple[str, ...]
 
 
 def predict(
@@ -115,4 +118,6 @@ def predict(
         write_csv(staging / _TABLE, next(lines := rows(staging)), lines)
     failed = record_failures(folder / _FAILURES, failures, dataset)
     pictures = folder / OVERLAYS if names else None
-    return Predictions(folder / _TABLE, dict(counts), pictures, failed, folder / _FAILURES)
+    return Predictions(
+        folder / _TABLE, dict(counts), pictures, failed, folder / _FAILURES, dataset.notes
+    )

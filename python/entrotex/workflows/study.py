@@ -4,23 +4,24 @@ from collections.abc import Sequence
 from typing import Any, Unpack
 
 import numpy as np
+from sklearn.base import clone
 
 from entrotex._output import FilePath, check_output, protect_inputs
 from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import load_dataset
 from entrotex.errors import ParameterError
 from entrotex.evaluation.assessment import Assessment
-from entrotex.evaluation.provenance import DataSummary, Run, command_line
+from entrotex.evaluation.controls import survey_features
+from entrotex.evaluation.provenance import DataSummary, Run, command_line, reading_options
 from entrotex.evaluation.splits import Split
 from entrotex.evaluation.study import tables
-from entrotex.evaluation.study.choice import Choice, choose
+from entrotex.evaluation.study.choice import choose
 from entrotex.evaluation.study.grid import (
     ClassifierGrid,
-    ScaleSeries,
     classifier_grids,
     feature_series,
 )
-from entrotex.evaluation.study.measuring import measure_grid
+from entrotex.evaluation.study.measuring import measure_grids
 from entrotex.evaluation.study.presets import PRESETS
 from entrotex.evaluation.study.problems import pair_problems, whole_problem
 from entrotex.evaluation.study.scoring import CellBlock, Scorer
@@ -28,7 +29,6 @@ from entrotex.extraction.cache import open_cache
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.scheduling import check_jobs
 from entrotex.extraction.survey import Survey, TrainingSet, fit_features
-from entrotex.features.baselines import Intensity
 from entrotex.images.sampling import Sampling, SamplingOptions
 from entrotex.measures.parameters import choice
 from entrotex.models.recipe import Recipe, check_labels
@@ -47,6 +47,9 @@ def study(
     features: Any = None,
     classifiers: Any = None,
     *,
+    group: str | None = None,
+    classes: Any = None,
+    skip_bad: bool = False,
     preset: str = "default",
     pairwise: bool = False,
     split: str | None = None,
@@ -58,6 +61,8 @@ def study(
     **sampling: Unpack[SamplingOptions],
 ) -> Study:
     """Score every setting of each feature, with scales 1 to each tau, under each classifier.
+
+    Settings are ranked and chosen by balanced accuracy; under the paper's preset, by accuracy.
 
     Parameters
     ----------
@@ -80,6 +85,7 @@ def study(
     out : path, optional
         A folder for the tables, ``report.html`` and the checkpoint from which a study resumes.
     {jobs}
+    {dataset}
     {progress}
     {sampling}
 
@@ -88,7 +94,7 @@ def study(
     Study
     """
     base, n_jobs = PRESETS[choice("preset", preset, PRESETS)], check_jobs(n_jobs)
-    data, cut = load_dataset(dataset), Sampling(**sampling)
+    data, cut = load_dataset(dataset, group=group, classes=classes), Sampling(**sampling)
     if split not in (None, "holdout", "ordered"):
         raise ParameterError(f"a study's split must be holdout or ordered; got {split!r}")
     if cut.tile:
@@ -102,32 +108,41 @@ def study(
     if folder:
         protect_inputs([folder / name for name in (*OUTPUTS, CHECKPOINT)], data.files)
 
-    survey = Survey.of(data, Extractor(cut, [Intensity()]), progress or silent)
-    Scope.of(survey.table, Extractor(cut, transformers), data)  # refuses as training does
-    labels = survey.table.target
-    whole = whole_problem(labels, survey.table.unit, plan)
+    everything = Extractor(cut, transformers)
+    survey = Survey(data, everything, survey_features(cut), progress or silent, skip_bad)
+    # What training, the split or the limit would refuse is refused before the costly part.
+    Scope.of(survey.table, everything, data)
+    whole = whole_problem(survey.table, plan)
+    extractors = [Extractor(cut, [one]) for one in transformers]
     training = survey.table.take(whole.outer.train)
-    extractors = [fit_features(Extractor(cut, [one]), data, training) for one in transformers]
-    settings = feature_series(specs, extractors)
-    pairwise = bool(pairwise) and len(np.unique(labels)) > 2
-    _check_size(settings, variants, len(np.unique(labels)), pairwise=pairwise)
-    problems = pair_problems(whole, labels) if pairwise else [whole]
+    settings = feature_series(specs, [fit_features(one, data, training) for one in extractors])
+    vectors = [vector for own in settings.values() for series in own for vector in series]
+    pairwise = bool(pairwise) and len(np.unique(training.target)) > 2
+    _check_size(len(vectors), variants, len(np.unique(training.target)), pairwise=pairwise)
 
     with open_cache(folder and folder / CHECKPOINT) as cache:
-        named = zip(specs, extractors, strict=True)
-        grids = [measure_grid(spec.name, extractor, survey, cache) for spec, extractor in named]
-        scorer = Scorer([table for table, _ in grids], cache, survey.progress, n_jobs)
-        vectors = [vector for own in settings.values() for series in own for vector in series]
-        blocks = [
-            CellBlock(vector, variant, problems) for vector in vectors for variant in variants
-        ]
+        whole, grids, seconds = measure_grids(specs, extractors, survey, plan, cache)
+        scorer = Scorer(grids, whole, base.metric, cache, survey.progress, n_jobs)
+        problems = pair_problems(whole, survey.table.target) if pairwise else [whole]
+        blocks = [CellBlock(vector, one, problems) for vector in vectors for one in variants]
         accuracies = scorer.accuracies("Scoring cells", blocks, inner=False)
         choices = choose(scorer, settings, variants, [*problems, whole] if pairwise else problems)
 
     rivals = [(key[1], one) for key, one in choices.items() if key[2] is whole]
+    classifier, best = max(rivals, key=lambda rival: rival[1].validation)
+    feature = clone(transformers[best.vector.grid]).set_params(**best.vector.spec.params)
+    recipe = Recipe(cut, (feature,), classifier.estimators[best.variant], seed=plan.seed)
+    table = grids[best.vector.grid][0].select(best.vector.columns)
     test = Assessment(survey, plan, [whole.outer], n_jobs=1)
-    options = cut.options() | {
-        "seed": plan.seed,
+    (score,), baselines = test.run({"best": (recipe, TrainingSet(table, recipe.extractor()))})
+    assert score.gain is not None
+    chosen: Any = {
+        "feature": str(best.vector.spec),
+        "classifier": str(classifier.specs[best.variant]),
+    }
+    shared = reading_options(group, classes, skip_bad) | cut.options() | {"seed": plan.seed}
+    command = command_line("train", data, shared | chosen | {"out": "model.entrotex"})
+    options = shared | {
         "preset": preset,
         "pairwise": pairwise or None,
         "split": plan.method,
@@ -140,8 +155,19 @@ def study(
         results=tables.cell_table(blocks, accuracies),
         choices=tables.choice_table(choices, blocks, accuracies),
         curves=tables.curve_table(settings, choices, whole, scorer),
-        timing=tables.timing_table(specs, grids),
-        recommendation=_recommend(*max(rivals, key=lambda r: r[1].validation), scorer, test, cut),
+        timing=tables.timing_table(specs, [own[0] for own in grids], seconds),
+        recommendation=Recommendation(
+            **chosen,
+            validation_accuracy=best.validation,
+            accuracy=score.metrics["accuracy"],
+            balanced_accuracy=score.metrics["balanced_accuracy"],
+            interval=score.intervals["accuracy"],
+            baselines={each.name: each.metrics[base.metric] for each in baselines},
+            gain=score.gain,
+            confusion=score.held.confusion().tolist(),
+            command=command,
+        ),
+        metric=base.metric,
         split=plan,
         data=DataSummary.of(test),
         run=Run.of("study", data, options, typed | {"out": "study" if out is None else out}),
@@ -152,13 +178,8 @@ def study(
 
 
 def _check_size(
-    settings: dict[str, list[ScaleSeries]],
-    grids: Sequence[ClassifierGrid],
-    classes: int,
-    *,
-    pairwise: bool,
+    vectors: int, grids: Sequence[ClassifierGrid], classes: int, *, pairwise: bool
 ) -> None:
-    vectors = sum(len(series) for own in settings.values() for series in own)
     variants = sum(len(grid.specs) for grid in grids)
     problems = classes * (classes - 1) // 2 if pairwise else 1
     if (cells := vectors * variants * problems) > MAX_CELLS:
@@ -166,26 +187,3 @@ def _check_size(
             f"{vectors:,} feature vectors x {variants:,} classifiers x {problems:,} problems make "
             f"{cells:,} cells, over the limit of {MAX_CELLS:,}; narrow the grid"
         )
-
-
-def _recommend(
-    classifier: ClassifierGrid, best: Choice, scorer: Scorer, test: Assessment, sampling: Sampling
-) -> Recommendation:
-    """Test the best choice for all classes as `evaluate` would, beside the baselines."""
-    vector, seed = best.vector, test.plan.seed
-    recipe = Recipe(sampling, (vector.spec,), classifier.estimators[best.variant], seed=seed)
-    training = TrainingSet(
-        scorer.grids[vector.grid].select(vector.columns), Extractor(sampling, [])
-    )
-    (score,), baselines = test.run({"recommended": (recipe, training)})
-    specs = {"feature": str(vector.spec), "classifier": str(classifier.specs[best.variant])}
-    options = sampling.options() | {"seed": seed} | specs | {"out": "model.entrotex"}
-    return Recommendation(
-        **specs,
-        validation_accuracy=best.validation,
-        accuracy=score.metrics["accuracy"],
-        interval=score.intervals["accuracy"],
-        baselines={each.name: each.metrics["accuracy"] for each in baselines},
-        confusion=score.held.confusion().tolist(),
-        command=command_line("train", test.survey.dataset, options),
-    )

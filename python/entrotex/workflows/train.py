@@ -10,7 +10,6 @@ from entrotex._output import FilePath, check_output
 from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import load_dataset
 from entrotex.errors import ParameterError
-from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.survey import Survey
 from entrotex.images.sampling import Sampling, SamplingOptions
 from entrotex.models.file import check_storable
@@ -28,6 +27,9 @@ def train(
     features: Any = None,
     classifier: Any = None,
     *,
+    group: str | None = None,
+    classes: Any = None,
+    skip_bad: bool = False,
     out: FilePath | None = None,
     rules_out: FilePath | None = None,
     select: Any = None,
@@ -51,6 +53,7 @@ def train(
     rules_out : path, optional
         Where to save a fuzzy classifier's rule base, as JSON.
     {model}
+    {dataset}
     {progress}
     {sampling}
 
@@ -58,7 +61,7 @@ def train(
     -------
     Model
     """
-    data, cut = load_dataset(dataset), Sampling(**sampling)
+    data, cut = load_dataset(dataset, group=group, classes=classes), Sampling(**sampling)
     recipe = resolve_recipe(data, cut, features, classifier, select, context, smooth, seed)
     rules = as_classifier(recipe.classifier).get_params().get("rules")
     inputs = [*data.files, *([str(rules)] if isinstance(rules, str | os.PathLike) else [])]
@@ -68,12 +71,15 @@ def train(
     if rules_out is not None:
         _check_rules_out(rules_out, out, recipe, inputs)
 
-    survey = Survey.of(data, Extractor(cut, []), progress or silent)
-    scope = Scope.of(survey.table, recipe.extractor(), data)
-    training, rows = survey.measure(recipe.extractor()), np.arange(len(survey.table))
-    extractor, table = training.fit(rows)
+    survey = Survey(data, extractor := recipe.extractor(), [], progress or silent, skip_bad)
+    Scope.of(survey.table, extractor, data)  # refuses mixed ranges before the costly part
+    training = survey.measure(extractor)
+    extractor, table = training.fit(rows := np.arange(len(training.table)))
+    scope, skipped = Scope.of(table, extractor, data), [f.named(data) for f in survey.skipped]
     fitted = fit_recipe(recipe, training, rows, survey.progress)
-    model = Model(recipe, list(extractor.features), fitted, table, scope, inputs)
+    model = Model(
+        recipe, list(extractor.features), fitted, table, scope, inputs, survey.notes(), skipped
+    )
     if out is not None:
         model.save(out)
     if rules_out is not None:

@@ -17,16 +17,22 @@ from entrotex.models.fitting import fit_classifier
 from entrotex.plugins.components import blaming_plugin
 
 
-def count_right(classifier: ClassifierGrid, folds: Sequence[tuple[SampleTable, Fold]]) -> Floats:
-    """Count the test rows that each variant labels rightly, as (n_folds, n_variants)."""
-    counts = []
+def count_right(
+    classifier: ClassifierGrid, folds: Sequence[tuple[SampleTable, Fold]], weights: Floats
+) -> Floats:
+    """Add up the test rows that each variant labels rightly, under each row of `weights`.
+
+    The shape is (n_folds, n_variants, n_weightings).
+    """
+    counts = np.zeros((len(folds), len(classifier.specs), len(weights)))
     # One thread a cell is quickest on small tables, and makes results the same on any machine.
     with _thread_pools().limit(limits=1):
         for place, (table, fold) in enumerate(folds):
             with config_context(skip_parameter_validation=place > 0):
-                right = predictions(table, classifier, fold) == table.target[fold.test]
-            counts.append(right.sum(axis=1))
-    return np.array(counts, dtype=np.float64)
+                if len(fold.test):
+                    right = predictions(table, classifier, fold) == table.target[fold.test]
+                    counts[place] = right @ weights[:, fold.test].T
+    return counts
 
 
 def predictions(table: SampleTable, classifier: ClassifierGrid, fold: Fold) -> Array:

@@ -18,7 +18,7 @@ ChoiceKey = tuple[str, ClassifierGrid, Problem]
 
 @dataclass(frozen=True)
 class Choice:
-    """A vector, a classifier's variant, and their cross-validated accuracy."""
+    """A vector, a classifier's variant, and their cross-validated score."""
 
     vector: FeatureVector
     variant: int
@@ -54,7 +54,7 @@ def choose(
 def _winners(scorer: Scorer, stage: str, blocks: Sequence[CellBlock]) -> dict[ChoiceKey, Choice]:
     best: dict[ChoiceKey, Choice] = {}
     for block, table in zip(blocks, scorer.accuracies(stage, blocks, inner=True), strict=True):
-        for problem, row in zip(block.problems, table, strict=True):
+        for problem, row in zip(block.problems, table[..., -1], strict=True):
             key = block.vector.spec.name, block.classifier, problem
             if key not in best or row.max() > best[key].validation:
                 best[key] = Choice(block.vector, int(row.argmax()), float(row.max()))

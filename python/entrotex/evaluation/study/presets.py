@@ -8,12 +8,13 @@ _DISPERSION_GRID = "m=[2, 3], c=[3, 4, 5, 6], scales=10"
 
 @dataclass(frozen=True)
 class StudyPreset:
-    """SPECs of features and classifiers, whether those may standardise, and the split."""
+    """SPECs of features and classifiers, whether those may standardise, the split and score."""
 
     features: tuple[str, ...]
     classifiers: tuple[str, ...]
     scale: bool = True
     split: str = "holdout"
+    metric: str = "balanced_accuracy"
 
 
 PRESETS = {
@@ -36,5 +37,6 @@ PRESETS = {
         ),
         scale=False,
         split="ordered",  # docs/paper-a.md gives the evidence
+        metric="accuracy",
     ),
 }

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from entrotex.errors import DatasetError
 from entrotex.evaluation.splits import Fold, Split
-from entrotex.extraction.table import Indices
+from entrotex.extraction.table import SampleTable
 
 INNER_FOLDS = 3
 
@@ -33,8 +33,9 @@ class Problem:
     inner: list[Fold]
 
 
-def whole_problem(labels: NDArray[Any], units: Indices, split: Split) -> Problem:
+def whole_problem(table: SampleTable, split: Split) -> Problem:
     """Split all classes once."""
+    labels, units = table.target, table.unit
     (outer,) = split.draw(labels, units)
     train = outer.train
     for label in np.unique(labels).tolist():
@@ -56,5 +57,5 @@ def pair_problems(whole: Problem, labels: NDArray[Any]) -> list[Problem]:
             Fold(train[inside[train]], test[inside[test]])
             for train, test in (whole.outer, *whole.inner)
         )
-        problems.append(Problem(pair, outer, [fold for fold in inner if len(fold.test)]))
+        problems.append(Problem(pair, outer, inner))
     return problems

@@ -1,5 +1,6 @@
 """Score blocks of cells in parallel, or recall them from the cache."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -31,61 +32,82 @@ class CellBlock(NamedTuple):
 class Scorer:
     """The measured grids of a study, and the means to score their cells."""
 
-    grids: list[SampleTable]
+    #: Each feature's tables, having learned from the training rows and from each inner fold's.
+    grids: list[list[SampleTable]]
+    whole: Problem
+    #: "accuracy", or "balanced_accuracy", which plain accuracy then accompanies.
+    metric: str
     cache: Cache
     progress: Progress
     n_jobs: int | None
 
-    def table(self, vector: FeatureVector) -> SampleTable:
-        """Cut a vector's columns from its grid. Names would only slow so many small fits."""
-        return replace(self.grids[vector.grid].select(vector.columns), columns=[])
-
     def accuracies(self, stage: str, blocks: Sequence[CellBlock], *, inner: bool) -> list[Floats]:
-        """Give each block's (n_problems, n_variants) accuracies.
+        """Give each block's (n_problems, n_variants, n_metrics) accuracies, with `metric` last.
 
         They are those on the test rows or, if `inner`, cross-validated on the training rows.
         """
-        keys = self._keys(blocks, inner=inner)
+        keys, weights = self._keys(blocks, inner), self._weights(inner)
         stored = enumerate(map(self.cache.get, keys))
         counts = {place: right for place, right in stored if right is not None}
         missing = [place for place in range(len(blocks)) if place not in counts]
         sizes = [len(block.problems) * len(block.classifier.specs) for block in blocks]
         done, total = sum(sizes[place] for place in counts), sum(sizes)
         self.progress(stage, done, total)
-        tasks = (self._task(blocks[place], inner=inner) for place in missing)
+        tasks = ((*self._task(blocks[place], inner), weights) for place in missing)
         for turn, right in spread(count_right, tasks, len(missing), self.n_jobs):
             place = missing[turn]
             counts[place] = right
             self.cache.put(keys[place], right)
             self.progress(stage, done := done + sizes[place], total)
         self.cache.save()
-        return [_pooled(block, counts[place], inner=inner) for place, block in enumerate(blocks)]
+        return [_pooled(block, counts[place], weights, inner) for place, block in enumerate(blocks)]
+
+    def _tables(self, vector: FeatureVector, inner: bool) -> list[SampleTable]:
+        """Cut a vector's columns from each fold's grid. Names would slow so many small fits."""
+        grids = self.grids[vector.grid][1:] if inner else self.grids[vector.grid][:1]
+        cut = {grid: replace(grid.select(vector.columns), columns=[]) for grid in set(grids)}
+        return [cut[grid] for grid in grids]
+
+    def _weights(self, inner: bool) -> Floats:
+        codes = np.unique(self.grids[0][0].target, return_inverse=True)[1]
+        tested = np.concatenate([fold.test for fold in _folds(self.whole, inner)])
+        plain = np.ones((1, len(codes)))
+        if self.metric == "accuracy":
+            return plain
+        return np.vstack([plain, 1 / np.bincount(codes[tested])[codes]])
 
     def _task(
-        self, block: CellBlock, *, inner: bool
+        self, block: CellBlock, inner: bool
     ) -> tuple[ClassifierGrid, list[tuple[SampleTable, Fold]]]:
-        table = self.table(block.vector)
-        return block.classifier, [(table, f) for p in block.problems for f in _folds(p, inner)]
+        tables = self._tables(block.vector, inner)
+        pairs = (zip(tables, _folds(problem, inner), strict=True) for problem in block.problems)
+        return block.classifier, list(itertools.chain(*pairs))
 
-    def _keys(self, blocks: Sequence[CellBlock], *, inner: bool) -> list[bytes]:
+    def _keys(self, blocks: Sequence[CellBlock], inner: bool) -> list[bytes]:
         @cache
         def of(part: FeatureVector | ClassifierGrid | Problem) -> bytes:
             if isinstance(part, FeatureVector):
-                table = self.table(part)
-                return digest(table.values, table.target, table.unit.astype(np.int64))
+                tables = list(dict.fromkeys(self._tables(part, inner)))
+                rows = tables[0].target, tables[0].unit.astype(np.int64)
+                return digest(*(table.values for table in tables), *rows)
             if isinstance(part, ClassifierGrid):
                 return digest(*map(estimator_digest, part.estimators))
             return digest(*(side for fold in _folds(part, inner) for side in fold))
 
-        return [digest(*map(of, (one.vector, one.classifier, *one.problems))) for one in blocks]
+        metric = [self.metric] * (self.metric != "accuracy")
+        return [digest(*map(of, (b.vector, b.classifier, *b.problems)), *metric) for b in blocks]
 
 
 def _folds(problem: Problem, inner: bool) -> list[Fold]:
     return problem.inner if inner else [problem.outer]
 
 
-def _pooled(block: CellBlock, right: Floats, *, inner: bool) -> Floats:
-    folds = [_folds(problem, inner) for problem in block.problems]
-    starts = np.cumsum([0, *map(len, folds[:-1])])
-    tested = np.array([sum(len(fold.test) for fold in own) for own in folds])
-    return np.add.reduceat(right.reshape(-1, len(block.classifier.specs)), starts) / tested[:, None]
+def _pooled(block: CellBlock, right: Floats, weights: Floats, inner: bool) -> Floats:
+    tested = [
+        np.concatenate([f.test for f in _folds(problem, inner)]) for problem in block.problems
+    ]
+    totals = np.array([weights[:, rows].sum(axis=1) for rows in tested])
+    right = right.reshape(len(tested), -1, len(block.classifier.specs), len(weights)).sum(axis=1)
+    shares = right / totals[:, None]
+    shares[..., 1:] = shares[..., 1:].round(12)  # so that the order of a sum decides no tie
+    return shares

@@ -14,10 +14,11 @@ from entrotex.extraction.table import SampleTable
 from entrotex.measures.inputs import Floats
 from entrotex.plugins.spec import Spec
 
+METRICS = ("accuracy", "balanced_accuracy")
 PAIR = ["class_a", "class_b"]
 OWN_COLUMNS = (
     *("feature", "scales", "classifier", *PAIR),
-    *("accuracy", "feature_spec", "classifier_spec"),
+    *(*METRICS, "feature_spec", "classifier_spec"),
 )
 
 
@@ -39,7 +40,13 @@ def cell_table(blocks: Sequence[CellBlock], accuracies: Sequence[Floats]) -> pd.
     table = table.reset_index(drop=True)
     scored = {
         **{name: [p.pair[i] for p in problems] * len(heads) for i, name in _pair_names(problems)},
-        "accuracy": np.concatenate([each.T.ravel() for each in accuracies]),
+        **dict(
+            zip(
+                METRICS,
+                np.hstack([each.T.reshape(each.shape[2], -1) for each in accuracies]),
+                strict=False,
+            )
+        ),
     }
     for name, values in scored.items():
         table.insert(table.shape[1] - 2, name, values)
@@ -60,7 +67,13 @@ def choice_table(
             "feature_spec": str(choice.vector.spec),
             "classifier_spec": str(classifier.specs[choice.variant]),
             "validation_accuracy": choice.validation,
-            "accuracy": tested[choice.vector, classifier][places[problem], choice.variant],
+            **dict(
+                zip(
+                    METRICS,
+                    tested[choice.vector, classifier][places[problem], choice.variant],
+                    strict=False,
+                )
+            ),
         }
         for (feature, classifier, problem), choice in choices.items()
         if problem in places
@@ -82,7 +95,7 @@ def curve_table(
         rivals = [c for (feature, _, p), c in choices.items() if feature == name and p is whole]
         best = max(rivals, key=lambda choice: choice.validation).vector
         series = next(series for series in own if best in series)
-        grid, known = scorer.grids[best.grid], set[int]()
+        grid, known = scorer.grids[best.grid][0], set[int]()
         for vector in series if len(series) > 1 else ():
             values = grid.values[:, min(set(vector.columns) - known)]
             known.update(vector.columns)
@@ -95,7 +108,9 @@ def curve_table(
     return pd.DataFrame(rows, columns=columns)
 
 
-def timing_table(specs: Sequence[Spec], grids: Sequence[tuple[SampleTable, float]]) -> pd.DataFrame:
+def timing_table(
+    specs: Sequence[Spec], grids: Sequence[SampleTable], times: Sequence[float]
+) -> pd.DataFrame:
     """Give each grid's size, time per image and count of undefined values."""
     return pd.DataFrame(
         {
@@ -104,7 +119,7 @@ def timing_table(specs: Sequence[Spec], grids: Sequence[tuple[SampleTable, float
             "seconds_per_image": seconds / len(grid),
             "undefined": int(np.count_nonzero(~np.isfinite(grid.values))),
         }
-        for spec, (grid, seconds) in zip(specs, grids, strict=True)
+        for spec, grid, seconds in zip(specs, grids, times, strict=True)
     )
 
 

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+import entrotex as et
+from entrotex.errors import EntrotexWarning, ImageError
+from pictures import frames, labelled, texture
+
+TRAINING = labelled(6, 48)
+
+
+def saved(model, folder):
+    model.save(folder / "a.model")
+    return et.load_model(folder / "a.model")
+
+
+@pytest.mark.parametrize("side", [1, 4, 15])
+def test_an_image_far_smaller_than_the_training_samples_is_refused(side, tmp_path):
+    model = saved(et.train(TRAINING, "intensity", "logistic"), tmp_path)
+    assert len(model.predict(texture("brick")[:16, :16])) == 1
+    with pytest.raises(ImageError, match=r"too few .* had 2,304"):
+        model.predict([texture("brick")[:side, :side]])
+
+
+@pytest.mark.filterwarnings("ignore::entrotex.errors.EntrotexWarning")
+def test_a_row_that_is_mostly_undefined_is_refused():
+    model = et.train(TRAINING, "dispersion_entropy(scales=8)", "logistic")
+    with pytest.raises(ImageError, match="75% of its features are undefined"):
+        model.predict(texture("brick")[:5])
+
+
+def test_grey_frames_are_refused_by_a_colour_detector(tmp_path):
+    images, masks = frames(4)
+    colour = [np.dstack([image, image // 2, image // 3]) for image in images]
+    model = saved(et.train(et.Dataset(colour, masks=masks), None, "logistic", tile=16), tmp_path)
+    for grey in (images[0], np.dstack([images[0]] * 3)):
+        with pytest.raises(ImageError, match="it is grey"):
+            model.predict(grey)
+
+
+def test_a_crop_model_says_that_it_read_only_the_centre(tmp_path):
+    model = saved(et.train(TRAINING, "dispersion_entropy", "logistic", crop=32), tmp_path)
+    model.predict(texture("brick")[:90, :90])
+    with pytest.warns(EntrotexWarning, match="read only the central 32 pixels"):
+        model.predict(texture("brick"))
+
+
+def test_each_item_listed_has_a_row_and_regions_carry_their_size():
+    (a, b, *_), mask = TRAINING[0], np.tri(48, dtype=bool)
+    model = et.train(et.Dataset(*TRAINING, [mask] * 18), "dispersion_entropy", "logistic")
+    table = model.predict_table([a, a, b], [mask, ~mask, mask])
+    assert list(table) == ["path", "label", "score", "mask", "pixels"]
+    assert table["pixels"].tolist() == [mask.sum(), (~mask).sum(), mask.sum()]
