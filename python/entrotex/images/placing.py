@@ -1,0 +1,195 @@
+"""Lay a region that was drawn on one grid on the grid of an image."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entrotex.errors import ImageError
+from entrotex.images.geometry import (
+    Affine,
+    bounding_box,
+    corners,
+    describe_extent,
+    describe_shape,
+)
+from entrotex.images.image import Image
+
+Box = tuple[slice, ...]
+
+
+class Drawing:
+    """A region on its own grid, kept at one bit a voxel.
+
+    Parameters
+    ----------
+    planes : iterable of ndarray of bool
+        The region, slice by slice.
+    shape : tuple of int
+        Slices, rows and columns.
+    affine : ndarray of shape (4, 4), optional
+        Where the grid lies. Without it, the grid is taken to be the image's.
+    spacing : tuple of float, optional
+        Millimetres for each of the image's axes, if there is no affine.
+    is_flat : bool
+        Whether the affine's slice axis is made up.
+    in_file_order : bool
+        Whether the voxels are ordered as some file stores them, not as an `Image` holds them.
+    """
+
+    def __init__(
+        self,
+        planes: Iterable[NDArray[np.bool_]],
+        shape: tuple[int, ...],
+        affine: Affine | None = None,
+        spacing: tuple[float, ...] | None = None,
+        *,
+        is_flat: bool = False,
+        in_file_order: bool = False,
+    ) -> None:
+        self.shape, self.affine, self.spacing = shape, affine, spacing
+        self.is_flat, self.in_file_order = is_flat, in_file_order
+        self.bits = np.zeros((*shape[:2], -(-shape[2] // 8)), np.uint8)
+        for k, plane in zip(range(shape[0]), planes, strict=True):
+            if plane.any():
+                self.bits[k] = np.packbits(plane, axis=1, bitorder="little")
+        self.box: Box | None = None
+        if box := bounding_box(self.bits):
+            columns = np.bitwise_or.reduce(self.bits[box[:2]], axis=(0, 1))
+            used = np.flatnonzero(np.unpackbits(columns, bitorder="little"))
+            self.box = (*box[:2], slice(int(used[0]), int(used[-1]) + 1))
+
+
+def lay(drawings: Sequence[Drawing], image: Image) -> tuple[NDArray[np.bool_], float]:
+    """Give the union of regions on an image's grid, and the share of them that lies outside it.
+
+    Each voxel of the image takes the nearest of the drawing. A picture is a section through
+    the region, so other slices do not count as outside.
+    """
+    region = np.zeros(image.shape, bool)
+    grid = region if image.is_volume else region[None]
+    total = outside = 0
+    for drawing in drawings:
+        to_drawing = _index_map(drawing, image, grid.shape)
+        if drawing.box:
+            _paint(drawing, drawing.box, to_drawing, grid)
+            counts = _count_outside(drawing, drawing.box, np.linalg.inv(to_drawing), grid.shape)
+            total, outside = total + counts[0], outside + counts[1]
+    drawn = next((drawing for drawing in drawings if drawing.box), None)
+    if drawn and drawn.box and not region.any():
+        if drawn.affine is None or image.placement is None or (total and not outside):
+            raise ImageError("the region is so small that it holds no voxel of the image")
+        raise ImageError(f"the mask misses the image: {_extents(drawn, drawn.box, image)}")
+    return region, outside / max(total, 1)
+
+
+def _index_map(drawing: Drawing, image: Image, shape: tuple[int, ...]) -> Affine:
+    """Give the map from the image's indices to the drawing's."""
+    if drawing.affine is not None and image.placement is not None:
+        mapping = np.linalg.inv(drawing.affine) @ image.placement.affine
+        if drawing.is_flat and image.is_volume:
+            raise ImageError(f"the mask is a picture, but the image is {describe_shape(shape)}")
+        if drawing.is_flat:
+            mapping[0] = (1, 0, 0, 0)
+        is_default = not drawing.affine[:3, 3].any()  # the origin that writers fall back on
+        is_same_grid = np.allclose(
+            np.sort(corners(mapping, _whole(shape)), axis=0),
+            np.sort(corners(np.eye(4), _whole(drawing.shape)), axis=0),
+            atol=0.1,
+        )
+        if is_default and sorted(drawing.shape) == sorted(shape) and not is_same_grid:
+            raise ImageError(
+                "the mask has the image's size, but was saved without its geometry: "
+                f"{_extents(drawing, _whole(drawing.shape), image)}; save it with the image's"
+            )
+        return np.asarray(mapping)
+
+    scale = np.divide(drawing.shape, shape)
+    if drawing.shape != shape and not _has_same_extent(drawing, image):
+        own = drawing.shape[drawing.shape[0] == 1 :]
+        which = "the image" if drawing.affine is not None else "it"
+        raise ImageError(
+            f"the mask is {describe_shape(own)} but the image is {describe_shape(image.shape)}, "
+            f"and {which} has no geometry to place it by"
+        )
+    if drawing.in_file_order and image.placement is not None and not image.placement.as_stored:
+        raise ImageError(
+            "the mask has no geometry, and the scan is not stored in the standard orientation, so "
+            "it could lie either way round; save it as NIfTI or NRRD with the scan's geometry"
+        )
+    mapping = np.diag([*scale, 1])
+    mapping[:3, 3] = (scale - 1) / 2
+    return mapping
+
+
+def _has_same_extent(drawing: Drawing, image: Image) -> bool:
+    if not drawing.spacing or not image.spacing or len(drawing.spacing) != len(image.spacing):
+        return False
+    extent = np.multiply(drawing.shape[-len(image.shape) :], drawing.spacing)
+    return np.allclose(extent, np.multiply(image.shape, image.spacing), rtol=1e-4, atol=0)
+
+
+def _paint(drawing: Drawing, box: Box, mapping: Affine, grid: NDArray[np.bool_]) -> None:
+    reach = corners(np.linalg.inv(mapping), box)
+    low = np.floor(reach.min(axis=0)).clip(0, grid.shape).astype(int)
+    high = (np.ceil(reach.max(axis=0)) + 1).clip(0, grid.shape).astype(int)
+    rows, columns = np.arange(low[1], high[1])[:, None], np.arange(low[2], high[2])
+    for k in range(low[0], high[0]):
+        index, inside = _nearest(mapping, (k, rows, columns), drawing.shape)
+        bits = drawing.bits[index[0], index[1], index[2] >> 3] >> (index[2] & 7).astype(np.uint8)
+        grid[k, low[1] : high[1], low[2] : high[2]] |= (bits & 1).view(bool) & inside
+
+
+def _count_outside(
+    drawing: Drawing, box: Box, to_image: Affine, shape: tuple[int, ...]
+) -> tuple[int, int]:
+    """Count the drawing's voxels, and those that touch no part of the image."""
+    margins = np.abs(to_image[:3, :3]).sum(axis=1) / 2 - 0.01
+    rows, columns = (np.arange(side.start, side.stop) for side in box[1:])
+    total = outside = 0
+    for k in range(box[0].start, box[0].stop):
+        plane = np.unpackbits(drawing.bits[k, box[1]], axis=1, bitorder="little")[:, box[2]]
+        places = _mapped(to_image, (k, rows[:, None], columns))
+        beyond = [
+            np.abs(place - (size - 1) / 2) > size / 2 + margin
+            for place, size, margin in zip(places, shape, margins, strict=True)
+        ]
+        if shape[0] == 1:
+            plane = plane & ~beyond[0]
+        total += int(np.count_nonzero(plane))
+        outside += int(np.count_nonzero(plane & (beyond[0] | beyond[1] | beyond[2])))
+    return total, outside
+
+
+def _mapped(mapping: Affine, index: tuple[Any, ...]) -> list[Any]:
+    """Map indices that broadcast. Grids with parallel axes never need a plane of coordinates."""
+    return [
+        row[3] + sum(step * i for step, i in zip(row, index, strict=False) if abs(step) > 1e-7)
+        for row in mapping[:3]
+    ]
+
+
+def _nearest(
+    mapping: Affine, index: tuple[Any, ...], shape: tuple[int, ...]
+) -> tuple[list[Any], Any]:
+    indices, inside = [], np.True_
+    for row, place, size in zip(mapping[:3, :3], _mapped(mapping, index), shape, strict=True):
+        # Ties go the way of the image's axis, so that flipping the drawing changes nothing.
+        nearest = np.floor(place + 0.5 + 1e-3 * np.sign(row[np.abs(row).argmax()]))
+        inside = inside & (nearest >= 0) & (nearest < size)
+        indices.append(np.clip(nearest, 0, size - 1).astype(np.intp))
+    return indices, inside
+
+
+def _whole(shape: tuple[int, ...]) -> Box:
+    return tuple(slice(0, size) for size in shape)
+
+
+def _extents(drawing: Drawing, box: Box, image: Image) -> str:
+    assert drawing.affine is not None
+    whole = _whole((1, *image.shape)[-3:])
+    return (
+        f"the mask spans {describe_extent(drawing.affine, box)}, "
+        f"and the image {describe_extent(image.placement.affine, whole)}"
+    )
