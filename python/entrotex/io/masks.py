@@ -41,7 +41,7 @@ def read_mask(path: FilePath, label: int | None = None) -> Mask:
     with naming(path):
         stored = decode(path)
         check_finite(stored.pixels)
-        inside = _painted(stored) if label is None else _labelled(stored, label)
+        inside = painted(stored) if label is None else labelled(stored, label)
         return np.ascontiguousarray(upright(inside, stored.orientation))
 
 
@@ -59,7 +59,8 @@ def as_mask(mask: ArrayLike, label: int | None = None) -> Mask:
     return inside
 
 
-def _labelled(stored: StoredImage, label: int) -> Mask:
+def labelled(stored: StoredImage, label: int) -> Mask:
+    """Give one label's region in a decoded mask, not yet turned upright."""
     if stored.lossy:
         raise ImageError("JPEG compression changes label values; save masks of labels as PNG")
     values = stored.pixels if stored.numbers is None else stored.numbers
@@ -75,7 +76,8 @@ def _labelled(stored: StoredImage, label: int) -> Mask:
     return inside
 
 
-def _painted(stored: StoredImage) -> Mask:
+def painted(stored: StoredImage) -> Mask:
+    """Give the one region of a decoded mask, not yet turned upright."""
     pixels = _over_black(stored)
     if pixels.ndim == 3:
         pixels = _without_ground(pixels, stored)

@@ -37,7 +37,10 @@ def decoder_for(start: bytes) -> tuple[str, Callable[[BinaryIO], StoredImage]]:
             return name, decoder
     if not start:
         raise ImageError("the file is empty")
-    raise ImageError("not an image in a known format (PNG, JPEG, TIFF, BMP, GIF, WebP, PGM, PPM)")
+    raise ImageError(
+        "not an image in a known format (PNG, JPEG, TIFF, BMP, GIF, WebP, PGM, PPM); "
+        "open_image reads scans"
+    )
 
 
 def _from_pillow(image: ImageFile) -> StoredImage:

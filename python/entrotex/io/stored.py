@@ -96,7 +96,7 @@ def check_size(height: int, width: int) -> None:
 def check_one_picture(count: int, unit: str) -> None:
     """Refuse a stack or an animation, since its first picture would pass for all of it."""
     if count > 1:
-        raise ImageError(f"it holds {count} {unit}, not one 2D image; save each as its own file")
+        raise ImageError(f"it holds {count} {unit}, not one 2D image; open_image reads TIFF stacks")
 
 
 def split_alpha(samples: Pixels) -> tuple[Pixels, Pixels | None]:

@@ -29,27 +29,31 @@ _CHANNELS = {
 def decode_tiff(file: BinaryIO) -> StoredImage:
     """Decode the one full-size page of a TIFF file."""
     with tifffile.TiffFile(file) as tiff:
-        page, stencil = _only_page(tiff)
-        _check_header(page, tiff.filehandle.size)
-        kind = _colour_mode(page)
-        orientation = page.tags.valueof("Orientation")
-        orientation = int(orientation) if orientation in range(1, 9) else 1
-        samples, alpha = _split_extra(_samples(page, file, orientation), page, kind)
-        missing = _no_data(samples, page)
-        samples[missing] = 0
-        if stencil:
-            missing |= stencil.asarray() == 0
-        if alpha is not None and page.extrasamples[-1] == EXTRASAMPLE.ASSOCALPHA:
-            missing |= alpha < alpha.max()  # these colours were darkened by their opacity
-        samples = samples[..., 0] if samples.shape[2] == 1 else samples
-        # tifffile, and so imageio and scikit-image, tag every boolean array as white-is-zero.
-        from_array = page.is_shaped or page.software.startswith("tifffile")
-        negative = kind == PHOTOMETRIC.MINISWHITE and from_array and page.bitspersample == 1
-        palette = _palette(page.colormap) if kind == PHOTOMETRIC.PALETTE else None
-        pixels, numbers = _shown(samples, page, kind)
-        numbers = samples if negative else numbers
-        lossy = page.compression in _JPEG
-        return StoredImage(pixels, alpha, numbers, palette, missing, orientation, lossy, negative)
+        return decode_page(file, *_only_page(tiff))
+
+
+def decode_page(file: BinaryIO, page: Any, stencil: Any = None) -> StoredImage:
+    """Decode a page of an open file, with the page of its transparency if it has one."""
+    check_page(page)
+    kind = _colour_mode(page)
+    orientation = page.tags.valueof("Orientation")
+    orientation = int(orientation) if orientation in range(1, 9) else 1
+    samples, alpha = _split_extra(_samples(page, file, orientation), page, kind)
+    missing = _no_data(samples, page)
+    samples[missing] = 0
+    if stencil:
+        missing |= stencil.asarray() == 0
+    if alpha is not None and page.extrasamples[-1] == EXTRASAMPLE.ASSOCALPHA:
+        missing |= alpha < alpha.max()  # these colours were darkened by their opacity
+    samples = samples[..., 0] if samples.shape[2] == 1 else samples
+    # tifffile, and so imageio and scikit-image, tag every boolean array as white-is-zero.
+    from_array = page.is_shaped or page.parent.pages.first.software.startswith("tifffile")
+    negative = kind == PHOTOMETRIC.MINISWHITE and from_array and page.bitspersample == 1
+    palette = _palette(page.colormap) if kind == PHOTOMETRIC.PALETTE else None
+    pixels, numbers = _shown(samples, page, kind)
+    numbers = samples if negative else numbers
+    lossy = page.compression in _JPEG
+    return StoredImage(pixels, alpha, numbers, palette, missing, orientation, lossy, negative)
 
 
 def _only_page(tiff: tifffile.TiffFile) -> tuple[Any, Any]:
@@ -71,7 +75,9 @@ def _only_page(tiff: tifffile.TiffFile) -> tuple[Any, Any]:
     return page, next((p for p in pages if p.is_mask and p is not page and p.shape == size), None)
 
 
-def _check_header(page: Any, file_size: int) -> None:
+def check_page(page: Any) -> None:
+    """Refuse a page that is too large, cut short, or not of real numbers."""
+    file_size = page.parent.filehandle.size
     check_size(page.imagelength, page.imagewidth)
     if page.is_tiled:
         check_size(page.tilelength, page.tilewidth)

@@ -1,0 +1,216 @@
+"""One DICOM file: its header, and its frames in real units.
+
+pydicom parses and unpacks; this module is also its plugin for the codecs of imagecodecs, which
+cover every common compression under permissive licences.
+"""
+
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom import uid
+from pydicom.pixels.decoders.base import Decoder
+from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
+from pydicom.pixels.utils import as_pixel_options
+
+from entrotex.errors import ImageError
+from entrotex.io.scans import rescaled
+from entrotex.io.stored import Pixels, check_size
+
+_PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_PIXEL_DATA, _UNDEFINED = 0x7FE00010, 0xFFFFFFFF
+_MOST_FRAMES = 1_000_000
+_CODECS = {
+    **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg"),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls"),
+    **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k"),
+    uid.RLELossless: "dicomrle",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One picture in a DICOM file."""
+
+    path: Path
+    header: Any
+    index: int
+
+    def get(self, group: str, keyword: str) -> Any:
+        """Find a value in the frame's functional group, the shared one, or the file's header."""
+        own = self.header.get("PerFrameFunctionalGroupsSequence")
+        shared = self.header.get("SharedFunctionalGroupsSequence")
+        for groups in (own and own[self.index], shared and shared[0]):
+            if groups and (items := groups.get(group)) and keyword in items[0]:
+                return items[0].get(keyword)
+        return self.header.get(keyword)
+
+    def numbers(self, group: str, keyword: str) -> Any:
+        """Find a value as an array of floats, or None if it is absent or empty."""
+        value = self.get(group, keyword)
+        return None if value is None or value == "" else np.array(value, float)
+
+    @property
+    def position(self) -> Any:
+        return self.numbers("PlanePositionSequence", "ImagePositionPatient")
+
+    @property
+    def cosines(self) -> Any:
+        return self.numbers("PlaneOrientationSequence", "ImageOrientationPatient")
+
+    @property
+    def pixel_spacing(self) -> Any:
+        spacing = self.numbers("PixelMeasuresSequence", "PixelSpacing")
+        if spacing is None:
+            spacing = self.numbers("FramePixelDataPropertiesSequence", "ImagerPixelSpacing")
+        return spacing if spacing is not None and spacing.size == 2 and spacing.all() else None
+
+    def length(self, keyword: str) -> float | None:
+        """Give SliceThickness or SpacingBetweenSlices, if it is stated."""
+        value = self.numbers("PixelMeasuresSequence", keyword)
+        return None if value is None else abs(float(value)) or None
+
+
+def read_header(path: Path) -> Any:
+    """Parse a file, but leave its long values on the disk."""
+    header: Any = pydicom.dcmread(path, defer_size=1024, force=True)
+    if "TransferSyntaxUID" not in header.file_meta:  # a bare data set, as old archives hold
+        is_implicit = header.original_encoding[0]
+        syntax = uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
+        header.file_meta.TransferSyntaxUID = syntax
+    if header.file_meta.TransferSyntaxUID != uid.DeflatedExplicitVRLittleEndian:
+        _check_whole(header, path.stat().st_size)
+    header.buffer = None  # a deflated file's whole content
+    return header
+
+
+def _check_whole(header: Any, size: int) -> None:
+    """pydicom takes what there is of a value that is cut short, such as half the contours."""
+    last = next((e for e in reversed(header.values()) if int(e.tag) <= _PIXEL_DATA), None)
+    length = getattr(last, "length", _UNDEFINED)
+    if last is not None and length != _UNDEFINED and last.value_tell + length > size:
+        raise ImageError("the DICOM file is damaged or truncated: a value runs past its end")
+
+
+def content_of(header: Any) -> str:
+    """Say what a file holds: "image", "SEG", "RTSTRUCT", or the standard's name for the rest."""
+    kind = uid.UID(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
+    name = kind.name if kind.keyword else ""
+    if "SegmentSequence" in header or name == "Segmentation Storage":
+        return "SEG"
+    if "StructureSetROISequence" in header or name == "RT Structure Set Storage":
+        return "RTSTRUCT"
+    if not name:
+        is_private = kind.is_valid and kind.is_private and "Rows" not in header
+        return "private object" if is_private else "image"
+    is_image = "Image Storage" in name or ("Rows" in header and "Dose" not in name)
+    return "image" if is_image else name.removesuffix(" Storage")
+
+
+def frames_of(path: Path, header: Any) -> list[Frame]:
+    """List a file's frames, once its header is known to be whole and within the limits."""
+    if not any(keyword in header for keyword in _PIXEL_KEYWORDS):
+        raise ImageError("the DICOM file is damaged or truncated: it has no pixels")
+    check_size(header.Rows, header.Columns)
+    count = int(header.get("NumberOfFrames") or 1)
+    if not 0 < count <= min(_MOST_FRAMES, 1000 * path.stat().st_size):
+        raise ImageError(f"it claims {count:,} frames; the limit is {_MOST_FRAMES:,}")
+    return [Frame(path, header, index) for index in range(count)]
+
+
+def stored_values(frames: Sequence[Frame]) -> Iterator[Pixels]:
+    """Decode frames of one file to their stored numbers, or to RGB."""
+    path, header = frames[0].path, frames[0].header
+    syntax = header.file_meta.TransferSyntaxUID
+    if syntax not in _CODECS and syntax not in uid.UncompressedTransferSyntaxes:
+        name = syntax.name if syntax.keyword else "a private one"
+        raise ImageError(f"its compression ({name}) is not supported")
+    keyword = next(keyword for keyword in _PIXEL_KEYWORDS if keyword in header)
+    element = header.get_item(keyword, keep_deferred=True)
+    options = as_pixel_options(header, pixel_keyword=keyword, pixel_vr=element.VR)
+    with path.open("rb") as file:
+        source: Any = pydicom.dcmread(file, defer_size=0).buffer if syntax.is_deflated else file
+        if header.BitsAllocated == 1 and not syntax.is_encapsulated:
+            yield from (_bits(source, element.value_tell, frame) for frame in frames)
+            return
+        source.seek(element.value_tell)
+        indices = [frame.index for frame in frames]
+        for plane, _ in _decoder(syntax).iter_array(source, indices=indices, **options):
+            yield plane
+
+
+def real_values(stored: Pixels, frame: Frame) -> Pixels:
+    """Apply the palette, or white-is-zero and the modality's rescale. Never a display window."""
+    header = frame.header
+    colours = header.PhotometricInterpretation
+    if colours == "PALETTE COLOR":
+        return apply_color_lut(stored, _whole(frame))[..., :3]
+    if stored.ndim == 3:
+        return stored
+    if "ModalityLUTSequence" in header:
+        values = apply_modality_lut(stored, whole := _whole(frame))
+        top = 2 ** whole.ModalityLUTSequence[0].LUTDescriptor[2] - 1
+        return top - values if colours == "MONOCHROME1" else values
+    if colours == "MONOCHROME1":
+        stored = (2**header.BitsStored - 1 if stored.dtype.kind == "u" else -1) - stored
+    slope = frame.numbers("PixelValueTransformationSequence", "RescaleSlope")
+    intercept = frame.numbers("PixelValueTransformationSequence", "RescaleIntercept")
+    return rescaled(stored, 1 if slope is None else float(slope), float(intercept or 0))
+
+
+def _whole(frame: Frame) -> Any:
+    return pydicom.dcmread(frame.path, stop_before_pixels=True, force=True)
+
+
+def _bits(source: Any, start: int, frame: Frame) -> Pixels:
+    """Unpack a frame of one bit a pixel, which may begin in the middle of a byte."""
+    shape = frame.header.Rows, frame.header.Columns
+    count = shape[0] * shape[1]
+    byte, bit = divmod(frame.index * count, 8)
+    source.seek(start + byte)
+    packed = np.frombuffer(source.read((bit + count + 7) // 8), np.uint8)
+    return np.unpackbits(packed, bitorder="little")[bit : bit + count].reshape(shape)
+
+
+@cache
+def _decoder(syntax: uid.UID) -> Decoder:
+    decoder = Decoder(syntax)  # our own, so that pydicom's stay as its other users expect
+    if syntax in _CODECS:
+        decoder.add_plugin("imagecodecs", (__name__, "decode_frame"))
+    return decoder
+
+
+def is_available(syntax: str) -> bool:
+    """Tell pydicom which compressions `decode_frame` takes."""
+    return syntax in _CODECS
+
+
+def decode_frame(data: bytes, runner: Any) -> bytes:
+    """Decompress one frame for pydicom, which then corrects its sign and its colours."""
+    import imagecodecs
+
+    codec, dtype = _CODECS[runner.transfer_syntax], runner.pixel_dtype
+    # A buffer of the header's size stops a stream that claims to be larger.
+    out = bytearray(runner.rows * runner.columns * runner.samples_per_pixel * dtype.itemsize)
+    runner.set_option("planar_configuration", int(codec == "dicomrle"))
+    if codec == "dicomrle":
+        return bytes(imagecodecs.dicomrle_decode(data, dtype, out=out))
+    options = {}
+    if codec == "jpeg2k":
+        width, height, left, top = struct.unpack_from(">4I", data, data.index(b"\xffO\xffQ") + 8)
+        if (height - top, width - left) != (runner.rows, runner.columns):
+            raise ImageError("the frame's size is not the header's")
+        if runner.photometric_interpretation in ("YBR_ICT", "YBR_RCT"):
+            runner.set_option("photometric_interpretation", "RGB")
+    elif codec == "jpeg" and runner.samples_per_pixel == 3:
+        options = {"colorspace": "RGB", "outcolorspace": "RGB"}  # that is, convert nothing
+    decode = getattr(imagecodecs, "jpeg8_decode" if codec == "jpeg" else f"{codec}_decode")
+    plane = decode(data, out=out, **options)
+    if plane.shape[:2] != (runner.rows, runner.columns):
+        raise ImageError("the frame's size is not the header's")
+    return bytes(plane.astype(dtype, copy=False).tobytes())

@@ -1,0 +1,268 @@
+"""Open a mask of any format, and lay it on an image by its geometry."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from entrotex.errors import EntrotexWarning, ImageError
+from entrotex.images.image import Image
+from entrotex.images.placing import Drawing, lay
+from entrotex.io.masks import Mask, labelled, painted
+from entrotex.io.opening import dicom_files, format_of, opened
+from entrotex.io.reader import FilePath, check_finite, decode, naming
+from entrotex.io.scans import StoredScan, reading
+from entrotex.io.segmentations import (
+    Structure,
+    choose,
+    labels_of,
+    seg_structures,
+    slicer_structures,
+)
+from entrotex.io.stored import Pixels, StoredImage, is_grey, upright
+
+MaskSource = FilePath | Image | ArrayLike
+Label = int | str | None
+
+_MOST_LABELS = 65535
+
+
+def open_mask(mask: MaskSource, image: Image, label: Label = None) -> Mask:
+    """Give the region that a mask marks on an image.
+
+    A mask with geometry is placed by it, so it may be cropped, flipped or of another spacing:
+    each voxel of the image takes the mask's nearest. Any other mask has the image's shape.
+
+    Parameters
+    ----------
+    mask : str, path-like, array or Image
+        Anything that `open_image` opens, an RTSTRUCT, a DICOM SEG or a 3D Slicer segmentation.
+        A single picture is read as by `read_mask`.
+    image : Image
+        The image that it belongs to.
+    label : int or str, optional
+        The region's number, a structure's name, or "any" for the union of all regions.
+        A mask of several regions needs it.
+
+    Returns
+    -------
+    ndarray of bool, of the shape ``image.shape``
+        All False only if the mask is blank. If a part of the region lies outside the image,
+        an `EntrotexWarning` gives its share.
+
+    Raises
+    ------
+    ImageError
+        If the mask lacks the label, misses the image, or could lie on it in several ways.
+
+    Examples
+    --------
+    >>> open_mask(np.array([[0, 1, 2]]), Image(np.zeros((1, 3))), 2)
+    array([[False, False,  True]])
+    """
+    is_file = isinstance(mask, str | os.PathLike)
+    with _source(mask) as source:
+        if isinstance(source, list):
+            scans = [structure.draw(image) for structure in choose(source, label)]
+        elif isinstance(source, StoredScan):
+            scans = [_selected(source, _number(label))]
+        else:
+            scans = [_as_scan(_picture_region(source, _number(label)))]
+        region, outside = lay([_drawing(scan, is_file) for scan in scans], image)
+    if outside:
+        share = f"{outside:.0%}" if outside >= 0.01 else "under 1%"
+        message = f"{mask if is_file else 'the mask'}: {share} of the region lies outside the image"
+        warnings.warn(message, EntrotexWarning, stacklevel=2)
+    return region
+
+
+def list_regions(mask: MaskSource) -> list[int | str]:
+    """List a mask's regions, each as a `label` for `open_mask`.
+
+    Structures are listed by name, and other regions by number. The one region of a picture
+    with soft edges or in colour has no number, and is listed as "any".
+
+    Examples
+    --------
+    >>> list_regions(np.array([[0, 5, 2, 2]]))
+    [2, 5]
+    """
+    with _source(mask) as source:
+        if isinstance(source, list):
+            return labels_of(source)
+        if isinstance(source, StoredScan):
+            return list(_labels(source))
+        numbers = _picture_numbers(source)
+        try:
+            region = painted(source)
+        except ImageError:
+            if numbers is None:
+                raise
+            return list(_labels(_as_scan(numbers)))
+        if not region.any():
+            return []
+        if numbers is not None and np.array_equal(region, numbers == (value := numbers[region][0])):
+            return [int(value)] if value % 1 == 0 else ["any"]
+        return ["any"]
+
+
+@contextmanager
+def _source(mask: MaskSource) -> Iterator[list[Structure] | StoredScan | StoredImage]:
+    """Give a mask's named structures, its grid of labels, or its single picture."""
+    if not isinstance(mask, str | os.PathLike):
+        yield _as_scan(mask)
+        return
+    path = Path(mask)
+    with naming(mask):
+        kind = format_of(path)
+        # Archives give each series a folder, even a series of one structure set.
+        if kind == "DICOM folder" and len(files := dicom_files(path)) == 1:
+            kind, path = "DICOM", files[0]
+        if kind == "DICOM":
+            with reading("DICOM"):
+                if (structures := _dicom_structures(path)) is not None:
+                    yield structures
+                    return
+    with opened(mask, labels=True) as (_, scan):
+        if scan is None:
+            stored = decode(path)
+            check_finite(stored.pixels)
+            yield stored
+        elif any(key.endswith(("_ID", "_Name")) for key in scan.notes):
+            yield slicer_structures(scan)
+        elif scan.channels * scan.times > 1:
+            raise ImageError("the mask has several channels or time points; save one as a file")
+        else:
+            yield replace(scan, planes=lambda *at: map(_whole_numbers, scan.planes(*at)))
+
+
+def _dicom_structures(path: Path) -> list[Structure] | None:
+    from entrotex.io.contours import contour_structures
+    from entrotex.io.dicom_frames import content_of, read_header
+
+    content = content_of(header := read_header(path))
+    if content == "SEG":
+        return seg_structures(path, header)
+    return contour_structures(header) if content == "RTSTRUCT" else None
+
+
+def _as_scan(mask: Image | ArrayLike) -> StoredScan:
+    is_image = isinstance(mask, Image)
+    if not isinstance(mask, Image):
+        values = np.ma.filled(np.asanyarray(mask), 0)
+        if values.ndim not in (2, 3) or values.dtype.kind not in "buif":
+            raise ImageError(
+                "a mask must be a 2D or 3D array of numbers; "
+                f"got shape {values.shape} of {values.dtype}"
+            )
+        if values.dtype.kind == "f" and not all(np.isfinite(plane).all() for plane in values):
+            raise ImageError("the mask holds NaN or infinity")
+        mask = Image(values)
+    image = mask
+
+    def planes(channel: int, time: int) -> Iterator[Pixels]:
+        for k in range(image.shape[0]) if image.is_volume else [...]:
+            plane = _whole_numbers(image.pixels[k]) if is_image else image.pixels[k]
+            yield plane if image.region is None else plane * image.region[k]
+
+    affine = image.placement and image.placement.affine
+    spacing = image.spacing and (1, *image.spacing)[-3:]
+    return StoredScan((1, *image.shape)[-3:], planes, affine, spacing)
+
+
+def _drawing(scan: StoredScan, is_file: bool) -> Drawing:
+    spacing = replace(scan, upright=True).image_spacing
+    return Drawing(
+        scan.planes(0, 0),
+        scan.shape,
+        scan.affine,
+        spacing,
+        is_flat=scan.is_flat,
+        in_file_order=is_file,
+    )
+
+
+def _number(label: Label) -> Label:
+    if isinstance(label, str) and label != "any":
+        if not re.fullmatch(r"-?[0-9]+", label):
+            raise ImageError(f"the mask's regions have numbers, not names such as {label!r}")
+        return int(label)
+    return label
+
+
+def _whole_numbers(plane: Pixels) -> Pixels:
+    """Read a plane as labels: colours as 0xRRGGBB, NaN as 0, and probabilities cut at a half."""
+    if plane.ndim == 3:
+        return plane[..., 0] if is_grey(plane) else plane.astype(np.int64) @ [65536, 256, 1]
+    if plane.dtype.kind != "f" or not plane.any():
+        return plane
+    plane = np.nan_to_num(plane, posinf=0, neginf=0)
+    whole = np.rint(plane)
+    if (np.abs(plane - whole) > 1e-3).any() and not -0.5 < plane.min() <= plane.max() < 1.5:
+        raise ImageError("its values are neither whole labels nor probabilities; is it the image?")
+    return whole
+
+
+def _selected(scan: StoredScan, label: Label) -> StoredScan:
+    """Turn a grid of labels into one of booleans, in one pass unless the label is at fault."""
+
+    def planes(channel: int, time: int) -> Iterator[Pixels]:
+        wanted, is_blank, is_found = label, True, False
+        for plane in scan.planes(0, 0):
+            used = plane != 0
+            if used.any():
+                is_blank = False
+                wanted = plane[used][0] if wanted is None else wanted
+            inside = used if wanted is None or label == "any" else plane == wanted
+            if label is None and not np.array_equal(inside, used):
+                raise ImageError(
+                    f"the mask holds several labels ({_listed(scan)}); "
+                    "name the one that is inside with --mask-label (mask_label= in Python)"
+                )
+            is_found = is_found or inside.any()
+            yield inside
+        if not (is_found or is_blank):
+            raise ImageError(f"the mask has no label {label}, only {_listed(scan)}")
+
+    return replace(scan, planes=planes)
+
+
+def _labels(scan: StoredScan) -> list[int]:
+    found: set[float] = set()
+    for plane in scan.planes(0, 0):
+        found.update(np.unique(plane[plane != 0]).tolist())
+        if len(found) > _MOST_LABELS or any(value % 1 for value in found):
+            raise ImageError(f"its values are not whole labels, or over {_MOST_LABELS:,} of them")
+    return sorted(map(int, found))
+
+
+def _listed(scan: StoredScan) -> str:
+    labels = _labels(scan)
+    return ", ".join(map(str, labels[:8])) + ", ..." * (len(labels) > 8)
+
+
+def _picture_numbers(stored: StoredImage) -> Pixels | None:
+    """Give the numbers that `read_mask` compares with a label, if the picture has such."""
+    values = stored.pixels if stored.numbers is None else stored.numbers
+    if stored.lossy or not is_grey(values):
+        return None
+    return np.where(stored.outside, 0, np.atleast_3d(values)[..., 0])
+
+
+def _picture_region(stored: StoredImage, label: Label) -> Mask:
+    try:
+        region = labelled(stored, label) if isinstance(label, int | np.integer) else painted(stored)
+    except ImageError:
+        if label != "any" or stored.lossy:
+            raise
+        values = stored.pixels if stored.numbers is None else stored.numbers
+        region = np.atleast_3d(values).any(axis=2) & ~stored.outside
+        if values.ndim == 3 and region[[0, -1]].mean() > 0.5:  # the ground is not black
+            raise
+    return upright(region, stored.orientation)
