@@ -21,11 +21,14 @@ MEMBERSHIPS = {
 }
 
 
-def block_sums(image, scale, corner=(0, 0), shape=None):
+def block_sums(image, scale, corner=None, shape=None):
     """Sums keep whole numbers whole. NaN marks what is outside the mask."""
-    image = image[corner[0] :, corner[1] :]
-    rows, columns = shape or (image.shape[0] // scale, image.shape[1] // scale)
-    return image[: rows * scale, : columns * scale].reshape(rows, scale, columns, scale).sum((1, 3))
+    block = np.broadcast_to(scale, image.ndim)
+    image = image[tuple(slice(start, None) for start in corner or ())]
+    shape = image.shape // block if shape is None else shape
+    image = image[tuple(map(slice, shape * block))]
+    split = image.reshape(np.transpose([shape, block]).ravel())
+    return split.sum(tuple(range(1, split.ndim, 2)))
 
 
 def with_nan_outside(image, mask):
@@ -33,24 +36,31 @@ def with_nan_outside(image, mask):
 
 
 def windows(image, shape, delay=1):
-    span = [(side - 1) * delay + 1 for side in shape]
-    found = np.lib.stride_tricks.sliding_window_view(image, span)[..., ::delay, ::delay]
-    found = found.reshape(-1, *shape)
-    return found[~np.isnan(found).any(axis=(1, 2))]
+    """The windows over the last axes, at each place along any before them."""
+    span, axes = [(side - 1) * delay + 1 for side in shape], tuple(range(-len(shape), 0))
+    found = np.lib.stride_tricks.sliding_window_view(image, span, axes)
+    found = found[..., *[slice(None, None, delay)] * len(shape)].reshape(-1, *shape)
+    return found[~np.isnan(found).any(axis=axes)]
+
+
+def templates_of(view, shape, delay):
+    """As (templates, channels, *shape). A list is the channels of an image in joint colour."""
+    channels = view if isinstance(view, list) else [view]
+    return np.stack([windows(channel, shape, delay) for channel in channels], axis=1)
 
 
 def differences(templates):
     """The absolute differences of each pair of different templates, tap by tap."""
     first, second = np.triu_indices(len(templates), 1)
-    flat = templates.reshape(len(templates), -1)
+    flat = templates.reshape(len(templates), math.prod(templates.shape[1:]))
     return np.abs(flat[first] - flat[second])
 
 
 def nested_distances(image, shape, delay, remove_mean=False):
-    large = windows(image, (shape[0] + 1, shape[1] + 1), delay)
-    for templates in (large[:, :-1, :-1], large):
+    large = templates_of(image, [side + 1 for side in shape], delay)
+    for templates in (large[..., *map(slice, shape)], large):
         if remove_mean:
-            templates = templates - templates.mean(axis=(1, 2), keepdims=True)
+            templates = templates - templates.mean(axis=tuple(range(1, large.ndim)), keepdims=True)
         yield differences(templates).max(axis=1)
 
 
@@ -81,13 +91,15 @@ def sample(views, unit, shape=(2, 2), delay=1, r=0.2):
 
 
 def espinosa(views, unit, shape=(2, 2), delay=1, r=0.5, ps=0.7):
-    gaps = np.concatenate([differences(windows(view, shape, delay)) for view in views])
+    gaps = np.concatenate([differences(templates_of(view, shape, delay)) for view in views])
     share = ((gaps <= r * unit).mean(axis=1) >= ps).mean()
     return -math.log(share) if share else math.nan
 
 
 def distribution(views, shape=(2, 2), delay=1, bins=None):
-    distances = np.concatenate([differences(windows(v, shape, delay)).max(axis=1) for v in views])
+    distances = np.concatenate(
+        [differences(templates_of(v, shape, delay)).max(axis=1) for v in views]
+    )
     bins = bins or math.ceil(math.log2(len(distances)) + 1)
     if np.ptp(distances) == 0:
         return 0.0

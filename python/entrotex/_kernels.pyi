@@ -6,8 +6,10 @@ from numpy.typing import NDArray
 
 __version__: str
 
-_Template: TypeAlias = tuple[int, int, int]
-_MaskedStack: TypeAlias = tuple[NDArray[Any], NDArray[np.bool_] | None, float, Sequence[float]]
+_Template: TypeAlias = Sequence[int]
+_MaskedStack: TypeAlias = tuple[
+    NDArray[Any], NDArray[np.bool_] | None, float, Sequence[float], Sequence[int]
+]
 
 @final
 class Measure:
@@ -42,10 +44,13 @@ def measure(
     renormalize: bool,
     precision: float | None,
     seed: int,
+    planar: bool,
     lenient: bool,
     threads: int,
 ) -> NDArray[np.float64]: ...
-def coarse_grain(stack: _MaskedStack, scale: int, threads: int) -> NDArray[np.float64]: ...
+def coarse_grain(
+    stack: _MaskedStack, scale: int, planar: bool, threads: int
+) -> NDArray[np.float64]: ...
 def levels(values: NDArray[np.float64]) -> NDArray[np.float64]: ...
 def whole_levels(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], float] | None: ...
 def available_cores() -> int: ...

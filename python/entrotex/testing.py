@@ -26,7 +26,7 @@ from entrotex.measures.parameters import choice
 from entrotex.plugins import registry
 from entrotex.plugins.function import feature_class
 
-__all__ = ["INVARIANTS", "check_classifier", "check_feature", "images", "masks"]
+__all__ = ["INVARIANTS", "check_classifier", "check_feature", "images", "masks", "volumes"]
 
 #: For each invariant, other forms of an 8-bit image that must give the same values.
 INVARIANTS: dict[str, Callable[[Array], list[Array]]] = {
@@ -52,7 +52,25 @@ def images(
     With `extremes`, some have a few far outliers, and some a large offset, as their type allows.
     """
     sides = st.integers(min_side, max_side)
-    shape = (draw(sides), draw(sides), *([3] if colour else []))
+    return _pixels(draw, (draw(sides), draw(sides), *([3] if colour else [])), dtypes, extremes)
+
+
+@st.composite
+def volumes(
+    draw: st.DrawFn,
+    min_side: int = 5,
+    max_side: int = 10,
+    dtypes: Iterable[Any] = (np.uint8, np.int16, np.float32, np.float64),
+    extremes: bool = False,
+) -> Array:
+    """Draw grey volumes of the kinds that `images` draws, as (slices, rows, columns)."""
+    sides = st.integers(min_side, max_side)
+    return _pixels(draw, (draw(sides), draw(sides), draw(sides)), dtypes, extremes)
+
+
+def _pixels(
+    draw: st.DrawFn, shape: tuple[int, ...], dtypes: Iterable[Any], extremes: bool
+) -> Array:
     dtype = np.dtype(draw(st.sampled_from(list(dtypes))))
     kind = draw(st.sampled_from(["noisy", "smooth", "faint", "two-level", "sparse", "constant"]))
     random = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
@@ -83,16 +101,18 @@ def images(
 
 
 @st.composite
-def masks(draw: st.DrawFn, shape: tuple[int, ...], solid: int = 6) -> Array:
-    """Draw boolean masks with ragged edges and holes, and one whole `solid`×`solid` square."""
-    height, width = shape[:2]
+def masks(draw: st.DrawFn, shape: tuple[int, ...], solid: int = 6, axes: int = 2) -> Array:
+    """Draw boolean masks with ragged edges and holes, and one whole square of side `solid`.
+
+    A mask spans the first `axes` of `shape`: give 3 for a volume, which gets a whole cube.
+    """
+    shape = shape[:axes]
     random = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
-    rows, columns = np.indices((height, width))
-    down, across = random.random(2)
-    inside = np.hypot(rows / height - down, columns / width - across) < draw(st.floats(0.2, 1.5))
-    inside &= random.random((height, width)) >= draw(st.sampled_from([0, 0.02, 0.1]))
-    top, left = (draw(st.integers(0, max(0, side - solid))) for side in (height, width))
-    inside[top : top + solid, left : left + solid] = True
+    gaps = np.moveaxis(np.indices(shape), 0, -1) / shape - random.random(axes)
+    inside: Array = np.linalg.norm(gaps, axis=-1) < draw(st.floats(0.2, 1.5))
+    inside &= random.random(shape) >= draw(st.sampled_from([0, 0.02, 0.1]))
+    corner = [draw(st.integers(0, max(0, side - solid))) for side in shape]
+    inside[tuple(slice(start, start + solid) for start in corner)] = True
     return inside
 
 

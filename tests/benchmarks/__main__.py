@@ -7,7 +7,7 @@ import sys
 
 from entrotex import __version__, _kernels
 
-MODULES = ["peers", "inputs", "estimates", "doors", "workflows", "tile_parts"]
+MODULES = ["peers", "inputs", "estimates", "volumes", "doors", "workflows", "tile_parts"]
 
 print(
     f"entrotex {__version__}, {platform.machine()}, {os.cpu_count()} cores,",

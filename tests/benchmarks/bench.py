@@ -59,6 +59,22 @@ def real_crops(side=100):
     return [centre(et.read_image(sorted(data(name).iterdir())[40]), side) for name in folders]
 
 
+def lung():
+    """A CT of the chest in Hounsfield units, and the mask of its tumour."""
+    import nibabel
+
+    files = sorted(data("scans", "lung-ct").rglob("*.nii*"), key=lambda path: "mask" in path.name)
+    scan, mask = (np.asarray(nibabel.load(path).dataobj).T for path in files)
+    return np.ascontiguousarray(scan, np.int16), mask > 0
+
+
+def tumour_cube(side=24):
+    """A cube of that CT across the tumour's edge."""
+    scan, mask = lung()
+    starts = np.argwhere(mask).mean(axis=0).astype(int) - [side // 2, 0, -side // 2]
+    return scan[tuple(map(slice, starts, starts + side))].copy()
+
+
 def dithered(image, seed=0):
     """The picture in floats that lie on no lattice."""
     return (image + np.random.default_rng(seed).random(image.shape)) / 256

@@ -61,7 +61,7 @@ def test_a_long_exact_call_says_so_before_it_starts():
 
 def test_past_the_limit_only_an_estimate_is_given():
     image = np.tile(LARGE, (26, 26))
-    with pytest.raises(et.EntrotexError, match=r"limit is 16,777,216 \(4096×4096\).*precision="):
+    with pytest.raises(et.EntrotexError, match=r"limit is 16,777,216 \(4096×4096.*precision="):
         et.sample_entropy(image)
     assert et.fuzzy_entropy(image, precision=0.01) == pytest.approx(
         et.fuzzy_entropy(LARGE), abs=0.05

@@ -13,13 +13,13 @@ from entrotex.errors import ImageError
 from entrotex.measures import probes
 from entrotex.measures.inputs import Stack
 from entrotex.measures.job import Job, Options
-from entrotex.testing import images
+from entrotex.testing import images, volumes
 
 ENTROPIES = ["fuzzy", "sample", "espinosa", "distribution", "dispersion", "permutation"]
 TYPES = [np.int16, np.int64, np.uint64, np.float32, np.float64]
 
 
-@given(images(dtypes=TYPES, extremes=True))
+@given(images(dtypes=TYPES, extremes=True) | volumes(dtypes=TYPES, extremes=True))
 def test_the_order_of_pixels_survives(image):
     ranks = np.unique(image, return_inverse=True)[1].reshape(image.shape)
     assert et.permutation_entropy(image) == et.permutation_entropy(ranks)

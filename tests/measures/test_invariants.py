@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import entrotex as et
 from crops import continuous, crop, deepened, disc
 from entrotex import _kernels
-from entrotex.testing import images, masks
+from entrotex.testing import images, masks, volumes
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* is NaN")
 
@@ -18,7 +18,7 @@ ORDINAL = [et.permutation_entropy, et.statistical_complexity]
 RENYI = [et.renyi_entropy, et.structural_entropy, et.log_filling_factor]
 ALL = PAIRWISE + CLASSES + ORDINAL + RENYI
 
-bytes_ = images(min_side=9, dtypes=[np.uint8])
+bytes_ = images(min_side=9, dtypes=[np.uint8]) | volumes(8, 10, [np.uint8])
 
 
 def each(measures):
@@ -46,7 +46,7 @@ def test_storage_and_gain_change_nothing(measure, image):
         image * 3.7e-200,
         image * 1.3e200,
         np.asfortranarray(image),
-        np.repeat(image, 2, axis=1)[:, ::2],
+        np.repeat(image, 2, axis=-1)[..., ::2],
         image.tolist(),
     ):
         assert_same(measure(stored, scales=2), expected)
@@ -67,7 +67,7 @@ def test_offset_changes_nothing(measure, image, offset):
 
 @each(PAIRWISE + CLASSES + RENYI)
 @settings(max_examples=25)
-@given(images(min_side=9))
+@given(images(min_side=9) | volumes(8))
 def test_transposition_changes_nothing(measure, image):
     rtol = 1e-5 if image.dtype.kind == "f" else 1e-9
     assert_same(measure(image.T, scales=2), measure(image, scales=2), rtol)
@@ -75,9 +75,9 @@ def test_transposition_changes_nothing(measure, image):
 
 @each(ALL)
 @settings(max_examples=25)
-@given(images(min_side=10), st.data())
+@given(images(min_side=10) | volumes(10, 12), st.data())
 def test_pixels_outside_the_mask_change_nothing(measure, image, data):
-    mask = data.draw(masks(image.shape, solid=10))
+    mask = data.draw(masks(image.shape, 10, image.ndim))
     expected = measure(image, mask=mask, scales=2)
     spoilt = np.where(mask, image, np.nan if image.dtype.kind == "f" else 3).astype(image.dtype)
     np.testing.assert_array_equal(measure(spoilt, mask=mask * 255, scales=2), expected)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import entropy_twins as twin
 import entrotex as et
 from crops import continuous, crop, deepened
-from entrotex.testing import images, masks
+from entrotex.testing import images, masks, volumes
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* is NaN")
 
@@ -24,19 +24,21 @@ class Case:
             "mask": mask,
             "scales": [scale],
             "composite": "refined" if refined else None,
+            "planar": len(shape) < image.ndim,
         }
         self.renormalize = renormalize
         original = twin.with_nan_outside(image, mask)
-        shifts = scale if refined else 1
-        size = [(side - shifts + 1) // scale for side in image.shape]
-        self.views = [twin.block_sums(original, scale, c, size) for c in np.ndindex(shifts, shifts)]
-        basis, gain = (np.array(self.views), 1) if renormalize else (original, scale**2)
+        block = np.array([1] * (image.ndim - len(shape)) + [scale] * len(shape))
+        shifts = block if refined else np.ones_like(block)
+        size = (image.shape - shifts + 1) // block
+        self.views = [twin.block_sums(original, block, c, size) for c in np.ndindex(*shifts)]
+        basis, gain = (np.array(self.views), 1) if renormalize else (original, block.prod())
         self.mean, self.deviation = np.nanmean(basis * gain), np.nanstd(basis * gain)
         self.is_constant = np.nanmin(self.views) == np.nanmax(self.views)
 
     def check(self, measure, expected, **params):
         (got,) = measure(self.image, **self.template, **self.options, **params)
-        tolerance = 1e-9 if self.image.dtype.kind == "u" else 1e-5
+        tolerance = 1e-9 if self.image.dtype.kind != "f" else 1e-5
         assert got == pytest.approx(expected, rel=tolerance, abs=1e-15, nan_ok=True)
 
     def __repr__(self):
@@ -46,10 +48,16 @@ class Case:
 @st.composite
 def cases(draw):
     scale, delay = draw(st.sampled_from([(1, 1), (1, 1), (1, 2), (2, 1), (3, 1)]))
-    shape = draw(st.tuples(st.integers(1, 3), st.integers(1, 3)))
-    solid = (max(shape) * delay + 4) * scale
-    image = draw(images(solid, solid + 12))
-    mask = draw(st.none() | masks(image.shape, solid))
+    sides = draw(st.sampled_from(["picture", "picture", "volume", "planar"]))
+    if sides == "picture":
+        shape = draw(st.tuples(st.integers(1, 3), st.integers(1, 3)))
+        solid = (max(shape) * delay + 4) * scale
+        image = draw(images(solid, solid + 12))
+    else:
+        shape = draw(st.tuples(*[st.integers(1, 2)] * (2 + (sides == "volume"))))
+        solid = max((max(shape) * delay + 3) * scale, 5)
+        image = draw(volumes(solid, solid + 3))
+    mask = draw(st.none() | masks(image.shape, solid, image.ndim))
     case = Case(image, mask, shape, delay, scale, draw(st.booleans()), draw(st.booleans()))
     assume(not case.is_constant)
     return case
@@ -86,7 +94,7 @@ def test_espinosa(case, r, ps):
 @given(cases(), st.sampled_from([None, 2, 31, 200, 1000]))
 def test_distribution(case, bins):
     # float32 rounding moves distances off the edges that their levels lie on.
-    assume(case.image.dtype.kind == "u" or len(np.unique(case.image)) > 2)
+    assume(case.image.dtype.kind != "f" or len(np.unique(case.image)) > 2)
     expected = twin.distribution(case.views, **case.template, bins=bins)
     case.check(et.distribution_entropy, expected, bins=bins or "sturges")
 
@@ -119,9 +127,12 @@ def test_permutation_and_complexity(case):
     case.check(et.statistical_complexity, expected)
 
 
-@given(images(), st.data(), st.sampled_from([0, 0.3, 1, 1 + 1e-6, 2, 3.5, 400, math.inf]))
+@given(
+    images() | volumes(), st.data(), st.sampled_from([0, 0.3, 1, 1 + 1e-6, 2, 3.5, 400, math.inf])
+)
 def test_renyi_quantities(image, data, order):
-    mask, scale = data.draw(st.none() | masks(image.shape)), data.draw(st.integers(1, 3))
+    mask = data.draw(st.none() | masks(image.shape, axes=image.ndim))
+    scale = data.draw(st.integers(1, 3))
     coarse = twin.block_sums(twin.with_nan_outside(image, mask), scale)
     s0, s1, s2 = (twin.renyi(coarse, each) for each in (0, 1, 2))
     options = {"mask": mask, "scales": [scale]}
@@ -228,9 +239,10 @@ def test_composite_is_the_mean_over_shifts(measure):
     assert measure(image, scales=[3], composite="mean", **own) == pytest.approx(np.mean(shifted))
 
 
-@given(images(), st.integers(1, 4), st.data())
-def test_coarse_graining(image, scale, data):
-    mask = data.draw(st.none() | masks(image.shape))
-    expected = twin.block_sums(twin.with_nan_outside(image, mask), scale) / scale**2
-    got = np.ma.filled(et.coarse_grain(image, scale, mask=mask), np.nan)
+@given(images() | volumes(), st.integers(1, 4), st.booleans(), st.data())
+def test_coarse_graining(image, scale, planar, data):
+    mask = data.draw(st.none() | masks(image.shape, axes=image.ndim))
+    block = [1 if planar else scale, scale, scale][-image.ndim :]
+    expected = twin.block_sums(twin.with_nan_outside(image, mask), block) / math.prod(block)
+    got = np.ma.filled(et.coarse_grain(image, scale, planar=planar, mask=mask), np.nan)
     np.testing.assert_allclose(got, expected, rtol=1e-6, atol=1e-12)

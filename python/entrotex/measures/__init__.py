@@ -1,1 +1,1 @@
-"""Measures as functions: one grey image in, numbers out."""
+"""Measures as functions: one grey picture or volume in, numbers out."""

@@ -6,29 +6,37 @@ from numpy.typing import ArrayLike
 from entrotex import _kernels
 from entrotex._threads import resolve_threads
 from entrotex.errors import ImageError
-from entrotex.measures.inputs import Floats, single
-from entrotex.measures.parameters import MAX_SCALE, integer
+from entrotex.measures.inputs import Floats, ImageLike, check_size, single
+from entrotex.measures.packing import pack_regions
+from entrotex.measures.parameters import MAX_SCALE, flag, integer
 
 
 def coarse_grain(
-    image: ArrayLike, scale: int, *, mask: ArrayLike | None = None, n_threads: int | None = None
+    image: ImageLike,
+    scale: int,
+    *,
+    planar: bool = False,
+    mask: ArrayLike | None = None,
+    n_threads: int | None = None,
 ) -> Floats:
-    """Average an image over blocks of `scale` × `scale` pixels, dropping the remainder.
+    """Average an image over blocks of `scale` pixels a side, dropping the remainder.
 
     Parameters
     ----------
-    image : (H, W) array-like
-        A grey image.
+    image : (H, W) or (D, H, W) array-like, or Image
+        A grey picture or volume.
     scale : int
         The side of a block.
-    mask : (H, W) array-like, optional
+    planar : bool
+        In a volume, keep the blocks within slices.
+    mask : array-like of the image's shape, optional
         Non-zero inside the region. A block is inside only if all its pixels are.
     n_threads : int, optional
         By default, all cores.
 
     Returns
     -------
-    (H // scale, W // scale) array of float64
+    array of float64, with each side that the blocks span divided by `scale`
         A masked array if there is a region.
 
     Examples
@@ -37,11 +45,23 @@ def coarse_grain(
     array([[3.]])
     """
     stack, side = single(image, mask), integer("scale", scale, 1, MAX_SCALE)
-    _, height, width = stack.pixels.shape
-    if side > min(height, width):
+    shape = stack.pixels.shape[1:]
+    block = np.array([1 if flag("planar", planar) else side, side, side][-len(shape) :])
+    if (block > shape).any():
+        fitting = np.compress(block == side, shape).min()
         raise ImageError(
-            f"the {height}×{width} image is too small for scale {side}; "
-            f"the largest scale that fits is {min(height, width)}"
+            f"the {'×'.join(map(str, shape))} image is too small for scale {side}; "
+            f"the largest scale that fits is {fitting}"
         )
-    means = _kernels.coarse_grain(stack, side, resolve_threads(n_threads))
-    return means if stack.inside is None else np.ma.masked_invalid(means)
+    check_size(*(shape // block).tolist())
+    (part,) = pack_regions(stack, 0)
+    means = _kernels.coarse_grain(part, side, bool(planar), resolve_threads(n_threads))
+    means = means.reshape(means.shape[-len(shape) :])
+    if stack.inside is None:
+        return means
+    whole, starts = (
+        np.full(shape // block, np.nan),
+        -(-np.array(part.corner[-len(shape) :]) // block),
+    )
+    whole[tuple(map(slice, starts, starts + means.shape))] = means
+    return np.ma.masked_invalid(whole, copy=False)

@@ -10,6 +10,7 @@ from entrotex import _kernels
 from entrotex.errors import ParameterError
 from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Array, Floats, Stack, white_of
+from entrotex.measures.packing import pack
 
 Subset: TypeAlias = str | Sequence[int] | None
 
@@ -115,6 +116,6 @@ def describe(
     outputs = [channel * len(_PREFIXES) + statistic for statistic, channel in wanted]
     # A pixel's samples lie side by side, and are masked alike.
     rows = [stack.reshape(*stack.shape[:2], -1) for stack, _ in stacks]
-    prepared = [Stack.of(each, 1.0 if np.isnan(white_of(each)) else None) for each in rows]
+    prepared = [pack(Stack.of(row, 1.0 if np.isnan(white_of(row)) else None)) for row in rows]
     filters = wavelet.dec_lo, wavelet.dec_hi
     return _kernels.describe(prepared, samples, color, filters, outputs, threads)

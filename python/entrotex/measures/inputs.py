@@ -1,55 +1,66 @@
-"""From whatever array-like the user has to the arrays that the kernels take."""
+"""From whatever array-like the user has to checked stacks of images."""
 
-from typing import Any, NamedTuple, TypeAlias
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from entrotex.errors import ImageError
 
+#: The most pixels or voxels, over all channels, in an image or in the box round its region.
 MAX_PIXELS = 1 << 28
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 
-_KERNEL_TYPES = {code: np.dtype(code) for code in ("u1", "u2", "f4", "f8")}
+
+class Described(Protocol):
+    """An image that says what its axes mean, as ``entrotex.Image`` does."""
+
+    @property
+    def pixels(self) -> Any: ...
+    @property
+    def channel_axis(self) -> int | None: ...
+    @property
+    def region(self) -> Any: ...
+
+
+ImageLike: TypeAlias = ArrayLike | Described
 
 
 class Stack(NamedTuple):
-    """Grey images of one shape, as the kernels take them."""
+    """Pictures or volumes of one shape. Nothing is copied until they are measured."""
 
-    #: C-contiguous (n, H, W), of uint8, uint16, float32 or float64.
+    #: (n, H, W) or (n, D, H, W), then an axis of channels if `joint`; any real type and layout.
     pixels: Array
-    #: True inside the region to measure.
+    #: Without the channels' axis. True inside the region to measure.
     inside: NDArray[np.bool_] | None
     #: The value of white, or NaN if the type does not say.
     white: float
-    #: For integers too large for a float, what was taken from each image's pixels.
-    offsets: tuple[float, ...] = ()
+    #: Whether a template runs through all the channels of the last axis.
+    joint: bool = False
 
     @classmethod
-    def of(cls, images: Array, white: float | None = None, inside: Array | None = None) -> "Stack":
-        """Convert a stack of numbers, which may be a masked array."""
+    def of(
+        cls,
+        images: Array,
+        white: float | None = None,
+        inside: Array | None = None,
+        joint: bool = False,
+    ) -> "Stack":
+        """Wrap a stack of numbers, which may be a masked array."""
         if isinstance(images, np.ma.MaskedArray):
-            if images.mask is not np.ma.nomask:
-                unmasked = np.logical_not(images.mask, order="C")
+            if (outside := np.ma.getmask(images)) is not np.ma.nomask:
+                unmasked = np.logical_not(outside.any(axis=-1) if joint else outside)
                 inside = unmasked if inside is None else inside & unmasked
             images = images.data
-        if white is None:
-            white = white_of(images)
-        if _exceeds_floats(images):
-            pixels, offsets = np.zeros(images.shape), []
-            for index, image in enumerate(images):
-                where: Any = ... if inside is None else inside[index]
-                pixels[index][where], offset = exact_floats(image[where])
-                offsets.append(offset)
-            return cls(pixels, inside, white, tuple(offsets))
-        kind = _KERNEL_TYPES.get(images.dtype.str[1:], _KERNEL_TYPES["f8"])
-        pixels = np.ascontiguousarray(images, kind)
-        return cls(pixels if pixels.flags.aligned else pixels.copy(), inside, white)
+        return cls(images, inside, white_of(images) if white is None else white, joint)
 
 
-def _exceeds_floats(values: Array) -> bool:
+def exceeds_floats(values: Array) -> bool:
+    """Tell whether any value is an integer that a float may not hold."""
     wide = values.dtype.kind in "iu" and values.dtype.itemsize == 8 and values.size > 0
     return wide and max(-int(values.min()), int(values.max())) > 2**53
 
@@ -59,7 +70,7 @@ def exact_floats(values: Array) -> tuple[Floats, float]:
 
     The offset is zero unless they are integers beyond 2⁵³, which a float cannot hold.
     """
-    if not _exceeds_floats(values):
+    if not exceeds_floats(values):
         return values.astype(np.float64), 0.0
     distinct = np.unique(values)
     middle = distinct[len(distinct) // 2]
@@ -100,52 +111,63 @@ def numeric(image: object, what: str = "image") -> Array:
     return array
 
 
-def check_size(height: int, width: int) -> None:
-    if not 0 < height * width <= MAX_PIXELS:
-        raise ImageError(f"a {height}×{width} image must have 1 to {MAX_PIXELS:,} pixels")
+def check_size(*sides: int) -> None:
+    if not 0 < math.prod(sides) <= MAX_PIXELS:
+        size = "×".join(map(str, sides))
+        raise ImageError(f"a {size} image must have 1 to {MAX_PIXELS:,} pixels")
 
 
-def single(image: ArrayLike, mask: ArrayLike | None) -> Stack:
-    """Convert one grey image and its mask."""
-    array = numeric(image)
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[..., 0]
-    if array.ndim == 3 and array.shape[2] in (3, 4):
+def single(image: ImageLike, mask: ArrayLike | None) -> Stack:
+    """Check one grey picture or volume, and its mask."""
+    if _is_described(image):
+        if image.channel_axis is not None:
+            raise ImageError(f"the image is in colour, {_ONLY_GREY}")
+        array, masks = numeric(image.pixels), [image.region, mask]
+    else:
+        array, masks = numeric(image), [mask]
+        if array.ndim == 3 and array.shape[2] == 1:
+            array = array[..., 0]
+        if array.ndim == 3 and array.shape[2] in (3, 4):
+            raise ImageError(
+                f"an array of shape {array.shape} could be a volume or a picture in colour. If it "
+                "is a volume, pass et.Image(array). If it is colour, it is "
+                f"et.Image(array, channel_axis=-1), {_ONLY_GREY}"
+            )
+    if array.ndim not in (2, 3):
         raise ImageError(
-            f"the image has shape {array.shape}, so it is in colour, and this function measures "
-            "grey images; pass one channel, or use entrotex.make_feature, which converts colour"
-        )
-    if array.ndim != 2:
-        raise ImageError(
-            f"the image must have two dimensions, not shape {array.shape}; "
+            f"the image must have two or three dimensions, not shape {array.shape}; "
             "entrotex.make_feature measures many images at once"
         )
-    check_size(*array.shape)
-    if mask is None:
-        return Stack.of(array[None])
+    inside = None
+    for region in (_region(each, array.shape) for each in masks if each is not None):
+        inside = region[None] if inside is None else inside & region
+    return Stack.of(array[None], inside=inside)
+
+
+_ONLY_GREY = (
+    "and this function measures grey images; pass one channel, or use entrotex.make_feature, "
+    'which converts colour or, with color="joint", measures all channels together'
+)
+
+
+def _is_described(image: object) -> TypeGuard[Described]:
+    return hasattr(image, "channel_axis")
+
+
+def _region(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     region = np.ma.filled(numeric(mask, "mask"), 0)
-    if region.shape != array.shape:
-        raise ImageError(f"the mask has shape {region.shape}, but the image has {array.shape}")
+    if region.shape != shape:
+        raise ImageError(f"the mask has shape {region.shape}, but the image has {shape}")
     if region.dtype.kind == "f" and np.isnan(region).any():
         raise ImageError("the mask holds NaN; it must be non-zero inside and zero outside")
-    return Stack.of(array[None], inside=np.not_equal(region, 0, order="C")[None])
+    return region.astype(bool, copy=False)
 
 
-def check_unit_range(stack: Stack, first_index: int) -> None:
-    """Refuse images that ``normalize="unit"`` has no scale for."""
-    allowed = 'normalize="unit" needs uint8, uint16, or floats in 0..1'
-    if np.isnan(stack.white):
-        raise ImageError(f"{allowed}, and this image has another integer type", first_index)
-    if stack.pixels.dtype.kind == "f":
-        # The slack is for rounding, as in a resized or converted image.
-        stray = (stack.pixels < -1e-6) | (stack.pixels > stack.white * (1 + 1e-6))
-        if stack.inside is not None:
-            stray &= stack.inside
-        if stray.any():
-            index, row, column = (int(place) for place in np.argwhere(stray)[0])
-            value = stack.pixels[index, row, column]
-            reason = f"{allowed}, and the pixel at row {row}, column {column} is {value:g}"
-            raise ImageError(reason, first_index + index)
+def name_place(place: Iterable[Any]) -> str:
+    """Spell a pixel's (row, column) or (slice, row, column)."""
+    indices = list(place)
+    names = ("slice", "row", "column")[-len(indices) :]
+    return ", ".join(f"{name} {index}" for name, index in zip(names, indices, strict=True))
 
 
 def check_measurable(image: Array) -> None:
@@ -165,9 +187,8 @@ def check_finite(pixels: Array, inside: Array | None = None, origin: Any = (0, 0
     bad = ~(np.isfinite(np.ma.getdata(pixels)) | np.ma.getmask(pixels))
     if (bad := bad if inside is None else (bad.T & inside.T).T).any():
         place = np.unravel_index(bad.argmax(), bad.shape)
-        axes = zip(("slice", "row", "column")[-len(origin) :], place, origin, strict=False)
         raise ImageError(
-            f"the pixel at {', '.join(f'{axis} {at + start}' for axis, at, start in axes)} is "
+            f"the pixel at {name_place(np.add(place[: len(origin)], origin))} is "
             f"{'NaN' if np.isnan(pixels[place]) else 'infinite'}; replace it, or leave it outside "
             "a mask"
         )

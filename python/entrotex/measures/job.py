@@ -1,6 +1,5 @@
 """Running the kernels: any number of settings on any number of images, in the fewest passes."""
 
-import math
 import os
 import warnings
 from collections.abc import Callable, Hashable, Sequence
@@ -14,11 +13,10 @@ from entrotex import _kernels
 from entrotex._threads import resolve_threads
 from entrotex.errors import EntrotexWarning, ImageError
 from entrotex.measures import parameters as check
-from entrotex.measures.inputs import Array, Floats, Stack, check_unit_range, single
+from entrotex.measures.cost import PairCost, Workload
+from entrotex.measures.inputs import Array, Floats, ImageLike, Stack, single
+from entrotex.measures.packing import Packed, check_unit_range, pack_regions
 
-#: The most pixels whose pairs are all visited.
-MAX_EXACT_PIXELS = 4096 * 4096
-_SECONDS_WORTH_A_NOTICE = 60
 #: The standard error with which the kernels mark a scale that does not fit.
 MISFIT = -1
 
@@ -32,16 +30,23 @@ class Options(NamedTuple):
     renormalize: bool = False
     precision: float | None = None
     seed: int = 0
+    planar: bool = False
 
     @classmethod
     def checked(
-        cls, composite: object, renormalize: object, precision: object = None, seed: object = 0
+        cls,
+        composite: object,
+        renormalize: object,
+        precision: object = None,
+        seed: object = 0,
+        planar: object = False,
     ) -> "Options":
         return cls(
             check.choice("composite", composite, (None, "mean", "refined")),
             check.flag("renormalize", renormalize),
             None if precision is None else check.number("precision", precision, 1e-9, 1),
             check.integer("seed", seed, 0, 2**32 - 1),
+            check.flag("planar", planar),
         )
 
 
@@ -59,11 +64,9 @@ class Probe(NamedTuple):
     output: int = 0
     item: Hashable = None
     normalize: str | None = None
-    #: About how long one thread takes for a pair of templates; zero if pairs are not compared.
-    seconds_per_pair: float = 0.0
-    #: The taps of the templates among which the closest pair is found first, if it is.
-    searched_taps: int = 0
-    #: What to say when the value is NaN.
+    #: None if pairs are not compared.
+    cost: PairCost | None = None
+    #: What to say when the value is NaN, with fields for `where` and the `grown` template.
     undefined: str = ""
 
 
@@ -72,7 +75,7 @@ class _Call(NamedTuple):
     measures: list[_kernels.Measure]
     probes: list[int]
     outputs: list[int]
-    seconds_per_pair: float
+    costs: list[PairCost]
 
 
 class Job:
@@ -89,10 +92,11 @@ class Job:
             passes = groups.setdefault(probe.options, {})
             passes.setdefault((probe.kernel, probe.arguments), []).append(index)
         self._calls = [self._plan(options, list(each.values())) for options, each in groups.items()]
+        self._pairwise = [call for call in self._calls if call.costs]
         self._needs_unit_range = any(probe.normalize == "unit" for probe in probes)
 
     def _plan(self, options: Options, passes: list[list[int]]) -> _Call:
-        measures, outputs, start, seconds = [], list[int](), 0, 0.0
+        measures, outputs, start, costs = [], list[int](), 0, []
         for indices in passes:
             probes = [self.probes[index] for index in indices]
             first = probes[0]
@@ -103,15 +107,16 @@ class Job:
                 measures.append(first.kernel(*first.arguments, [probe.item for probe in probes]))
                 outputs += range(start, start + len(probes))
             start += measures[-1].outputs
-            seconds += first.seconds_per_pair
-        return _Call(options, measures, [i for each in passes for i in each], outputs, seconds)
+            if first.cost:
+                costs.append(first.cost)
+        return _Call(options, measures, [i for each in passes for i in each], outputs, costs)
 
     def run(self, stacks: Sequence[Stack], threads: int) -> Floats:
         """Return an (images, scales, probes, 2) array of values and their standard errors."""
-        self._check(stacks, threads)
+        packed = self._pack(stacks, threads)
         parts = [
             _kernels.measure(
-                stacks, call.measures, self.scales, *call.options, self.lenient, threads
+                packed, call.measures, self.scales, *call.options, self.lenient, threads
             )
             for call in self._calls
         ]
@@ -121,79 +126,57 @@ class Job:
             results = np.empty((*parts[0].shape[:2], len(self.probes), 2))
             for call, part in zip(self._calls, parts, strict=True):
                 results[:, :, call.probes] = part[:, :, call.outputs]
-        if any(call.seconds_per_pair for call in self._calls):
-            self._warn_of_shortfalls(results)
+        if self._pairwise:
+            self._warn_of_shortfalls(results, packed)
         return results
 
-    def _check(self, stacks: Sequence[Stack], threads: int) -> None:
-        exact = [c for c in self._calls if c.seconds_per_pair and c.options.precision is None]
-        index = 0
+    def _pack(self, stacks: Sequence[Stack], threads: int) -> list[Packed]:
+        packed, index, margin = [], 0, max(self.scales)
         for stack in stacks:
-            if self._needs_unit_range:
-                check_unit_range(stack, index)
-            # Smaller images are quick whatever is asked of them.
-            if stack.pixels[0].size > 1 << 14 and any(c.seconds_per_pair for c in self._calls):
-                self._check_cost(stack, exact, index, threads)
-            index += len(stack.pixels)
+            try:
+                parts = pack_regions(stack, margin)
+            except ImageError as error:
+                raise ImageError(error.reason, index if len(stack.pixels) == 1 else None) from None
+            for part in parts:
+                if self._needs_unit_range:
+                    check_unit_range(part, index)
+                # Smaller images are quick whatever is asked of them.
+                if self._pairwise and part.pixels[:1].size > 1 << 14:
+                    self._check_cost(part, index, threads)
+                index += len(part.pixels)
+            packed += parts
+        return packed
 
-    def _check_cost(self, stack: Stack, calls: list[_Call], index: int, threads: int) -> None:
-        """Refuse an exact call that is past the limit, and announce a long one."""
-        pixels = stack.pixels[0].size
-        if stack.inside is not None:
-            counts = np.count_nonzero(stack.inside, axis=(1, 2))
-            pixels, index = int(counts.max()), index + int(counts.argmax())
-        advice = "precision=1e-3 gives an estimate with that standard error in far less time"
-        if calls and pixels > MAX_EXACT_PIXELS * min(self.scales) ** 2:
-            raise ImageError(
-                f"{pixels:,} pixels are too many to compare every pair of templates; the limit is "
-                f"{MAX_EXACT_PIXELS:,} (4096×4096); {advice}",
-                index,
-            )
-        seconds = sum(
-            call.seconds_per_pair * pixels**2 / 2 / scale ** (2 if call.options.composite else 4)
-            for call in calls
-            for scale in self.scales
-        )
-        if stack.pixels.itemsize > 1:
-            seconds *= 2
-        if seconds / threads > _SECONDS_WORTH_A_NOTICE:
-            wait = f"{seconds / threads / 60:,.0f} min"
-            _warn(f"the exact value for {pixels:,} pixels will take about {wait}; {advice}")
-        elif self._search_seconds(pixels) / threads > _SECONDS_WORTH_A_NOTICE:
-            _warn(
-                f"distribution entropy needs the closest pair of templates, which among {pixels:,} "
-                f"this large can take {self._search_seconds(pixels) / threads / 60:,.0f} min to "
-                "find, whatever the precision; a smaller m is far quicker"
-            )
+    def _check_cost(self, part: Packed, index: int, threads: int) -> None:
+        for options, *_, costs in self._pairwise:
+            work = Workload(part, index, self.scales, options.planar)
+            if options.precision is None:
+                notice = work.exact_notice(costs, options.composite is not None, threads)
+            else:
+                notice = work.search_notice(costs, threads)
+            if notice:
+                _warn(notice, 6)
 
-    def _search_seconds(self, pixels: int) -> float:
-        """Return how long the closest pairs take to find in white noise, which is the worst."""
-        seconds, count = 0.0, max(pixels / min(self.scales) ** 2, 256)
-        for taps in {probe.searched_taps for probe in self.probes} - {0}:
-            # Each halving of the templates keeps a half of the pairs, and those near the cut.
-            gap = 1 - math.sqrt(1 - (2 / count**2) ** (1 / taps))
-            seconds += 2e-11 * taps * count**2 / 2 * min(0.5 + gap, 1) ** math.log2(count / 256)
-        return seconds
-
-    def _warn_of_shortfalls(self, results: Floats) -> None:
-        undefined: Array = np.isnan(results[..., 0]) & (results[..., 1] != MISFIT)
+    def _warn_of_shortfalls(self, results: Floats, packed: list[Packed]) -> None:
+        undefined: Array = np.isnan(results[..., 0])
         if undefined.any():
+            undefined &= results[..., 1] != MISFIT
             for probe, where in zip(self.probes, np.transpose(undefined.any(axis=0)), strict=True):
-                if where.any():
-                    _warn(
-                        probe.undefined.format(
-                            where=f"at scale {min(compress(self.scales, where))}"
-                        )
-                    )
-        for call in self._calls:
+                if probe.cost and where.any():
+                    axes = 2 if probe.options.planar else packed[0].pixels.ndim - 2
+                    sides = check.sides_of(probe.cost.template, axes)
+                    grown = "×".join(str(side + 1) for side in sides)
+                    scale = min(compress(self.scales, where))
+                    _warn(probe.undefined.format(where=f"at scale {scale}", grown=grown), 5)
+        for call in self._pairwise:
             goal = call.options.precision
             if goal is not None and not (results[:, :, call.probes, 1] <= goal).all():
-                _warn(f"precision={goal:g} was not reached in 2^38 pairs; see return_error=True")
+                _warn(f"precision={goal:g} was not reached in 2^38 pairs; see return_error=True", 5)
 
 
 def measure_one(
     probe: Probe,
-    image: ArrayLike,
+    image: ImageLike,
     mask: ArrayLike | None,
     scales: check.Scales,
     n_threads: int | None,
@@ -210,6 +193,6 @@ def measure_one(
     return (value, standard_error) if with_error else value
 
 
-def _warn(message: str) -> None:
-    # The caller of a function such as `fuzzy_entropy` is this far up.
-    warnings.warn(message, EntrotexWarning, stacklevel=6)
+def _warn(message: str, depth: int) -> None:
+    """Warn in the name of whoever called a function such as `fuzzy_entropy`, `depth` frames up."""
+    warnings.warn(message, EntrotexWarning, stacklevel=depth + 1)

@@ -6,12 +6,15 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from entrotex.measures import probes
+from entrotex.measures.docstrings import documented
+from entrotex.measures.inputs import ImageLike
 from entrotex.measures.job import Options, measure_one
 from entrotex.measures.parameters import Scales, template
 
 
+@documented
 def fuzzy_entropy(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     m: int = 2,
     r: float = 0.2,
@@ -21,6 +24,7 @@ def fuzzy_entropy(
     membership: str = "exponential",
     shape: Sequence[int] | None = None,
     delay: int = 1,
+    planar: bool = False,
     scales: Scales = None,
     renormalize: bool = False,
     composite: str | None = None,
@@ -30,52 +34,22 @@ def fuzzy_entropy(
     return_error: bool = False,
     n_threads: int | None = None,
 ) -> Any:
-    """Two-dimensional fuzzy entropy, ln(Φₘ / Φₘ₊₁).
+    """Fuzzy entropy, ln(Φₘ / Φₘ₊₁).
 
-    Φₖ is the mean of exp(−dⁿ / r) over all pairs of different k×k templates, where d is their
-    greatest absolute difference. Both sizes use the same (H − m)(W − m) positions.
+    Φₖ is the mean of exp(−dⁿ / r) over all pairs of different templates of side k, where d is their
+    greatest absolute difference. Both sizes use the positions at which the larger fits.
 
     Parameters
     ----------
-    image : (H, W) array-like
-        A grey image. A masked array is measured where it is not masked.
-    m : int
-        The side of the smaller template.
-    r, n : float
-        The tolerance and the power of the membership function.
-    normalize : {"zscore", "unit", None}
-        The scale that `r` is on: standard deviations of the image; its type's full scale (uint8,
-        uint16, or floats in 0..1); or the values as given.
+    r : float
+        The tolerance of the membership function.
+    n : float
+        Its power.
     remove_mean : bool
         Subtract each template's own mean first, as EntropyHub does.
     membership : str
         "exponential", "gaussian", "constgaussian", "sigmoid", "bell", "gudermannian",
         "triangular", "trapezoidal1", "trapezoidal2" or "z_shaped".
-    shape : (rows, columns), optional
-        A rectangular template, in place of `m`.
-    delay : int
-        The step between a template's pixels.
-    scales : int or sequence of int, optional
-        Measure at scales 1 to k, or at those named. Scale t averages t×t blocks.
-    renormalize : bool
-        Take the mean and deviation anew at each scale, not from the original image.
-    composite : {None, "mean", "refined"}
-        Use all t² shifts of the blocks: average their values, or pool their sums.
-    mask : (H, W) array-like, optional
-        Non-zero inside the region to measure. A template counts only if it is wholly inside.
-    precision : float, optional
-        Estimate from sampled pairs until the standard error is below this. The default is exact.
-    seed : int
-        The seed of that sample.
-    return_error : bool
-        Also return the standard error, which is zero for an exact value.
-    n_threads : int, optional
-        By default, all cores. The result does not depend on it.
-
-    Returns
-    -------
-    float, or array with one value a scale if `scales` is given
-        With `return_error`, the value and its standard error.
 
     References
     ----------
@@ -91,7 +65,7 @@ def fuzzy_entropy(
     """
     probe = probes.fuzzy(
         template(m, shape, delay),
-        Options.checked(composite, renormalize, precision, seed),
+        Options.checked(composite, renormalize, precision, seed, planar),
         r=r,
         n=n,
         normalize=normalize,
@@ -101,14 +75,16 @@ def fuzzy_entropy(
     return measure_one(probe, image, mask, scales, n_threads, return_error)
 
 
+@documented
 def sample_entropy(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     m: int = 2,
     r: float = 0.2,
     normalize: str | None = "zscore",
     shape: Sequence[int] | None = None,
     delay: int = 1,
+    planar: bool = False,
     scales: Scales = None,
     renormalize: bool = False,
     composite: str | None = None,
@@ -118,12 +94,15 @@ def sample_entropy(
     return_error: bool = False,
     n_threads: int | None = None,
 ) -> Any:
-    """Two-dimensional sample entropy, ln(Bₘ / Bₘ₊₁).
+    """Sample entropy, ln(Bₘ / Bₘ₊₁).
 
-    Bₖ counts the pairs of different k×k templates whose pixels all differ by less than `r`. If no
-    pair of the larger size matches, the value is NaN, with a warning.
+    Bₖ counts the pairs of different templates of side k whose pixels all differ by less than `r`.
+    If no pair of the larger size matches, the value is NaN, with a warning.
 
-    The parameters and the result are those of :func:`fuzzy_entropy`.
+    Parameters
+    ----------
+    r : float
+        The tolerance.
 
     Examples
     --------
@@ -132,13 +111,14 @@ def sample_entropy(
     >>> round(sample_entropy(image, m=1, r=0.5), 3)
     3.058
     """
-    options = Options.checked(composite, renormalize, precision, seed)
+    options = Options.checked(composite, renormalize, precision, seed, planar)
     probe = probes.sample(template(m, shape, delay), options, r=r, normalize=normalize)
     return measure_one(probe, image, mask, scales, n_threads, return_error)
 
 
+@documented
 def espinosa_entropy(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     m: int = 2,
     r: float = 0.5,
@@ -146,6 +126,7 @@ def espinosa_entropy(
     normalize: str | None = "zscore",
     shape: Sequence[int] | None = None,
     delay: int = 1,
+    planar: bool = False,
     scales: Scales = None,
     renormalize: bool = False,
     composite: str | None = None,
@@ -155,9 +136,9 @@ def espinosa_entropy(
     return_error: bool = False,
     n_threads: int | None = None,
 ) -> Any:
-    """Two-dimensional Espinosa entropy, −ln D.
+    """Espinosa entropy, −ln D.
 
-    D is the share of the pairs of different m×m templates that match. If none does, the value is
+    D is the share of the pairs of different templates that match. If none does, the value is
     NaN, with a warning.
 
     Parameters
@@ -168,8 +149,6 @@ def espinosa_entropy(
     ps : float
         Two templates match if at least this share of their pixels are alike.
 
-    The other parameters and the result are those of :func:`fuzzy_entropy`.
-
     Examples
     --------
     >>> import numpy as np
@@ -177,19 +156,21 @@ def espinosa_entropy(
     >>> round(espinosa_entropy(image), 3)
     3.274
     """
-    options = Options.checked(composite, renormalize, precision, seed)
+    options = Options.checked(composite, renormalize, precision, seed, planar)
     probe = probes.espinosa(template(m, shape, delay), options, r=r, ps=ps, normalize=normalize)
     return measure_one(probe, image, mask, scales, n_threads, return_error)
 
 
+@documented
 def distribution_entropy(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     m: int = 2,
     bins: int | str = "sturges",
     normalized: bool = True,
     shape: Sequence[int] | None = None,
     delay: int = 1,
+    planar: bool = False,
     scales: Scales = None,
     composite: str | None = None,
     mask: ArrayLike | None = None,
@@ -198,9 +179,9 @@ def distribution_entropy(
     return_error: bool = False,
     n_threads: int | None = None,
 ) -> Any:
-    """Two-dimensional distribution entropy, −Σ pᵢ ln pᵢ.
+    """Distribution entropy, −Σ pᵢ ln pᵢ.
 
-    pᵢ is the share of the pairs of different m×m templates whose greatest absolute difference falls
+    pᵢ is the share of the pairs of different templates whose greatest absolute difference falls
     in bin i. The bins are equal, and span the distances from the least to the greatest.
 
     Parameters
@@ -210,8 +191,6 @@ def distribution_entropy(
     normalized : bool
         Divide by the logarithm of the number of bins, for a value in 0..1.
 
-    The other parameters and the result are those of :func:`fuzzy_entropy`.
-
     Examples
     --------
     >>> import numpy as np
@@ -219,7 +198,7 @@ def distribution_entropy(
     >>> round(distribution_entropy(image), 3)
     0.91
     """
-    options = Options.checked(composite, False, precision, seed)
+    options = Options.checked(composite, False, precision, seed, planar)
     probe = probes.distribution(
         template(m, shape, delay), options, bins=bins, normalized=normalized
     )

@@ -14,8 +14,8 @@ MAX_DELAY = 4096
 MAX_SCALE = 1024
 
 Scales: TypeAlias = int | Sequence[int] | None
-#: A template's rows, columns and delay.
-Template: TypeAlias = tuple[int, int, int]
+#: A template's sides, then its delay. One side stands for a square or a cube.
+Template: TypeAlias = tuple[int, ...]
 
 _Choice = TypeVar("_Choice", bound=str | None)
 
@@ -72,17 +72,20 @@ def choice(name: str, value: object, choices: Collection[_Choice]) -> _Choice:
 
 
 def template(m: object, shape: object, delay: object) -> Template:
-    """Check a template, which is m×m unless `shape` gives its rows and columns."""
+    """Check a template, which has sides of `m` unless `shape` gives them."""
     step = integer("delay", delay, 1, MAX_DELAY)
     if shape is None:
         if is_sequence(m):
             raise refuse("m", m, "one number (shape=(rows, columns) gives a rectangle)")
-        side = integer("m", m, 1, MAX_SIDE)
-        return side, side, step
-    if not is_sequence(shape) or len(plain(shape)) != 2:
-        raise refuse("shape", shape, "(rows, columns)")
-    rows, columns = (integer("each side of shape", side, 1, MAX_SIDE) for side in plain(shape))
-    return rows, columns, step
+        return integer("m", m, 1, MAX_SIDE), step
+    if not is_sequence(shape) or len(plain(shape)) not in (2, 3):
+        raise refuse("shape", shape, "(rows, columns) or (slices, rows, columns)")
+    return (*(integer("each side of shape", side, 1, MAX_SIDE) for side in plain(shape)), step)
+
+
+def sides_of(template: Template, axes: int) -> tuple[int, ...]:
+    """Return the sides of a template that spans so many axes."""
+    return template[:1] * axes if len(template) == 2 else template[:-1]
 
 
 def scale_list(scales: object) -> list[int]:

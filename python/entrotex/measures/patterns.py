@@ -6,12 +6,15 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from entrotex.measures import probes
+from entrotex.measures.docstrings import documented
+from entrotex.measures.inputs import ImageLike
 from entrotex.measures.job import Options, measure_one
 from entrotex.measures.parameters import Scales, template
 
 
+@documented
 def dispersion_entropy(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     m: int = 2,
     c: int = 5,
@@ -19,37 +22,22 @@ def dispersion_entropy(
     normalized: bool = False,
     shape: Sequence[int] | None = None,
     delay: int = 1,
+    planar: bool = False,
     scales: Scales = None,
     renormalize: bool = False,
     composite: str | None = None,
     mask: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> Any:
-    """Two-dimensional dispersion entropy, −Σ p ln p.
+    """Dispersion entropy, −Σ p ln p.
 
-    Each pixel is put in one of `c` classes, and p is the share of the (H − m + 1)(W − m + 1)
-    windows that show one pattern of classes. Time and memory follow the number of windows.
+    Each pixel is put in one of `c` classes, and p is the share of the windows that show one pattern
+    of classes. Time and memory follow the number of windows.
 
     Parameters
     ----------
-    image : (H, W) array-like
-        A grey image. A masked array is measured where it is not masked.
-    m : int
-        The side of a window.
-    c : int
-        The number of classes.
-    mapping : {"ncdf", "linear", "equal", "kmeans"}
-        Where the limits between classes lie: at the quantiles of a normal distribution with the
-        image's mean and deviation; evenly over its range; at its own quantiles; or between the
-        centres that k-means finds.
     normalized : bool
-        Divide by the greatest possible value, m² ln c.
-    shape, delay, scales, renormalize, composite, mask, n_threads
-        As for :func:`fuzzy_entropy`.
-
-    Returns
-    -------
-    float, or array with one value a scale if `scales` is given
+        Divide by the greatest possible value: ln c for each pixel of a window.
 
     References
     ----------
@@ -63,13 +51,17 @@ def dispersion_entropy(
     >>> round(dispersion_entropy(chessboard), 4)  # two patterns, so ln 2
     0.6931
     """
-    window, options = template(m, shape, delay), Options.checked(composite, renormalize)
+    window, options = (
+        template(m, shape, delay),
+        Options.checked(composite, renormalize, planar=planar),
+    )
     probe = probes.dispersion(window, options, c=c, mapping=mapping, normalized=normalized)
     return measure_one(probe, image, mask, scales, n_threads)
 
 
+@documented
 def reverse_dispersion_entropy(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     m: int = 2,
     c: int = 5,
@@ -77,6 +69,7 @@ def reverse_dispersion_entropy(
     normalized: bool = False,
     shape: Sequence[int] | None = None,
     delay: int = 1,
+    planar: bool = False,
     scales: Scales = None,
     renormalize: bool = False,
     composite: str | None = None,
@@ -85,61 +78,71 @@ def reverse_dispersion_entropy(
 ) -> Any:
     """The distance of the dispersion patterns from white noise, Σ (p − 1/K)².
 
-    The sum is over all K = c^(m²) patterns, and `normalized` divides it by 1 − 1/K. The other
-    parameters and the result are those of :func:`dispersion_entropy`.
+    p is the share of the windows that show one pattern of `c` classes. The sum is over all K
+    patterns that there could be.
+
+    Parameters
+    ----------
+    normalized : bool
+        Divide by the greatest possible value, 1 − 1/K.
 
     Examples
     --------
     >>> reverse_dispersion_entropy([[7, 7], [7, 7]], normalized=True)
     1.0
     """
-    window, options = template(m, shape, delay), Options.checked(composite, renormalize)
+    window, options = (
+        template(m, shape, delay),
+        Options.checked(composite, renormalize, planar=planar),
+    )
     probe = probes.dispersion(
         window, options, c=c, mapping=mapping, normalized=normalized, reverse=True
     )
     return measure_one(probe, image, mask, scales, n_threads)
 
 
+@documented
 def permutation_entropy(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     m: int = 2,
     normalized: bool = True,
     shape: Sequence[int] | None = None,
     delay: int = 1,
+    planar: bool = False,
     scales: Scales = None,
     composite: str | None = None,
     mask: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> Any:
-    """Two-dimensional permutation entropy, −Σ p ln p.
+    """Permutation entropy, −Σ p ln p.
 
-    p is the share of the m×m windows whose pixels come in one order. Of two equal pixels, the
+    p is the share of the windows whose pixels come in one order. Of two equal pixels, the
     earlier in reading order counts as the lower, as in ordpy.
 
     Parameters
     ----------
     normalized : bool
-        Divide by the greatest possible value, ln (m²)!, for a value in 0..1.
-
-    The other parameters and the result are those of :func:`dispersion_entropy`.
+        Divide by the greatest possible value, ln k! for windows of k pixels, for a value in 0..1.
 
     Examples
     --------
     >>> permutation_entropy([[1, 2, 3], [4, 5, 6]])  # both windows rise in reading order
     0.0
     """
-    options = Options.checked(composite, False)
+    options = Options.checked(composite, False, planar=planar)
     probe = probes.permutation(template(m, shape, delay), options, normalized=normalized)
     return measure_one(probe, image, mask, scales, n_threads)
 
 
+@documented
 def statistical_complexity(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     m: int = 2,
     shape: Sequence[int] | None = None,
     delay: int = 1,
+    planar: bool = False,
     scales: Scales = None,
     composite: str | None = None,
     mask: ArrayLike | None = None,
@@ -148,8 +151,12 @@ def statistical_complexity(
     """The statistical complexity that goes with permutation entropy, H · D / D_max.
 
     H is the normalised permutation entropy, and D the Jensen–Shannon divergence of the orders from
-    the uniform distribution. The parameters and the result are those of
-    :func:`permutation_entropy`.
+    the uniform distribution.
+
+    Parameters
+    ----------
+    m : int
+        The side of a window, at least 2: a square in a picture, a cube in a volume.
 
     Examples
     --------
@@ -158,5 +165,7 @@ def statistical_complexity(
     >>> round(statistical_complexity(chessboard), 3)
     0.197
     """
-    probe = probes.complexity(template(m, shape, delay), Options.checked(composite, False))
+    probe = probes.complexity(
+        template(m, shape, delay), Options.checked(composite, False, planar=planar)
+    )
     return measure_one(probe, image, mask, scales, n_threads)

@@ -8,6 +8,7 @@ from functools import cache
 
 from entrotex._kernels import Measure
 from entrotex.measures import parameters as check
+from entrotex.measures.cost import PairCost
 from entrotex.measures.job import Options, Probe
 from entrotex.measures.parameters import Template
 
@@ -49,7 +50,7 @@ def fuzzy(
         options,
         item=(function, check.positive("r", r), check.number("n", n, 1e-3, 1e6), scale),
         normalize=scale,
-        seconds_per_pair=(1 + centred) * (2.6e-10 + _seconds_for_taps(template)),
+        cost=PairCost(template, 2.6e-10 * (1 + centred), 5e-12 * (1 + centred)),
         undefined=f"fuzzy entropy is NaN {{where}}: no two templates are near enough for the "
         f"{function} membership with r={check.plain(r)} to be above zero; use a larger r",
     )
@@ -57,14 +58,13 @@ def fuzzy(
 
 def sample(template: Template, options: Options, *, r: object, normalize: object) -> Probe:
     scale = check.choice("normalize", normalize, NORMALIZATIONS)
-    rows, columns, _ = template
     return Probe(
         Measure.sample,
         (template, check.positive("r", r), scale),
         options,
         normalize=scale,
-        seconds_per_pair=_seconds_for_taps(template),
-        undefined=f"sample entropy is NaN {{where}}: no two {rows + 1}×{columns + 1} templates "
+        cost=PairCost(template, 0, 5e-12),
+        undefined=f"sample entropy is NaN {{where}}: no two {{grown}} templates "
         f"match within r={check.plain(r)}; use a larger r, a smaller m, or fuzzy entropy",
     )
 
@@ -78,7 +78,7 @@ def espinosa(
         (template, check.positive("r", r), scale, check.number("ps", ps, 0, 1)),
         options,
         normalize=scale,
-        seconds_per_pair=_seconds_for_taps(template),
+        cost=PairCost(template, 0, 5e-12),
         undefined=f"Espinosa entropy is NaN {{where}}: no two templates match within "
         f"r={check.plain(r)}; use a larger r or a smaller ps",
     )
@@ -96,8 +96,7 @@ def distribution(
         Measure.distribution,
         (template, rule, check.flag("normalized", normalized)),
         options,
-        seconds_per_pair=2e-10 + _seconds_for_taps(template),
-        searched_taps=template[0] * template[1],
+        cost=PairCost(template, 2e-10, 5e-12, searches=True),
     )
 
 
@@ -125,24 +124,21 @@ def complexity(template: Template, options: Options) -> Probe:
     return _ordinal(template, options, 2)
 
 
-def renyi(composite: object, *, order: object) -> Probe:
-    return renyi_quantity(composite, check.number("order", order, 0, math.inf))
+def renyi(composite: object, *, order: object, planar: object = False) -> Probe:
+    return renyi_quantity(composite, check.number("order", order, 0, math.inf), planar)
 
 
-def renyi_quantity(composite: object, quantity: float | str) -> Probe:
+def renyi_quantity(composite: object, quantity: float | str, planar: object = False) -> Probe:
     """`quantity` is an order, "structural" or "filling"."""
-    options = Options(check.choice("composite", composite, (None, "mean")))
+    shifts = check.choice("composite", composite, (None, "mean"))
+    options = Options(shifts, planar=check.flag("planar", planar))
     return Probe(Measure.renyi, (), options, item=quantity)
 
 
 def _ordinal(template: Template, options: Options, output: int) -> Probe:
-    if template[:2] == (1, 1):
+    if max(template[:-1]) == 1:
         raise check.refuse("m", 1, "at least 2, since one pixel has no order")
     return Probe(Measure.permutation, (template,), options, output)
-
-
-def _seconds_for_taps(template: Template) -> float:
-    return 5e-12 * (template[0] + 1) * (template[1] + 1)
 
 
 @cache

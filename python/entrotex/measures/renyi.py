@@ -5,14 +5,18 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from entrotex.measures import probes
+from entrotex.measures.docstrings import documented
+from entrotex.measures.inputs import ImageLike
 from entrotex.measures.job import measure_one
 from entrotex.measures.parameters import Scales
 
 
+@documented
 def renyi_entropy(
-    image: ArrayLike,
+    image: ImageLike,
     order: float = 2,
     *,
+    planar: bool = False,
     scales: Scales = None,
     composite: str | None = None,
     mask: ArrayLike | None = None,
@@ -22,18 +26,10 @@ def renyi_entropy(
 
     Parameters
     ----------
-    image : (H, W) array-like
-        A grey image or a signed band. A masked array is measured where it is not masked.
     order : float
         0 gives ln N, zero pixels included; 1 gives Shannon's entropy; inf gives −ln max p.
-    scales, mask, n_threads
-        As for :func:`fuzzy_entropy`.
     composite : {None, "mean"}
-        Average the values over all t² shifts of the blocks.
-
-    Returns
-    -------
-    float, or array with one value a scale if `scales` is given
+        Average the values over all shifts of the blocks.
 
     References
     ----------
@@ -45,12 +41,16 @@ def renyi_entropy(
     >>> round(renyi_entropy([[5, 5], [0, 0]], 2), 4)  # two equal pixels, so ln 2
     0.6931
     """
-    return measure_one(probes.renyi(composite, order=order), image, mask, scales, n_threads)
+    return measure_one(
+        probes.renyi(composite, order=order, planar=planar), image, mask, scales, n_threads
+    )
 
 
+@documented
 def structural_entropy(
-    image: ArrayLike,
+    image: ImageLike,
     *,
+    planar: bool = False,
     scales: Scales = None,
     composite: str | None = None,
     mask: ArrayLike | None = None,
@@ -58,7 +58,12 @@ def structural_entropy(
 ) -> Any:
     """The structural entropy S₁ − S₂, which tells the shape of the bright areas' profile.
 
-    The parameters and the result are those of :func:`renyi_entropy`.
+    Sₖ is the Rényi entropy of order k of pᵢ = |Iᵢ| / Σ|I|.
+
+    Parameters
+    ----------
+    composite : {None, "mean"}
+        Average the values over all shifts of the blocks.
 
     Examples
     --------
@@ -67,13 +72,15 @@ def structural_entropy(
     >>> round(structural_entropy(np.exp(-(x**2 + y**2) / 50)), 4)  # a Gaussian: 1 − ln 2
     0.3069
     """
-    probe = probes.renyi_quantity(composite, "structural")
+    probe = probes.renyi_quantity(composite, "structural", planar)
     return measure_one(probe, image, mask, scales, n_threads)
 
 
+@documented
 def log_filling_factor(
-    image: ArrayLike,
+    image: ImageLike,
     *,
+    planar: bool = False,
     scales: Scales = None,
     composite: str | None = None,
     mask: ArrayLike | None = None,
@@ -81,11 +88,18 @@ def log_filling_factor(
 ) -> Any:
     """ln q = S₂ − S₀, where q is the share of the image that its brightness fills.
 
-    The parameters and the result are those of :func:`renyi_entropy`.
+    Sₖ is the Rényi entropy of order k of pᵢ = |Iᵢ| / Σ|I|.
+
+    Parameters
+    ----------
+    composite : {None, "mean"}
+        Average the values over all shifts of the blocks.
 
     Examples
     --------
     >>> round(log_filling_factor([[5, 5], [0, 0]]), 4)  # half of it, so ln ½
     -0.6931
     """
-    return measure_one(probes.renyi_quantity(composite, "filling"), image, mask, scales, n_threads)
+    return measure_one(
+        probes.renyi_quantity(composite, "filling", planar), image, mask, scales, n_threads
+    )

@@ -1,34 +1,40 @@
 //! NumPy arrays as the kernels' images.
 
+use std::num::NonZeroUsize;
+
 use entrotex_kernels::lattice::Lattice;
-use entrotex_kernels::{Image, Picture, Pixels};
+use entrotex_kernels::{Blocks, Image, Picture, Pixels};
 use numpy::{
-    PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray3, PyUntypedArrayMethods,
+    PyArray1, PyArray4, PyArrayMethods, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
 
 use crate::errors::{ImageError, ParameterError};
 use crate::execute::execute;
 
-/// A C-contiguous stack of grey images.
+/// The pixels of a stack, C-contiguous.
 #[derive(FromPyObject)]
 pub enum Stack<'py> {
-    U8(PyReadonlyArray3<'py, u8>),
-    F64(PyReadonlyArray3<'py, f64>),
-    U16(PyReadonlyArray3<'py, u16>),
-    F32(PyReadonlyArray3<'py, f32>),
+    U8(PyReadonlyArrayDyn<'py, u8>),
+    F64(PyReadonlyArrayDyn<'py, f64>),
+    U16(PyReadonlyArrayDyn<'py, u16>),
+    I16(PyReadonlyArrayDyn<'py, i16>),
+    F32(PyReadonlyArrayDyn<'py, f32>),
 }
 
-/// A stack with its masks, if it has any, the value that stands for white, and any offsets.
-pub type MaskedStack<'py> = (Stack<'py>, Option<PyReadonlyArray3<'py, bool>>, f64, Vec<f64>);
+/// Python's `Packed`: pixels of shape (n, channels, [slices,] rows, columns); their masks, if any;
+/// the value that stands for white; any offsets; and where they were cut from.
+pub type MaskedStack<'py> =
+    (Stack<'py>, Option<PyReadonlyArrayDyn<'py, bool>>, f64, Vec<f64>, [usize; 3]);
 
 /// The images of all `stacks`, in order.
 pub fn images<'a>(stacks: &'a [MaskedStack<'_>]) -> PyResult<Vec<Image<'a>>> {
     let mut images = Vec::new();
-    for &(ref stack, ref masks, full_scale, ref offsets) in stacks {
+    for &(ref stack, ref masks, full_scale, ref offsets, [front, top, left]) in stacks {
         let (shape, all) = match stack {
             Stack::U8(array) => (array.shape(), Pixels::U8(array.as_slice()?)),
             Stack::U16(array) => (array.shape(), Pixels::U16(array.as_slice()?)),
+            Stack::I16(array) => (array.shape(), Pixels::I16(array.as_slice()?)),
             Stack::F32(array) => (array.shape(), Pixels::F32(array.as_slice()?)),
             Stack::F64(array) => (array.shape(), Pixels::F64(array.as_slice()?)),
         };
@@ -36,40 +42,57 @@ pub fn images<'a>(stacks: &'a [MaskedStack<'_>]) -> PyResult<Vec<Image<'a>>> {
             return Err(ImageError::new_err("the mask and the image differ in shape"));
         }
         let masks = masks.as_ref().map(|masks| masks.as_slice()).transpose()?;
-        let (height, width) = (shape[1], shape[2]);
+        let (channels, slices, height, width) = match *shape {
+            [_, channels, height, width] => (channels, None, height, width),
+            [_, channels, slices, height, width] => (channels, Some(slices), height, width),
+            _ => return Err(ImageError::new_err("a stack has four or five axes")),
+        };
+        let size: usize = shape[1..].iter().product();
         for index in 0..shape[0] {
-            let part = index * height * width..(index + 1) * height * width;
-            let mask = masks.map(|masks| &masks[part.clone()]);
-            let pixels = match all {
-                Pixels::U8(all) => Pixels::U8(&all[part]),
-                Pixels::U16(all) => Pixels::U16(&all[part]),
-                Pixels::F32(all) => Pixels::F32(&all[part]),
-                Pixels::F64(all) => Pixels::F64(&all[part]),
-            };
-            let offset = offsets.get(index).copied().unwrap_or(0.0);
-            images.push(Image { pixels, height, width, mask, full_scale, offset });
+            let part = index * size..(index + 1) * size;
+            images.push(Image {
+                mask: masks.map(|masks| &masks[part.clone()]),
+                pixels: match all {
+                    Pixels::U8(all) => Pixels::U8(&all[part]),
+                    Pixels::U16(all) => Pixels::U16(&all[part]),
+                    Pixels::I16(all) => Pixels::I16(&all[part]),
+                    Pixels::F32(all) => Pixels::F32(&all[part]),
+                    Pixels::F64(all) => Pixels::F64(&all[part]),
+                },
+                channels,
+                slices,
+                height,
+                width,
+                full_scale,
+                offset: offsets.get(index).copied().unwrap_or(0.0),
+                corner: [0, front, top, left],
+            });
         }
     }
     Ok(images)
 }
 
-/// The means of the `scale`×`scale` blocks of a stack's one image, NaN where not wholly inside.
+/// The means of the blocks of a stack's one image, NaN where not wholly inside, as
+/// (channels, slices, rows, columns).
 #[pyfunction]
 pub fn coarse_grain<'py>(
     py: Python<'py>,
     stack: MaskedStack<'py>,
-    scale: usize,
+    scale: NonZeroUsize,
+    planar: bool,
     threads: usize,
-) -> PyResult<Bound<'py, PyArray2<f64>>> {
+) -> PyResult<Bound<'py, PyArray4<f64>>> {
     let stacks = [stack];
-    let image = match images(&stacks)?[..] {
-        [image] if (1..=image.height.min(image.width)).contains(&scale) => image,
-        _ => return Err(ParameterError::new_err("the scale must fit in one image")),
+    let [image] = images(&stacks)?[..] else {
+        return Err(ParameterError::new_err("the stack must hold one image"));
     };
-    let shape = [image.height / scale, image.width / scale];
-    let means = execute(py, threads, (image.height * image.width) as f64, |run| {
-        let tall = Picture::new(&image, run)?.sum_rows(scale, 0, shape[0], run)?;
-        Ok(tall.sum_columns(scale, 0, shape[1], run)?.values())
+    let (blocks, size) =
+        (Blocks { scale: scale.get(), shifts: 1 }, image.shape().iter().product::<usize>());
+    let (shape, means) = execute(py, threads, size as f64, |run| {
+        let mut picture = Picture::new(&image, run)?;
+        picture.planar |= planar;
+        let means = blocks.sum(&picture, 1, run)?.first().map(Picture::values);
+        Ok((blocks.shape(&picture), means.unwrap_or_default()))
     })?;
     PyArray1::from_vec(py, means).reshape(shape)
 }

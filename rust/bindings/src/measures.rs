@@ -7,7 +7,7 @@ use entrotex_kernels::pairs::{
 };
 use entrotex_kernels::patterns::{Dispersion, Mapping, Permutation};
 use entrotex_kernels::renyi::{Quantity, Renyi};
-use entrotex_kernels::{self as kernels, Graining, Normalize, Plan, Window};
+use entrotex_kernels::{self as kernels, Graining, Normalize, Plan};
 use numpy::{PyArray1, PyArray4, PyArrayMethods};
 use pyo3::prelude::*;
 
@@ -19,15 +19,16 @@ use crate::execute::execute;
 #[pyclass(frozen, module = "entrotex._kernels")]
 pub struct Measure(Arc<dyn kernels::Measure>);
 
-/// A template's rows, columns and delay.
-type Template = (usize, usize, usize);
+/// A template's sides, then its delay.
+type Template = Vec<usize>;
 
 fn wrap(measure: kernels::Result<impl kernels::Measure + 'static>) -> PyResult<Measure> {
     Ok(Measure(Arc::new(measure.map_err(to_python)?)))
 }
 
-fn window((rows, columns, delay): Template) -> PyResult<Window> {
-    Window::new(rows, columns, delay).map_err(to_python)
+fn window(mut template: Template) -> PyResult<kernels::Template> {
+    let delay = template.pop().unwrap_or(0);
+    kernels::Template::new(&template, delay).map_err(to_python)
 }
 
 /// Python checks names first, and lists the choices.
@@ -174,6 +175,7 @@ pub fn measure<'py>(
     renormalize: bool,
     precision: Option<f64>,
     seed: u64,
+    planar: bool,
     lenient: bool,
     threads: usize,
 ) -> PyResult<Bound<'py, PyArray4<f64>>> {
@@ -184,7 +186,7 @@ pub fn measure<'py>(
         Some(name) => return unknown(name),
     };
     let measures = measures.iter().map(|measure| measure.0.clone()).collect();
-    let plan = Plan { measures, scales, graining, renormalize, precision, seed, lenient };
+    let plan = Plan { measures, scales, graining, planar, renormalize, precision, seed, lenient };
     let images = images(&stacks)?;
     let cost = images.iter().map(|image| plan.cost(image)).sum();
     let estimates = execute(py, threads, cost, |run| plan.apply(&images, run))?;

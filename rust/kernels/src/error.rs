@@ -3,32 +3,15 @@
 pub enum Error {
     #[error("{0}")]
     Parameter(String),
-    #[error("the pixel at row {row}, column {column} is {value}; fill it in or mask it")]
-    NotFinite { row: usize, column: usize, value: f64 },
+    #[error(
+        "the pixel at {}row {row}, column {column} is {value}; fill it in or mask it",
+        slice.map_or(String::new(), |slice| format!("slice {slice}, "))
+    )]
+    NotFinite { slice: Option<usize>, row: usize, column: usize, value: f64 },
     #[error("the mask is empty: no pixel is inside it")]
     EmptyMask,
     #[error("{0}")]
     Shape(String),
-    #[error(
-        "the {height}×{width} image{} is too small for {} of {}×{} pixels at scale {scale}; {}",
-        if *masked { "'s masked region" } else { "" },
-        if *windows > 1 { "two windows" } else { "a window" },
-        span[0],
-        span[1],
-        fitting_scale.map_or(
-            "no scale fits, so use a larger image or a smaller m".into(),
-            |scale| format!("the largest scale that fits is {scale}")
-        )
-    )]
-    TooSmall {
-        height: usize,
-        width: usize,
-        masked: bool,
-        span: [usize; 2],
-        windows: usize,
-        scale: usize,
-        fitting_scale: Option<usize>,
-    },
     #[error("{source}")]
     InImage { index: usize, source: Box<Error> },
     #[error("the computation was stopped")]

@@ -1,10 +1,11 @@
-//! Two-dimensional entropy measures of image texture.
+//! Entropy measures of the texture of pictures and volumes.
 //!
 //! An [`Image`] is reduced once to a [`Picture`] of levels. A [`Plan`] coarse-grains it and hands
 //! each scale to its [`Measure`]s, which compare [`pairs`] of templates, count [`patterns`], or
 //! take the [`renyi`] quantities. A [`Run`] carries the threads, the instruction set and the
 //! request to stop. No result depends on the number of threads.
 
+mod blocks;
 pub mod descriptor;
 mod error;
 pub mod lattice;
@@ -20,9 +21,10 @@ mod tally;
 pub mod vector;
 mod window;
 
+pub use blocks::Blocks;
 pub use error::{Error, Result};
 pub use multiscale::{Estimate, Graining, Measure, Plan};
-pub use picture::{Image, Picture, Pixels};
+pub use picture::{Image, Picture, Pixels, Shape};
 pub use run::{InstructionSet, Run};
 pub use scene::{Normalize, Scene};
-pub use window::Window;
+pub use window::{Template, Window};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::error::require;
 use crate::scene::Views;
-use crate::{Error, Image, Picture, Result, Run, Scene, Window};
+use crate::{Blocks, Error, Image, Picture, Result, Run, Scene, Template, Window};
 
 /// A value with its standard error, which is zero if the value is exact. NaN means undefined.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,8 +28,12 @@ impl Estimate {
 pub trait Measure: Send + Sync {
     /// How many values [`Measure::measure`] returns.
     fn outputs(&self) -> usize;
-    /// The window that must fit in a scene.
-    fn window(&self) -> Window;
+    /// The template, unless single pixels are measured.
+    fn template(&self) -> Option<&Template>;
+    /// Whether the grown template is measured too, and so must fit.
+    fn grows(&self) -> bool {
+        false
+    }
     /// Whether the measure compares pairs of windows, and so needs two.
     fn is_pairwise(&self) -> bool {
         false
@@ -40,9 +44,9 @@ pub trait Measure: Send + Sync {
 /// How a scale `t` is made from the original.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Graining {
-    /// Blocks from the top-left corner.
+    /// Blocks from the first corner.
     Plain,
-    /// The mean of the values over all `t`×`t` shifts of the blocks.
+    /// The mean of the values over all shifts of the blocks.
     Composite,
     /// The value of the counts pooled over those shifts.
     Refined,
@@ -53,6 +57,8 @@ pub struct Plan {
     pub measures: Vec<Arc<dyn Measure>>,
     pub scales: Vec<usize>,
     pub graining: Graining,
+    /// Whether windows and blocks lie within the slices of a volume.
+    pub planar: bool,
     /// Whether the mean and the deviation are taken anew at each scale.
     pub renormalize: bool,
     pub precision: Option<f64>,
@@ -69,15 +75,17 @@ impl Plan {
 
     /// A rough count of the nanoseconds that one thread needs for the exact values.
     pub fn cost(&self, image: &Image) -> f64 {
-        let pixels = (image.height * image.width) as f64;
+        let pixels = image.shape().iter().product::<usize>() as f64;
+        let axes = if self.planar || image.slices.is_none() { 2 } else { 3 };
         let mut cost = pixels * self.scales.len() as f64;
         for &scale in &self.scales {
-            let area = (scale as f64).powi(2);
+            let area = (scale as f64).powi(axes as i32);
             let views = if self.graining == Graining::Plain { 1.0 } else { area };
             for measure in &self.measures {
-                let (windows, taps) = (pixels / area, measure.window().taps() as f64);
+                let taps = measure.template().map_or(1, |template| template.taps(axes)) as f64;
+                let windows = pixels / area;
                 let each = if measure.is_pairwise() {
-                    windows * (0.12 + 0.003 * taps)
+                    windows * (0.13 + 0.005 * taps)
                 } else {
                     1.0 + 0.05 * taps * taps
                 };
@@ -96,32 +104,44 @@ impl Plan {
     }
 
     fn apply_to(&self, image: &Image, run: &Run) -> Result<Vec<Estimate>> {
-        let picture = Picture::new(image, run)?;
+        let mut picture = Picture::new(image, run)?;
+        picture.planar |= self.planar;
+        let needs: Vec<Need> = self
+            .measures
+            .iter()
+            .map(|measure| Need::of(&**measure, &picture))
+            .collect::<Result<_>>()?;
         if !self.lenient {
             // The coarsest scale is the likeliest not to fit: say so before the long work.
             let coarsest = self.scales.iter().copied().max().unwrap_or(1);
-            let misfit =
-                |measure: &&Arc<dyn Measure>| !self.fits(&***measure, &picture, coarsest, run);
-            if let Some(measure) = self.measures.iter().find(misfit) {
-                return Err(self.too_small(&**measure, &picture, coarsest, run));
+            if let Some(&need) =
+                needs.iter().find(|&&need| !self.fits(need, &picture, coarsest, run))
+            {
+                return Err(self.too_small(need, &picture, coarsest, run));
             }
         }
         let original = Views::new(from_ref(&picture));
-        let scales = |index: usize| self.apply_at(&original, self.scales[index], run);
+        let scales = |index: usize| self.apply_at(&original, &needs, self.scales[index], run);
         Ok(run.map(self.scales.len(), scales)?.concat())
     }
 
-    fn apply_at(&self, original: &Views, scale: usize, run: &Run) -> Result<Vec<Estimate>> {
+    fn apply_at(
+        &self,
+        original: &Views,
+        needs: &[Need],
+        scale: usize,
+        run: &Run,
+    ) -> Result<Vec<Estimate>> {
         let picture = &original.pictures[0];
         let grains = if scale == 1 { Vec::new() } else { self.grains(picture, scale, run)? };
         let coarse: Vec<Views> = self.pools(&grains).map(Views::new).collect();
         let pools = if scale == 1 { from_ref(original) } else { &coarse };
         let measured = run.map(self.measures.len(), |index| {
-            let measure = &*self.measures[index];
-            if pools.is_empty() || !pools.iter().all(|views| has_windows(measure, views.pictures)) {
+            let (measure, need) = (&*self.measures[index], needs[index]);
+            if pools.is_empty() || !pools.iter().all(|views| need.is_met(views.pictures)) {
                 return match self.lenient {
                     true => Ok(vec![Estimate::MISFIT; measure.outputs()]),
-                    false => Err(self.too_small(measure, picture, scale, run)),
+                    false => Err(self.too_small(need, picture, scale, run)),
                 };
             }
             let parts = run.map(pools.len(), |shift| {
@@ -140,20 +160,13 @@ impl Plan {
         Ok(measured.concat())
     }
 
-    /// How many shifts of the blocks there are each way, and the shape that fits in all of them.
-    fn layout(&self, picture: &Picture, scale: usize) -> (usize, [usize; 2]) {
-        let shifts = if self.graining == Graining::Plain { 1 } else { scale };
-        (shifts, picture.shape().map(|side| (side + 1).saturating_sub(shifts) / scale))
+    fn blocks(&self, scale: usize) -> Blocks {
+        Blocks { scale, shifts: if self.graining == Graining::Plain { 1 } else { scale } }
     }
 
     /// The coarse pictures of a scale, all of one shape; none if no block fits.
     fn grains(&self, picture: &Picture, scale: usize, run: &Run) -> Result<Vec<Picture>> {
-        let (shifts, shape) = self.layout(picture, scale);
-        let rows = run.map(if shape.contains(&0) { 0 } else { shifts }, |top| {
-            let tall = picture.sum_rows(scale, top, shape[0], run)?;
-            run.map(shifts, |left| tall.sum_columns(scale, left, shape[1], run))
-        })?;
-        Ok(rows.into_iter().flatten().collect())
+        self.blocks(scale).sum(picture, self.blocks(scale).shifts, run)
     }
 
     /// The sets of coarse pictures that each give one value.
@@ -161,47 +174,69 @@ impl Plan {
         grains.chunks(if self.graining == Graining::Refined { grains.len().max(1) } else { 1 })
     }
 
-    fn fits(&self, measure: &dyn Measure, picture: &Picture, scale: usize, run: &Run) -> bool {
-        let (_, shape) = self.layout(picture, scale);
-        let windows: usize = measure.window().grid(shape).iter().product();
-        if windows <= usize::from(measure.is_pairwise()) || picture.inside.is_none() {
-            return windows > usize::from(measure.is_pairwise());
+    fn fits(&self, need: Need, picture: &Picture, scale: usize, run: &Run) -> bool {
+        let blocks = self.blocks(scale);
+        let windows: usize = need.window.grid(blocks.shape(picture)).iter().product();
+        if windows < need.count || picture.inside.is_none() {
+            return windows >= need.count;
         }
-        // The first shift alone rules out most scales, at a small part of the cost.
-        let first = picture
-            .sum_rows(scale, 0, shape[0], run)
-            .and_then(|tall| tall.sum_columns(scale, 0, shape[1], run));
-        if !first.is_ok_and(|first| has_windows(measure, &[first])) {
-            return false;
+        if scale == 1 {
+            return need.is_met(from_ref(picture));
         }
-        let all_fit =
-            |grains: Vec<Picture>| self.pools(&grains).all(|views| has_windows(measure, views));
-        self.graining != Graining::Composite || self.grains(picture, scale, run).is_ok_and(all_fit)
+        // The first shift alone settles most scales, at a small part of the cost.
+        let first = blocks.sum(picture, 1, run).is_ok_and(|first| need.is_met(&first));
+        let all = |grains: Vec<Picture>| self.pools(&grains).all(|views| need.is_met(views));
+        match (self.graining, first) {
+            (Graining::Composite, true) | (Graining::Refined, false) => {
+                self.grains(picture, scale, run).is_ok_and(all)
+            }
+            _ => first,
+        }
     }
 
-    fn too_small(
-        &self,
-        measure: &dyn Measure,
-        picture: &Picture,
-        scale: usize,
-        run: &Run,
-    ) -> Error {
-        let span = measure.window().span();
-        let ceiling = (picture.height / span[0]).min(picture.width / span[1]).min(scale - 1);
-        Error::TooSmall {
-            height: picture.height,
-            width: picture.width,
-            masked: picture.inside.is_some(),
-            span,
-            windows: 1 + usize::from(measure.is_pairwise()),
-            scale,
-            fitting_scale: (1..=ceiling).rfind(|&finer| self.fits(measure, picture, finer, run)),
-        }
+    fn too_small(&self, need: Need, picture: &Picture, scale: usize, run: &Run) -> Error {
+        let sides =
+            |shape: &[usize]| shape.iter().map(usize::to_string).collect::<Vec<_>>().join("×");
+        let (span, shape) = (need.window.span(), picture.shape);
+        let image = match (&picture.inside, picture.planar && shape[1] == 1) {
+            (Some(_), _) => "image's masked region".into(),
+            (None, true) => format!("{} image", sides(&shape[2..])),
+            (None, false) => format!("{} volume", sides(&shape[1..])),
+        };
+        let ceiling =
+            picture.axes().map(|axis| shape[axis] / span[axis]).fold(scale - 1, usize::min);
+        let advice = match (1..=ceiling).rfind(|&finer| self.fits(need, picture, finer, run)) {
+            Some(scale) => format!("the largest scale that fits is {scale}"),
+            None if picture.planar => "no scale fits, so use a larger image or a smaller m".into(),
+            None => "no scale fits, so use planar=True or a smaller m".into(),
+        };
+        let windows = if need.count > 1 { "two windows" } else { "a window" };
+        let span = sides(&span[picture.axes()]);
+        Error::Shape(format!(
+            "the {image} is too small for {windows} of {span} pixels at scale {scale}; {advice}"
+        ))
     }
 }
 
-fn has_windows(measure: &dyn Measure, views: &[Picture]) -> bool {
-    views.iter().any(|view| measure.window().count(view) > usize::from(measure.is_pairwise()))
+/// The windows that a measure needs in a scene.
+#[derive(Clone, Copy)]
+struct Need {
+    window: Window,
+    count: usize,
+}
+
+impl Need {
+    fn of(measure: &dyn Measure, picture: &Picture) -> Result<Self> {
+        let joint = picture.shape[0] > 1;
+        require(!joint || measure.is_pairwise(), "only pairwise measures take joint colour")?;
+        let window = measure.template().map_or(Ok(Window::pixel(picture)), |t| t.on(picture))?;
+        let window = if measure.grows() { window.grown() } else { window };
+        Ok(Self { window, count: 1 + usize::from(measure.is_pairwise()) })
+    }
+
+    fn is_met(self, views: &[Picture]) -> bool {
+        views.iter().any(|view| self.window.count(view) >= self.count)
+    }
 }
 
 /// The means of independent estimates.

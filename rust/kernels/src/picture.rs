@@ -7,37 +7,61 @@ use crate::run::CHUNK;
 use crate::vector::{bounds, reduce};
 use crate::{Error, Result, Run, vectorized};
 
-/// Pixel values in row-major order.
+/// A length along each axis, from the slowest: channels, slices, rows and columns.
+pub type Shape = [usize; 4];
+
+/// Pixel values in the order of a [`Shape`].
 #[derive(Clone, Copy, Debug)]
 pub enum Pixels<'a> {
     U8(&'a [u8]),
     U16(&'a [u16]),
+    I16(&'a [i16]),
     F32(&'a [f32]),
     F64(&'a [f64]),
 }
 
-/// A grey image as the caller stores it.
+/// A picture or a volume as the caller stores it.
 #[derive(Clone, Copy, Debug)]
 pub struct Image<'a> {
     pub pixels: Pixels<'a>,
+    /// More than one if they are measured jointly.
+    pub channels: usize,
+    /// `None` for a picture.
+    pub slices: Option<usize>,
     pub height: usize,
     pub width: usize,
-    /// True inside the region to measure.
+    /// True inside the region to measure; the same in each channel.
     pub mask: Option<&'a [bool]>,
     /// The value that `Normalize::Unit` maps to 1.
     pub full_scale: f64,
     /// What to add to each pixel: integers beyond 2⁵³ come as differences from it.
     pub offset: f64,
+    /// Where the first pixel lies in the image that this one was cut from, whose blocks it keeps.
+    /// The cut must leave a block's width round the region.
+    pub corner: Shape,
 }
 
-/// A grey image as levels: a pixel's value is `(level - zero) * step / block`.
+impl<'a> Image<'a> {
+    /// A whole grey picture, with 1 for white.
+    pub fn grey(pixels: Pixels<'a>, height: usize, width: usize) -> Self {
+        let (mask, full_scale, offset, corner) = (None, 1.0, 0.0, [0; 4]);
+        Self { pixels, channels: 1, slices: None, height, width, mask, full_scale, offset, corner }
+    }
+
+    pub fn shape(&self) -> Shape {
+        [self.channels, self.slices.unwrap_or(1), self.height, self.width]
+    }
+}
+
+/// An image as levels: a pixel's value is `(level - zero) * step / block`.
 #[derive(Clone, Debug)]
 pub struct Picture {
     /// Zero outside the mask.
     pub levels: Vec<f64>,
-    pub height: usize,
-    pub width: usize,
+    pub shape: Shape,
     pub inside: Option<Vec<bool>>,
+    /// Whether windows and blocks lie within slices, as they do in a picture.
+    pub planar: bool,
     /// Whether all levels are whole numbers.
     pub whole: bool,
     pub zero: f64,
@@ -45,6 +69,8 @@ pub struct Picture {
     /// How many pixels of the original each level sums.
     pub block: f64,
     pub full_scale: f64,
+    /// That of the original: see [`Image::corner`].
+    pub corner: Shape,
 }
 
 impl Picture {
@@ -53,12 +79,14 @@ impl Picture {
         let length = match image.pixels {
             Pixels::U8(pixels) => pixels.len(),
             Pixels::U16(pixels) => pixels.len(),
+            Pixels::I16(pixels) => pixels.len(),
             Pixels::F32(pixels) => pixels.len(),
             Pixels::F64(pixels) => pixels.len(),
         };
-        let Image { height, width, mask, full_scale, .. } = *image;
-        if length == 0 || length > i32::MAX as usize || height.checked_mul(width) != Some(length) {
-            return Err(Error::Shape(format!("cannot measure a {height}×{width} image")));
+        let (shape, mask) = (image.shape(), image.mask);
+        let size = shape.into_iter().try_fold(1, usize::checked_mul);
+        if length == 0 || length > i32::MAX as usize || size != Some(length) {
+            return Err(Error::Shape(format!("cannot measure an image of shape {shape:?}")));
         }
         if mask.is_some_and(|mask| mask.len() != length) {
             return Err(Error::Shape("the mask and the image differ in size".into()));
@@ -66,13 +94,22 @@ impl Picture {
         if mask.is_some_and(|mask| !mask.contains(&true)) {
             return Err(Error::EmptyMask);
         }
-        let inside = mask.filter(|mask| mask.contains(&false)).map(<[bool]>::to_vec);
-        let (levels, zero, step, block) = (vec![0.0; length], 0.0, 1.0, 1.0);
-        let mut picture =
-            Self { levels, height, width, inside, whole: false, zero, step, block, full_scale };
+        let mut picture = Self {
+            levels: vec![0.0; length],
+            shape,
+            inside: mask.filter(|mask| mask.contains(&false)).map(<[bool]>::to_vec),
+            planar: image.slices.is_none(),
+            whole: false,
+            zero: 0.0,
+            step: 1.0,
+            block: 1.0,
+            full_scale: image.full_scale,
+            corner: image.corner,
+        };
         match image.pixels {
             Pixels::U8(pixels) => picture.load_integers(pixels, run)?,
             Pixels::U16(pixels) => picture.load_integers(pixels, run)?,
+            Pixels::I16(pixels) => picture.load_integers(pixels, run)?,
             Pixels::F32(pixels) => picture.load_floats(pixels, run)?,
             Pixels::F64(pixels) => picture.load_floats(pixels, run)?,
         }
@@ -98,8 +135,13 @@ impl Picture {
         let flawed = |level: f64| u64::from(!level.is_finite());
         if vectorized!(run, reduce(&self.levels, 0, flawed, |a, b| a | b)) != 0 {
             let place = self.levels.iter().position(|level| !level.is_finite()).unwrap_or(0);
-            let (row, column) = (place / self.width, place % self.width);
-            return Err(Error::NotFinite { row, column, value: self.levels[place] });
+            let ([_, slices, height, width], [_, front, top, left]) = (self.shape, self.corner);
+            return Err(Error::NotFinite {
+                slice: (!self.planar).then_some(front + place / (height * width) % slices),
+                row: top + place / width % height,
+                column: left + place % width,
+                value: self.levels[place],
+            });
         }
         let values = self.select(&self.levels);
         let lattice = Lattice::find(&values, run);
@@ -138,21 +180,17 @@ impl Picture {
         })
     }
 
-    pub fn shape(&self) -> [usize; 2] {
-        [self.height, self.width]
-    }
-
-    /// Those of the per-pixel `items` that are inside the mask.
+    /// Those of the `items` that are inside the mask. There is one a pixel, of one or all channels.
     pub fn select<'a, T: Copy>(&self, items: &'a [T]) -> Cow<'a, [T]> {
-        match &self.inside {
-            None => Cow::Borrowed(items),
-            Some(inside) => {
-                let mut selected = items.to_vec();
-                let kept = retain_inside(&mut selected, inside);
-                selected.truncate(kept);
-                Cow::Owned(selected)
-            }
+        let Some(inside) = &self.inside else { return Cow::Borrowed(items) };
+        let mut selected = Vec::with_capacity(items.len().min(CHUNK));
+        for (items, inside) in items.chunks(CHUNK).zip(inside.chunks(CHUNK)) {
+            let before = selected.len();
+            selected.extend_from_slice(items);
+            let kept = retain_inside(&mut selected[before..], inside);
+            selected.truncate(before + kept);
         }
+        Cow::Owned(selected)
     }
 
     /// The pixels' values, NaN outside the mask.
@@ -163,73 +201,9 @@ impl Picture {
         };
         self.levels.iter().enumerate().map(value).collect()
     }
-
-    /// The sums of `scale` rows at a time, from `top` on. Sums, not means, keep levels whole.
-    pub fn sum_rows(&self, scale: usize, top: usize, height: usize, run: &Run) -> Result<Self> {
-        let width = self.width;
-        let line = |row: usize, down: usize| {
-            let start = (top + row * scale + down) * width;
-            start..start + width
-        };
-        let mut levels = vec![0.0; height * width];
-        run.fill(&mut levels, (CHUNK / (width * scale)).max(1) * width, |start, band| {
-            vectorized!(run, {
-                for (row, sums) in (start / width..).zip(band.chunks_mut(width)) {
-                    for down in 0..scale {
-                        let below = &self.levels[line(row, down)];
-                        sums.iter_mut().zip(below).for_each(|(sum, level)| *sum += level);
-                    }
-                }
-            })
-        })?;
-        let inside = self.inside.as_ref().map(|fine| {
-            let mut inside = vec![true; height * width];
-            for (row, flags) in inside.chunks_mut(width).enumerate() {
-                for down in 0..scale {
-                    flags
-                        .iter_mut()
-                        .zip(&fine[line(row, down)])
-                        .for_each(|(flag, fine)| *flag &= fine);
-                }
-            }
-            inside
-        });
-        Ok(Self { height, ..self.summed(levels, inside, scale) })
-    }
-
-    /// The sums of `scale` columns at a time, from `left` on.
-    pub fn sum_columns(&self, scale: usize, left: usize, width: usize, run: &Run) -> Result<Self> {
-        let line = |row: usize| row * self.width + left..row * self.width + left + width * scale;
-        let mut levels = vec![0.0; self.height * width];
-        run.fill(&mut levels, (CHUNK / self.width).max(1) * width, |start, band| {
-            for (row, sums) in (start / width..).zip(band.chunks_mut(width)) {
-                let blocks = self.levels[line(row)].chunks_exact(scale);
-                sums.iter_mut().zip(blocks).for_each(|(sum, block)| *sum = block.iter().sum());
-            }
-        })?;
-        let inside = self.inside.as_ref().map(|fine| {
-            let blocks = (0..self.height).flat_map(|row| fine[line(row)].chunks_exact(scale));
-            blocks.map(|block| !block.contains(&false)).collect()
-        });
-        Ok(Self { width, ..self.summed(levels, inside, scale) })
-    }
-
-    /// This picture with levels that each sum `count` of its own.
-    fn summed(&self, mut levels: Vec<f64>, inside: Option<Vec<bool>>, count: usize) -> Self {
-        if let Some(inside) = &inside {
-            clear_outside(&mut levels, inside);
-        }
-        Self {
-            levels,
-            inside,
-            zero: self.zero * count as f64,
-            block: self.block * count as f64,
-            ..*self
-        }
-    }
 }
 
-fn clear_outside(levels: &mut [f64], inside: &[bool]) {
+pub(crate) fn clear_outside(levels: &mut [f64], inside: &[bool]) {
     for (level, &inside) in levels.iter_mut().zip(inside) {
         *level = if inside { *level } else { 0.0 };
     }

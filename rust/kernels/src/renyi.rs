@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 use crate::error::require;
 use crate::run::CHUNK;
 use crate::vector::{Quad, bounds, exp2, load, log2, quad, quad_length, splat, sum};
-use crate::{Estimate, Measure, Result, Run, Scene, Window, vectorized};
+use crate::{Estimate, Measure, Result, Run, Scene, Template, vectorized};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Quantity {
@@ -42,14 +42,14 @@ impl Measure for Renyi {
         self.quantities.len()
     }
 
-    fn window(&self) -> Window {
-        Window::PIXEL
+    fn template(&self) -> Option<&Template> {
+        None
     }
 
     fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
         require(scene.views.pictures.len() == 1, "Rényi entropies have no counts to pool")?;
         let zero = scene.first().zero;
-        let levels = scene.views.levels();
+        let levels = scene.views.levels(0);
         let count = levels.len() as f64;
         let chunks: Vec<&[f64]> = levels.chunks(CHUNK).collect();
         let masses = |index: usize| -> Vec<f64> {

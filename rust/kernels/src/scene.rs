@@ -23,9 +23,12 @@ pub enum Normalize {
 pub struct Statistics {
     pub count: f64,
     pub total: f64,
+    /// The root of the channels' mean variance.
     pub deviation: f64,
     pub low: f64,
     pub high: f64,
+    /// Whether each channel has one level.
+    pub constant: bool,
 }
 
 /// Pictures of one shape whose windows are pooled: several for refined composite scales, else one.
@@ -39,11 +42,15 @@ impl<'a> Views<'a> {
         Self { pictures, statistics: OnceLock::new() }
     }
 
-    /// The levels inside the mask.
-    pub fn levels(&self) -> Cow<'a, [f64]> {
+    /// The levels of a channel inside the mask.
+    pub fn levels(&self, channel: usize) -> Cow<'a, [f64]> {
+        let of = |view: &'a Picture| {
+            let length = view.levels.len() / view.shape[0];
+            view.select(&view.levels[channel * length..][..length])
+        };
         match self.pictures {
-            [only] => only.select(&only.levels),
-            all => all.iter().flat_map(|view| view.select(&view.levels).into_owned()).collect(),
+            [only] => of(only),
+            all => all.iter().flat_map(|view| of(view).into_owned()).collect(),
         }
     }
 
@@ -52,7 +59,24 @@ impl<'a> Views<'a> {
         if let Some(&known) = self.statistics.get() {
             return Ok(known);
         }
-        let levels = self.levels();
+        let mut all = self.of_channel(0, run)?;
+        for channel in 1..self.pictures[0].shape[0] {
+            let next = self.of_channel(channel, run)?;
+            let (before, after) = (all.deviation.powi(2), next.deviation.powi(2));
+            all = Statistics {
+                count: all.count + next.count,
+                total: all.total + next.total,
+                deviation: (before + (after - before) / (channel + 1) as f64).sqrt(),
+                low: all.low.min(next.low),
+                high: all.high.max(next.high),
+                constant: all.constant && next.constant,
+            };
+        }
+        Ok(*self.statistics.get_or_init(|| all))
+    }
+
+    fn of_channel(&self, channel: usize, run: &Run) -> Result<Statistics> {
+        let levels = self.levels(channel);
         let chunks: Vec<&[f64]> = levels.chunks(CHUNK).collect();
         let parts = run.map(chunks.len(), |index| {
             Ok(vectorized!(run, (sum(chunks[index], |v| v), bounds(chunks[index]))))
@@ -71,7 +95,7 @@ impl<'a> Views<'a> {
         let off_centre = if whole { (total - centre * count) / count } else { 0.0 };
         let variance = squares.iter().sum::<f64>() / count - off_centre * off_centre;
         let deviation = variance.max(0.0).sqrt();
-        Ok(*self.statistics.get_or_init(|| Statistics { count, total, deviation, low, high }))
+        Ok(Statistics { count, total, deviation, low, high, constant: low == high })
     }
 }
 

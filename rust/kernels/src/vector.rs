@@ -82,6 +82,13 @@ pub fn load<S: Simd, F: Real>(simd: S, numbers: &[F]) -> Quad<S, F> {
     quad!(|k| Vector::<S, F>::from_slice(simd, &numbers[k * length..(k + 1) * length]))
 }
 
+#[inline(always)]
+pub fn store<S: Simd, F: Real>(vectors: Quad<S, F>, numbers: &mut [F]) {
+    for (vector, numbers) in vectors.iter().zip(numbers.chunks_exact_mut(Vector::<S, F>::LEN)) {
+        vector.store_slice(numbers);
+    }
+}
+
 /// 2^x and 2^x − 1, each to full relative accuracy, for x up to `BIAS − 1`.
 ///
 /// The first stops short of the subnormal numbers, which are slow.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use entrotex_kernels::pairs::{Fuzzy, FuzzySetting, Matches, Membership, Tolerance};
 use entrotex_kernels::patterns::{Dispersion, Mapping};
 use entrotex_kernels::{
-    Error, Graining, Image, InstructionSet, Measure, Normalize, Pixels, Plan, Run, Window,
+    Error, Graining, Image, InstructionSet, Measure, Normalize, Pixels, Plan, Run, Template,
 };
 
 const HEIGHT: usize = 31;
@@ -24,19 +24,18 @@ fn apply(measure: Arc<dyn Measure>, pixels: &[f64], scale: usize, run: &Run) -> 
         measures: vec![measure],
         scales: vec![scale],
         graining: Graining::Plain,
+        planar: false,
         renormalize: false,
         precision: None,
         seed: 0,
         lenient: false,
     };
-    let pixels = Pixels::F64(pixels);
-    let image =
-        Image { pixels, height: HEIGHT, width: WIDTH, mask: None, full_scale: 1.0, offset: 0.0 };
+    let image = Image::grey(Pixels::F64(pixels), HEIGHT, WIDTH);
     Ok(plan.apply(&[image], run)?[0].value)
 }
 
-fn window() -> Window {
-    Window::new(2, 2, 1).unwrap()
+fn window() -> Template {
+    Template::new(&[2], 1).unwrap()
 }
 
 fn fuzzy() -> Arc<dyn Measure> {

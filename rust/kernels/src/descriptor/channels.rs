@@ -35,8 +35,8 @@ pub fn split(
     require(samples == 1 || samples == 3 && space != ColourSpace::Grey, "not 1 or 3 channels")?;
     require(image.width.is_multiple_of(samples), "a row holds a part of a pixel")?;
     let picture = Picture::new(image, run).map_err(|error| match error {
-        Error::NotFinite { row, column, value } => {
-            Error::NotFinite { row, column: column / samples, value }
+        Error::NotFinite { slice, row, column, value } => {
+            Error::NotFinite { slice, row, column: column / samples, value }
         }
         other => other,
     })?;

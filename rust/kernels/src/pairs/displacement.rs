@@ -9,8 +9,8 @@ use fearless_simd::prelude::*;
 
 use super::walk::Population;
 use super::weights::{Curve, Weighing, Weight};
-use crate::vector::{Quad, Vector, exp2, load, quad, quad_length, splat};
-use crate::{Result, Run, Window, vectorized};
+use crate::vector::{Quad, Vector, exp2, load, quad, quad_length, splat, store};
+use crate::{Result, Run, Shape, Window, vectorized};
 
 /// Lengths are rounded up to this, a whole number of [`Quad`]s on any processor.
 const GRAIN: usize = 64;
@@ -22,8 +22,12 @@ pub(super) struct Field {
     starts: Vec<f32>,
     /// One past the last origin.
     length: usize,
-    /// The taps of the small window along a row and down a column, as a count and a stride.
-    filters: [(usize, usize); 2],
+    /// The taps of the small window along each axis, as a count and a stride.
+    filters: [(usize, usize); 4],
+    /// The strides by which the window grows. That of slices is zero if it is planar.
+    growth: [usize; 3],
+    /// How far the large window's last tap lies from its first.
+    reach: usize,
     pairs: f64,
 }
 
@@ -33,20 +37,22 @@ impl Field {
         pixels: &[u32],
         population: &Population,
         window: Window,
-        width: usize,
+        shape: Shape,
     ) -> Option<Self> {
         let [origins] = &population.origins[..] else { return None };
         let (first, last) = (*origins.first()? as usize, *origins.last()? as usize);
-        let (length, filters) = (last - first + 1, window.filters(width));
-        let reach: usize = filters.iter().map(|(taps, stride)| taps * stride).sum();
+        let (length, filters) = (last - first + 1, window.filters(shape));
+        let grown = window.grown().filters(shape);
+        let growth = [1, 2, 3].map(|axis| (grown[axis].0 - filters[axis].0) * grown[axis].1);
+        let reach: usize = grown.iter().map(|(taps, stride)| (taps - 1) * stride).sum();
         if 3.0 * population.pairs() < length as f64 * (length / 2 + reach) as f64 {
             return None;
         }
         let mut pixels = pixels[first..=last + reach].to_vec();
-        pixels.resize(pixels.len() + 4 * GRAIN, 0);
+        pixels.resize(pixels.len() + 8 * GRAIN, 0);
         let mut starts = vec![0.0; length + GRAIN];
         origins.iter().for_each(|&origin| starts[origin as usize - first] = 1.0);
-        Some(Self { pixels, starts, length, filters, pairs: population.pairs() })
+        Some(Self { pixels, starts, length, filters, growth, reach, pairs: population.pairs() })
     }
 
     /// The weights at the small size and the large. `near_one` says that most memberships are, so
@@ -56,9 +62,10 @@ impl Field {
         let parts = run.map(shares, |share| {
             let mut buffers = [Vec::new(), Vec::new()];
             let mut totals = [0.0; 2];
-            // Pieces overlap by the template's height, which must stay a small part of them.
-            let piece =
-                (8 * self.filters[1].0 * self.filters[1].1).max(3072).next_multiple_of(GRAIN);
+            // Pieces overlap by the template's reach, which must stay a small part of them.
+            let piece = (8 * (self.reach - self.filters[3].0 * self.filters[3].1))
+                .max(3072)
+                .next_multiple_of(GRAIN);
             for displacement in (share + 1..self.length).step_by(shares) {
                 for start in (0..self.length - displacement).step_by(piece) {
                     run.check()?;
@@ -78,11 +85,7 @@ impl Field {
             Ok(totals)
         })?;
         let [gap, large] = [0, 1].map(|sum| parts.iter().map(|part| part[sum]).sum::<f64>());
-        let weight = |sum: f64| match near_one {
-            true => Weight::of_sums(self.pairs + sum, -sum),
-            false => Weight::of_sums(sum, self.pairs - sum),
-        };
-        Ok([weight(large + gap), weight(large)])
+        Ok([large + gap, large].map(|sum| Weight::of_sum(sum, self.pairs, near_one)))
     }
 }
 
@@ -103,11 +106,14 @@ impl Weighing<f32> for Pass<'_> {
     fn weigh<S: Simd>(self, simd: S, halvings: impl Fn(Quad<S, f32>) -> Quad<S, f32>) -> [f64; 2] {
         let Self { field, places, length, near_one, buffers } = self;
         let (step, lanes) = (quad_length::<S, f32>(), Vector::<S, f32>::LEN);
-        let [(columns, right), (rows, down)] = field.filters;
-        let of_small = (length + right + down).next_multiple_of(GRAIN);
-        let of_rows = (of_small + (rows - 1) * down).next_multiple_of(GRAIN);
-        let of_pixels = (of_rows + (columns - 1) * right).next_multiple_of(GRAIN);
-        let [values, across] = buffers.each_mut().map(|buffer| aligned(buffer, of_pixels));
+        // Each filter shortens what it is given.
+        let [deeper, down, right] = field.growth;
+        let mut lengths = [(length + right + down + deeper).next_multiple_of(GRAIN); 5];
+        for (axis, (taps, stride)) in field.filters.into_iter().enumerate() {
+            lengths[axis + 1] = (lengths[axis] + (taps - 1) * stride).next_multiple_of(GRAIN);
+        }
+        let of_pixels = lengths[4];
+        let [mut values, mut spare] = buffers.each_mut().map(|b| aligned(b, of_pixels + GRAIN));
 
         let [own, other] =
             places.map(|place| field.pixels[place..][..of_pixels].chunks_exact(step));
@@ -117,30 +123,38 @@ impl Weighing<f32> for Pass<'_> {
                 let other = S::u32s::from_slice(simd, &other[k * lanes..][..lanes]);
                 S::f32s::float_from((own - other).cast_signed().abs())
             });
-            store::<S>(halvings(distances), values);
+            store::<S, f32>(halvings(distances), values);
         }
         // A loop of its own: the processor overlaps two short chains better than one long one.
-        for values in values.chunks_exact_mut(step) {
+        for values in values[..of_pixels].chunks_exact_mut(step) {
             let halvings = load::<S, f32>(simd, values);
             let (memberships, less_one) = exp2::<S, f32>(simd, quad!(|k| -halvings[k]));
-            store::<S>(if near_one { less_one } else { memberships }, values);
+            store::<S, f32>(if near_one { less_one } else { memberships }, values);
         }
-        filter(simd, values, (columns, right), &mut across[..of_rows]);
-        filter(simd, across, (rows, down), &mut values[..of_small]);
+        for axis in (0..4).rev().filter(|&axis| field.filters[axis].0 > 1) {
+            filter(simd, values, field.filters[axis], &mut spare[..lengths[axis]]);
+            std::mem::swap(&mut values, &mut spare);
+        }
 
-        // The large window is four small ones.
+        // The large window is four small ones, or in a volume four that are a slice thicker.
+        if deeper > 0 {
+            let length = (length + right + down).next_multiple_of(GRAIN);
+            filter(simd, values, (2, deeper), &mut spare[..length]);
+        }
+        let quarters: &[f32] = if deeper > 0 { spare } else { values };
         let (mut gaps, mut larges) = (splat::<S, f32>(simd, 0.0), splat::<S, f32>(simd, 0.0));
         let mut totals = [0.0; 2];
         for start in (0..length).step_by(step) {
-            let at = |offset: usize| &values[start + offset..][..step];
-            let (small, beside) = (load::<S, f32>(simd, at(0)), load::<S, f32>(simd, at(right)));
+            let at = |offset: usize| &quarters[start + offset..][..step];
+            let small = load::<S, f32>(simd, &values[start..][..step]);
+            let (first, beside) = (load::<S, f32>(simd, at(0)), load::<S, f32>(simd, at(right)));
             let (below, corner) =
                 (load::<S, f32>(simd, at(down)), load::<S, f32>(simd, at(down + right)));
             let own = load::<S, f32>(simd, &field.starts[places[0] + start..][..step]);
             let other = load::<S, f32>(simd, &field.starts[places[1] + start..][..step]);
             for k in 0..4 {
                 let (large, paired) =
-                    (small[k].min(beside[k]).min(below[k].min(corner[k])), own[k] * other[k]);
+                    (first[k].min(beside[k]).min(below[k].min(corner[k])), own[k] * other[k]);
                 gaps = (small[k] - large).mul_add(paired, gaps);
                 larges = large.mul_add(paired, larges);
             }
@@ -166,13 +180,6 @@ fn aligned(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
     &mut buffer[start..start + length]
 }
 
-#[inline(always)]
-fn store<S: Simd>(vectors: Quad<S, f32>, numbers: &mut [f32]) {
-    for (vector, numbers) in vectors.iter().zip(numbers.chunks_exact_mut(Vector::<S, f32>::LEN)) {
-        vector.store_slice(numbers);
-    }
-}
-
 /// Writes the least of `taps` inputs that lie `stride` apart.
 #[inline(always)]
 fn filter<S: Simd>(simd: S, inputs: &[f32], (taps, stride): (usize, usize), outputs: &mut [f32]) {
@@ -183,6 +190,6 @@ fn filter<S: Simd>(simd: S, inputs: &[f32], (taps, stride): (usize, usize), outp
             let next = load::<S, f32>(simd, &inputs[start + tap * stride..][..step]);
             least = quad!(|k| least[k].min(next[k]));
         }
-        store::<S>(least, outputs);
+        store::<S, f32>(least, outputs);
     }
 }

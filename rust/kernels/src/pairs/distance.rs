@@ -13,10 +13,10 @@ pub(super) trait Lane:
 {
     fn truncate(value: u64) -> Self;
 
-    /// |a − b|
+    /// |a − b|. It is quicker if they are `SIGNED`: neither has its top bit set.
     #[inline(always)]
-    fn gap<S: Simd>(a: Self::Native<S>, b: Self::Native<S>) -> Self::Native<S> {
-        a.max(b) - a.min(b)
+    fn gap<S: Simd, const SIGNED: bool>(a: Self::Native<S>, b: Self::Native<S>) -> Self::Native<S> {
+        if SIGNED { (a - b).cast_signed().unsigned_abs() } else { a.max(b) - a.min(b) }
     }
 
     #[inline(always)]
@@ -47,7 +47,7 @@ macro_rules! lane {
             }
 
             $(#[inline(always)]
-            fn gap<S: Simd>($a: Self::Native<S>, $b: Self::Native<S>) -> Self::Native<S> {
+            fn gap<S: Simd, const SIGNED: bool>($a: Self::Native<S>, $b: Self::Native<S>) -> Self::Native<S> {
                 $gap
             })?
         }
@@ -55,7 +55,7 @@ macro_rules! lane {
 }
 lane!(u8);
 lane!(u16);
-lane!(u32, |a, b| (a - b).cast_signed().unsigned_abs());
+lane!(u32);
 lane!(u64, |a, b| (S::f64s::from_bits(a) - S::f64s::from_bits(b)).abs().to_bits());
 
 /// The levels of all views, end to end, as `(level - low) * gain` rounded.
@@ -93,6 +93,8 @@ pub(super) struct Templates<T> {
     small: usize,
     /// If means are taken away, what is added to keep the pixels positive.
     bias: Option<f64>,
+    /// Whether all pixels leave their lane's top bit clear.
+    signed: bool,
 }
 
 impl<T: Lane> Source for Templates<T> {
@@ -131,6 +133,20 @@ impl<T: Lane> Source for Templates<T> {
 pub(super) fn chebyshev<S: Simd, T: Lane>(
     simd: S,
     templates: &Templates<T>,
+    pair: (&[T], &[T]),
+    distances: [&mut [T]; 2],
+) {
+    if T::BITS >= 32 || templates.signed {
+        greatest_gaps::<S, T, true>(simd, templates, pair, distances);
+    } else {
+        greatest_gaps::<S, T, false>(simd, templates, pair, distances);
+    }
+}
+
+#[inline(always)]
+fn greatest_gaps<S: Simd, T: Lane, const SIGNED: bool>(
+    simd: S,
+    templates: &Templates<T>,
     (row, columns): (&[T], &[T]),
     [small, large]: [&mut [T]; 2],
 ) {
@@ -149,7 +165,7 @@ pub(super) fn chebyshev<S: Simd, T: Lane>(
                     let own = <T::Native<S>>::splat(simd, pixel);
                     for (vector, greatest) in greatest.iter_mut().enumerate() {
                         let other = <T::Native<S>>::from_slice(simd, &plane[part(vector)]);
-                        *greatest = greatest.max(T::gap::<S>(own, other));
+                        *greatest = greatest.max(T::gap::<S, SIGNED>(own, other));
                     }
                 }
                 for (vector, greatest) in greatest.iter().enumerate() {
@@ -278,8 +294,8 @@ impl Distances {
         let view = scene.first();
         let small = window.taps();
         let offsets = match sizes {
-            Sizes::One => window.offsets(view.width),
-            _ => window.grown_offsets(view.width),
+            Sizes::One => window.offsets(view.shape),
+            _ => window.grown_offsets(view.shape),
         };
         let centred = sizes == Sizes::Centred;
         let factors = if centred { [small, offsets.len()] } else { [1, 1] };
@@ -293,9 +309,10 @@ impl Distances {
         let top = (range * gain).ceil() as u64 * headroom;
         let (low, bias) = if as_floats { (0.0, 0) } else { (statistics.low, top / 2) };
         let bias = centred.then_some(bias as f64);
+        let signed = matches!(top, 0..0x80 | 0x100..0x8000);
         macro_rules! templates {
             () => {
-                Templates { pixels: quantize(scene, low, gain, run)?, offsets, small, bias }
+                Templates { pixels: quantize(scene, low, gain, run)?, offsets, small, bias, signed }
             };
         }
         let templates = match top {

@@ -6,7 +6,7 @@ use super::extremes::{closest, farthest};
 use super::walk::{Pairs, Population};
 use crate::error::require;
 use crate::tally::Tally;
-use crate::{Estimate, Measure, Result, Run, Scene, Window, vectorized};
+use crate::{Estimate, Measure, Result, Run, Scene, Template, vectorized};
 
 /// How many equal bins span the distances from the least to the greatest.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,17 +22,17 @@ const MOST_BINS: usize = 1 << 24;
 
 /// Gives the entropy in nats, or as a share of its maximum.
 pub struct Distribution {
-    window: Window,
+    template: Template,
     bins: Bins,
     normalized: bool,
 }
 
 impl Distribution {
-    pub fn new(window: Window, bins: Bins, normalized: bool) -> Result<Self> {
+    pub fn new(template: Template, bins: Bins, normalized: bool) -> Result<Self> {
         if let Bins::Count(count) = bins {
             require((2..=MOST_BINS).contains(&count), "there must be 2 to 2^24 bins")?;
         }
-        Ok(Self { window, bins, normalized })
+        Ok(Self { template, bins, normalized })
     }
 
     fn bin_count(&self, histogram: &Histogram, scene: &Scene) -> Result<f64> {
@@ -69,8 +69,8 @@ impl Measure for Distribution {
         1
     }
 
-    fn window(&self) -> Window {
-        self.window
+    fn template(&self) -> Option<&Template> {
+        Some(&self.template)
     }
 
     fn is_pairwise(&self) -> bool {
@@ -78,8 +78,9 @@ impl Measure for Distribution {
     }
 
     fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
-        let population = &Population::new(self.window, scene)?;
-        let distances = &Distances::new(scene, self.window, Sizes::One, false, run)?;
+        let window = self.template.on(scene.first())?;
+        let population = &Population::new(window, scene)?;
+        let distances = &Distances::new(scene, window, Sizes::One, false, run)?;
         let (mut least, mut greatest) = (u64::MAX, 0);
         for origins in &population.origins {
             with_templates!(&distances.templates, templates => {

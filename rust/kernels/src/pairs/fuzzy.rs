@@ -10,7 +10,7 @@ use super::spectrum::{Survey, Weights};
 use super::walk::{Pairs, Population};
 use super::weights::{Curve, Weight};
 use crate::error::require;
-use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Window};
+use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Template, Window};
 
 #[derive(Clone, Copy, Debug)]
 pub struct FuzzySetting {
@@ -22,16 +22,16 @@ pub struct FuzzySetting {
 
 /// Gives one value for each setting.
 pub struct Fuzzy {
-    window: Window,
+    template: Template,
     remove_mean: bool,
     settings: Vec<FuzzySetting>,
 }
 
 impl Fuzzy {
-    pub fn new(window: Window, remove_mean: bool, settings: Vec<FuzzySetting>) -> Result<Self> {
+    pub fn new(template: Template, remove_mean: bool, settings: Vec<FuzzySetting>) -> Result<Self> {
         let valid = |x: f64| x > 0.0 && x.is_finite();
         require(settings.iter().all(|s| valid(s.r) && valid(s.n)), "r and n must be positive")?;
-        Ok(Self { window, remove_mean, settings })
+        Ok(Self { template, remove_mean, settings })
     }
 }
 
@@ -60,8 +60,12 @@ impl Measure for Fuzzy {
         self.settings.len()
     }
 
-    fn window(&self) -> Window {
-        self.window.grown()
+    fn template(&self) -> Option<&Template> {
+        Some(&self.template)
+    }
+
+    fn grows(&self) -> bool {
+        true
     }
 
     fn is_pairwise(&self) -> bool {
@@ -69,15 +73,16 @@ impl Measure for Fuzzy {
     }
 
     fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
-        let statistics = scene.views.statistics(run)?;
-        if statistics.low == statistics.high {
+        if scene.views.statistics(run)?.constant {
             return Ok(vec![Estimate::exact(0.0); self.outputs()]);
         }
-        let population = Population::new(self.window(), scene)?;
+        let window = self.template.on(scene.first())?;
+        let population = Population::new(window.grown(), scene)?;
         let sizes = if self.remove_mean { Sizes::Centred } else { Sizes::Nested };
         let job = Job {
             fuzzy: self,
             scene,
+            window,
             sizes,
             population: &population,
             units: self
@@ -85,8 +90,9 @@ impl Measure for Fuzzy {
                 .iter()
                 .map(|s| scene.levels_per_unit(s.normalize, run))
                 .collect::<Result<_>>()?,
-            narrow: Distances::new(scene, self.window, sizes, false, run)?,
+            narrow: Distances::new(scene, window, sizes, false, run)?,
             wide: OnceLock::new(),
+            trial: OnceLock::new(),
             run,
         };
         solve(scene, &population, self.outputs(), 0.0, run, |pairs| job.weigh(pairs))
@@ -97,12 +103,14 @@ impl Measure for Fuzzy {
 struct Job<'a> {
     fuzzy: &'a Fuzzy,
     scene: &'a Scene<'a>,
+    window: Window,
     sizes: Sizes,
     population: &'a Population,
     /// For each setting, the levels in one unit of r.
     units: Vec<f64>,
     narrow: Distances,
     wide: OnceLock<Distances>,
+    trial: OnceLock<Likeness>,
     run: &'a Run,
 }
 
@@ -112,15 +120,17 @@ impl Job<'_> {
         let survey = self.survey(narrow, pairs);
         if narrow.exact {
             let top = narrow.top as f64;
-            return Ok(Likeness::of(
-                if self.sizes == Sizes::Nested && top < 256.0 && 8.0 * count > top * top {
-                    survey.by_joint_table()?
-                } else if top <= count.min(f64::from(1 << 22)) {
-                    survey.by_two_tables()?
-                } else {
-                    survey.pair_by_pair::<f64>()?
-                },
-            ));
+            let joint = self.sizes == Sizes::Nested && top < 256.0;
+            if !joint && let Some(found) = self.by_look_up(&survey)? {
+                return Ok(vec![found]);
+            }
+            return Ok(Likeness::of(if joint && 8.0 * count > top * top {
+                survey.by_joint_table()?
+            } else if top <= count.min(f64::from(1 << 22)) {
+                survey.by_two_tables()?
+            } else {
+                survey.pair_by_pair::<f64>()?
+            }));
         }
         // Rounded levels are quick, and their errors average out over many pairs.
         if !self.scene.first().whole
@@ -133,12 +143,42 @@ impl Job<'_> {
         let wide = match self.wide.get() {
             Some(wide) => wide,
             None => {
-                let wide =
-                    Distances::new(self.scene, self.fuzzy.window, self.sizes, true, self.run)?;
+                let wide = Distances::new(self.scene, self.window, self.sizes, true, self.run)?;
                 self.wide.get_or_init(|| wide)
             }
         };
         Ok(Likeness::of(self.survey(wide, pairs).pair_by_pair::<f64>()?))
+    }
+
+    /// A rough result from a few pairs, to choose a way by.
+    fn trial(&self) -> Result<Likeness> {
+        if let Some(known) = self.trial.get() {
+            return Ok(known.clone());
+        }
+        let survey = self.survey(&self.narrow, Pairs::Drawn { seed: 0, blocks: 1 });
+        let found = Likeness::of(survey.pair_by_pair::<f32>()?).remove(0);
+        Ok(self.trial.get_or_init(|| found).clone())
+    }
+
+    /// The result of a single setting from a table, where that is quick and keeps nine digits.
+    fn by_look_up(&self, survey: &Survey) -> Result<Option<Likeness>> {
+        let (count, top) = (survey.pairs.count(self.population), self.narrow.top as f64);
+        if self.units.len() > 1 || count < 2e5 || top > (count / 16.0).min(16384.0) {
+            return Ok(None);
+        }
+        // Each sum has some thirteen digits. They must differ early, and not have underflowed.
+        let is_sound = |found: &Likeness, margin: f64| {
+            found.value().abs() > margin * 1e-3 * found.0[1].resolution() + 1e-200
+                && found.0.iter().all(|weight| weight.mean() > 1e-200)
+        };
+        let trial = self.trial()?;
+        if !is_sound(&trial, 4.0) {
+            return Ok(None);
+        }
+        let near_one = trial.0[1].mean() > 0.5;
+        let found = Likeness(survey.by_look_up(near_one)?);
+        let as_foreseen = if near_one { 0.1..=1.0 } else { 0.0..=0.9 }.contains(&found.0[1].mean());
+        Ok((as_foreseen && is_sound(&found, 1.0)).then_some(found))
     }
 
     /// The result of the first of the quick ways that is accurate for this image, if any is.
@@ -164,18 +204,12 @@ impl Job<'_> {
         else {
             return Ok(None);
         };
-        let field = Field::new(
-            &templates.pixels,
-            self.population,
-            self.fuzzy.window,
-            self.scene.first().width,
-        );
+        let field =
+            Field::new(&templates.pixels, self.population, self.window, self.scene.first().shape);
         let Some(field) = field.filter(|_| !matches!(curve, Curve::Other { .. })) else {
             return Ok(None);
         };
-        let trial =
-            self.survey(&self.narrow, Pairs::Drawn { seed: 0, blocks: 1 }).pair_by_pair::<f32>()?;
-        let near_one = trial[1][0].mean() > 0.5;
+        let near_one = self.trial()?.0[1].mean() > 0.5;
         let weights = field.weigh(curve, near_one, self.run)?;
         let sound = if near_one { 0.1..=1.0 } else { 1e-22..=0.9 };
         Ok(sound.contains(&weights[1].mean()).then(|| vec![Likeness(weights)]))

@@ -10,7 +10,7 @@ use super::estimate::{Totals, solve};
 use super::walk::{Block, Pairs, Population, Source, Visitor, walk};
 use crate::error::require;
 use crate::vector::quad;
-use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Window, vectorized};
+use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Template, vectorized};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tolerance {
@@ -20,25 +20,23 @@ pub struct Tolerance {
 
 /// Gives one value, which is NaN if no pair matches.
 pub struct Matches {
-    window: Window,
+    template: Template,
     tolerance: Tolerance,
-    /// For Espinosa entropy, how many taps may differ by more than the tolerance.
-    misses: Option<usize>,
+    /// For Espinosa entropy, the share of the taps that must be within the tolerance.
+    share: Option<f64>,
 }
 
 impl Matches {
     /// Sample entropy: templates match if all taps differ by less than the tolerance.
-    pub fn sample(window: Window, tolerance: Tolerance) -> Result<Self> {
+    pub fn sample(template: Template, tolerance: Tolerance) -> Result<Self> {
         require(tolerance.r > 0.0, "r must be positive")?;
-        Ok(Self { window, tolerance, misses: None })
+        Ok(Self { template, tolerance, share: None })
     }
 
     /// Espinosa entropy: they match if at least `share` of the taps differ by at most that.
-    pub fn espinosa(window: Window, tolerance: Tolerance, share: f64) -> Result<Self> {
+    pub fn espinosa(template: Template, tolerance: Tolerance, share: f64) -> Result<Self> {
         require((0.0..=1.0).contains(&share), "the share must be 0 to 1")?;
-        let taps = window.taps();
-        let too_few = (0..taps).filter(|&hits| (hits as f64 / taps as f64) < share).count();
-        Ok(Self { misses: Some(taps - too_few), ..Self::sample(window, tolerance)? })
+        Ok(Self { share: Some(share), ..Self::sample(template, tolerance)? })
     }
 
     fn solve<T: Lane>(
@@ -53,15 +51,17 @@ impl Matches {
         if scene.first().whole && (reach / reach.round() - 1.0).abs() < 1e-12 {
             reach = reach.round();
         }
-        let width = scene.first().width;
-        let (offsets, reach) = match self.misses {
-            None => (self.window.grown_offsets(width), reach.next_down().max(0.0)),
-            Some(_) => (self.window.offsets(width), reach),
+        let (window, shape) = (self.template.on(scene.first())?, scene.first().shape);
+        let (largest, offsets, reach) = match self.share {
+            None => (window.grown(), window.grown_offsets(shape), reach.next_down().max(0.0)),
+            Some(_) => (window, window.offsets(shape), reach),
         };
         let source =
-            Ranked { ranks, runs: runs_within(levels, reach), offsets, small: self.window.taps() };
-        let population = Population::new(self.window(), scene)?;
-        let allowed = T::truncate(self.misses.unwrap_or(0) as u64);
+            Ranked { ranks, runs: runs_within(levels, reach), offsets, small: window.taps() };
+        let population = Population::new(largest, scene)?;
+        let (taps, share) = (window.taps(), self.share.unwrap_or(1.0));
+        let too_few = (0..taps).filter(|&hits| (hits as f64 / taps as f64) < share).count();
+        let allowed = T::truncate((taps - too_few) as u64);
         solve(scene, &population, 1, 0.0, run, |pairs: Pairs| {
             let counter = || Counter { allowed, matched: [0; 2] };
             let counters = walk(&source, &population, pairs, run, counter)?;
@@ -69,7 +69,7 @@ impl Matches {
                 [0, 1].map(|size| counters.iter().map(|c| c.matched[size]).sum::<u64>() as f64);
             Ok(vec![Share {
                 part: large,
-                whole: self.misses.map_or(small, |_| pairs.count(&population)),
+                whole: self.share.map_or(small, |_| pairs.count(&population)),
             }])
         })
     }
@@ -80,8 +80,12 @@ impl Measure for Matches {
         1
     }
 
-    fn window(&self) -> Window {
-        if self.misses.is_some() { self.window } else { self.window.grown() }
+    fn template(&self) -> Option<&Template> {
+        Some(&self.template)
+    }
+
+    fn grows(&self) -> bool {
+        self.share.is_none()
     }
 
     fn is_pairwise(&self) -> bool {
@@ -91,13 +95,13 @@ impl Measure for Matches {
     fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
         let statistics = scene.views.statistics(run)?;
         let range = statistics.high - statistics.low;
-        if range == 0.0 {
+        if statistics.constant {
             return Ok(vec![Estimate::exact(0.0)]);
         }
         // A lane also counts the taps that miss.
-        let fits = |ranks: usize, bits: u32| {
-            ranks <= 1 << bits && 2 * self.window().taps() + 1 < 1 << bits
-        };
+        let window = self.template.on(scene.first())?;
+        let taps = if self.grows() { window.grown() } else { window }.taps();
+        let fits = |ranks: usize, bits: u32| ranks <= 1 << bits && 2 * taps + 1 < 1 << bits;
         if scene.first().whole && range < statistics.count.clamp(256.0, 65536.0) {
             let levels: Vec<f64> = (0..=range as u32).map(f64::from).collect();
             return if fits(levels.len(), 8) {

@@ -9,6 +9,7 @@ mod distribution;
 mod estimate;
 mod extremes;
 mod fuzzy;
+mod look_up;
 mod matches;
 mod membership;
 mod narrow_bins;

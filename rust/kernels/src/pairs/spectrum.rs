@@ -23,7 +23,7 @@ pub(super) struct Survey<'a> {
 pub(super) type Weights = [Vec<Weight>; 2];
 
 impl Survey<'_> {
-    fn walk<K: Sink>(&self, new_sink: impl Fn() -> K + Sync) -> Result<Vec<K>> {
+    pub fn walk<K: Sink>(&self, new_sink: impl Fn() -> K + Sync) -> Result<Vec<K>> {
         self.distances.walk(self.population, self.pairs, self.run, new_sink)
     }
 

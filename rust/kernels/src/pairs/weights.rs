@@ -6,11 +6,11 @@ use fearless_simd::prelude::*;
 
 use super::Membership;
 use super::distance::{BATCH, Batch, Lane};
-use crate::vector::{Quad, Real, Vector, exp2, load, log2, quad, quad_length, splat};
+use crate::vector::{Quad, Real, Vector, exp2, load, log2, quad, quad_length, splat, store};
 use crate::{Run, vectorized};
 
 /// A membership function of a distance in steps.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Curve {
     /// μ = 2^−(d·scale)^power
     WholePower {
@@ -43,6 +43,14 @@ impl Curve {
             return Self::WholePower { scale: log_scale.exp2(), power: power as u32 };
         }
         Self::Power { scale: tame.exp2(), power, offset: (log_scale - tame) * power }
+    }
+
+    /// Writes μ, or with `less_one` μ − 1, at each whole distance of a whole number of [`Quad`]s.
+    pub fn tabulate(self, entries: &mut [f64], less_one: bool, run: &Run) {
+        vectorized!(run, simd => {
+            entries.iter_mut().zip(0..).for_each(|(entry, distance)| *entry = f64::from(distance));
+            self.apply(simd, Tabulation { entries, less_one });
+        });
     }
 
     /// Hands this curve to `pairs`, compiled in for speed.
@@ -104,6 +112,25 @@ pub(super) trait Weighing<F: Real> {
     fn weigh<S: Simd>(self, simd: S, halvings: impl Fn(Quad<S, F>) -> Quad<S, F>) -> Self::Output;
 }
 
+/// Distances to replace by their memberships, a whole number of [`Quad`]s of them.
+struct Tabulation<'a> {
+    entries: &'a mut [f64],
+    less_one: bool,
+}
+
+impl Weighing<f64> for Tabulation<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn weigh<S: Simd>(self, simd: S, halvings: impl Fn(Quad<S, f64>) -> Quad<S, f64>) {
+        for entries in self.entries.chunks_exact_mut(quad_length::<S, f64>()) {
+            let halvings = halvings(load::<S, f64>(simd, entries));
+            let (memberships, less_one) = exp2::<S, f64>(simd, quad!(|k| -halvings[k]));
+            store::<S, f64>(if self.less_one { less_one } else { memberships }, entries);
+        }
+    }
+}
+
 /// Distances with how many pairs have each, padded to a whole number of [`Quad`]s.
 #[derive(Clone, Copy)]
 struct Counted<'a, F> {
@@ -156,7 +183,9 @@ pub(super) struct Weight {
 }
 
 impl Weight {
-    pub fn of_sums(alike: f64, unlike: f64) -> Self {
+    /// From the sum over so many `pairs` of μ, or with `less_one` of μ − 1.
+    pub fn of_sum(sum: f64, pairs: f64, less_one: bool) -> Self {
+        let (alike, unlike) = if less_one { (pairs + sum, -sum) } else { (sum, pairs - sum) };
         let shift = if (1e-300..2f64.powi(-16)).contains(&alike) { -alike.log2() } else { 0.0 };
         Self { alike: alike * shift.exp2(), shift, unlike }
     }

@@ -122,26 +122,30 @@ struct Bands<'a> {
     scene: &'a Scene<'a>,
     offsets: Vec<usize>,
     inside: Vec<Option<Vec<bool>>>,
-    /// Rows and columns of windows in a view.
-    grid: [usize; 2],
+    /// The rows in which windows start, and how many start in each.
+    rows: Vec<usize>,
+    columns: usize,
     rows_per_band: usize,
 }
 
 impl<'a> Bands<'a> {
     fn new(window: Window, scene: &'a Scene) -> Self {
-        let view = scene.first();
+        let shape = scene.first().shape;
+        let offsets = window.offsets(shape);
+        // Bands overlap by the window's reach, which must stay a small part of them.
+        let overlap = offsets[offsets.len() - 1] / shape[3] + 1;
         Self {
             scene,
-            offsets: window.offsets(view.width),
+            offsets,
             inside: scene.views.pictures.iter().map(|view| window.inside(view)).collect(),
-            grid: window.grid(view.shape()),
-            // Bands overlap by the window's height, which must stay a small part of them.
-            rows_per_band: ((1 << 14) / view.width).max(4 * window.span()[0]),
+            rows: window.rows(shape).collect(),
+            columns: window.grid(shape)[3],
+            rows_per_band: ((1 << 14) / shape[3]).max(4 * overlap),
         }
     }
 
     fn per_view(&self) -> usize {
-        self.grid[0].div_ceil(self.rows_per_band)
+        self.rows.len().div_ceil(self.rows_per_band)
     }
 
     fn count(&self) -> usize {
@@ -150,7 +154,7 @@ impl<'a> Bands<'a> {
 
     /// How many windows there would be without a mask.
     fn positions(&self) -> usize {
-        self.grid[0] * self.grid[1] * self.inside.len()
+        self.rows.len() * self.columns * self.inside.len()
     }
 
     /// One word for each window of a band.
@@ -162,25 +166,25 @@ impl<'a> Bands<'a> {
         run: &Run,
     ) -> Vec<u32> {
         let view = band / self.per_view();
-        let picture = &self.scene.views.pictures[view];
-        let first_row = band % self.per_view() * self.rows_per_band;
-        let (rows, columns) = (self.rows_per_band.min(self.grid[0] - first_row), self.grid[1]);
+        let (picture, columns) = (&self.scene.views.pictures[view], self.columns);
+        let rows = &self.rows[band % self.per_view() * self.rows_per_band..];
+        let (rows, width) = (&rows[..rows.len().min(self.rows_per_band)], picture.shape[3]);
         // The band is spelt as one long line. Windows that wrap round an edge are dropped after.
-        let (start, length) = (first_row * picture.width, (rows - 1) * picture.width + columns);
+        let (start, end) = (rows[0] * width, rows[rows.len() - 1] * width + columns);
         let reach = self.offsets[self.offsets.len() - 1];
-        let mut words = vec![0; length];
-        let levels = &picture.levels[start..start + length + reach];
-        alphabet.spell(levels, &self.offsets, taps, &mut words, run);
+        let mut words = vec![0; end - start];
+        alphabet.spell(&picture.levels[start..end + reach], &self.offsets, taps, &mut words, run);
         let kept = if let Some(inside) = &self.inside[view] {
             retain_inside(&mut words, &inside[start..])
         } else {
-            for row in 1..rows {
-                words
-                    .copy_within(row * picture.width..row * picture.width + columns, row * columns);
+            for (index, row) in rows.iter().enumerate().skip(1) {
+                let first = row * width - start;
+                words.copy_within(first..first + columns, index * columns);
             }
-            rows * columns
+            rows.len() * columns
         };
         words.truncate(kept);
+        words.shrink_to_fit();
         words
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::census::{Alphabet, Census};
 use crate::error::require;
-use crate::{Estimate, Measure, Result, Run, Scene, Window, vectorized};
+use crate::{Estimate, Measure, Result, Run, Scene, Template, vectorized};
 
 /// Where the limits between classes lie. A pixel on a limit is in the upper class.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,18 +21,18 @@ pub enum Mapping {
 
 /// Gives the entropy and the reverse entropy, each as it is and as a share of its maximum.
 pub struct Dispersion {
-    window: Window,
+    template: Template,
     classes: usize,
     mapping: Mapping,
 }
 
 impl Dispersion {
-    pub fn new(window: Window, classes: usize, mapping: Mapping) -> Result<Self> {
+    pub fn new(template: Template, classes: usize, mapping: Mapping) -> Result<Self> {
         require((2..=1 << 16).contains(&classes), "there must be 2 to 65536 classes")?;
         if let Mapping::Scores(scores) = &mapping {
             require(scores.len() == classes - 1, "there must be one limit between two classes")?;
         }
-        Ok(Self { window, classes, mapping })
+        Ok(Self { template, classes, mapping })
     }
 
     /// The limits in levels of the scene's views. Dividing last keeps a tie with one exact.
@@ -48,7 +48,7 @@ impl Dispersion {
             let range = (basis.high - basis.low) * gain;
             return Ok(ranks.map(|rank| basis.low * gain + rank * range / classes).collect());
         }
-        let mut sorted = scene.basis.levels().into_owned();
+        let mut sorted = scene.basis.levels(0).into_owned();
         sorted.sort_unstable_by(f64::total_cmp);
         let place = |rank: f64| (rank * (basis.count / classes)).round_ties_even() as usize;
         let mut limits: Vec<f64> =
@@ -138,14 +138,15 @@ impl Measure for Dispersion {
         4
     }
 
-    fn window(&self) -> Window {
-        self.window
+    fn template(&self) -> Option<&Template> {
+        Some(&self.template)
     }
 
     fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
         let classes = Classes { limits: self.limits(scene, run)? };
-        let census = Census::take(&classes, self.window, scene, run)?;
-        let ln_patterns = self.window.taps() as f64 * (self.classes as f64).ln();
+        let window = self.template.on(scene.first())?;
+        let census = Census::take(&classes, window, scene, run)?;
+        let ln_patterns = window.taps() as f64 * (self.classes as f64).ln();
         let entropy = census.entropy().min(ln_patterns);
         let uniform = (-ln_patterns).exp();
         let reverse = (census.sum(|p| p * p) - uniform).max(0.0);

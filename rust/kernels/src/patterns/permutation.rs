@@ -5,25 +5,29 @@ use std::ops::Range;
 
 use super::census::{Alphabet, Census};
 use crate::error::require;
-use crate::{Estimate, Measure, Result, Run, Scene, Window, vectorized};
+use crate::{Estimate, Measure, Result, Run, Scene, Template, vectorized};
 
 /// Gives the entropy, the entropy as a share of its maximum, and the statistical complexity.
-/// Of two equal pixels, the earlier in row-major order counts as the lower.
+/// Of two equal pixels, the earlier in reading order counts as the lower.
 pub struct Permutation {
-    window: Window,
+    template: Template,
 }
 
 impl Permutation {
-    pub fn new(window: Window) -> Result<Self> {
-        require(window.taps() > 1, "an order needs at least two pixels")?;
-        Ok(Self { window })
+    pub fn new(template: Template) -> Result<Self> {
+        require(template.taps(3) > 1, "an order needs at least two pixels")?;
+        Ok(Self { template })
     }
 }
 
 /// The Lehmer code: a tap's digit is the number of later taps that are lower.
-impl Alphabet for Permutation {
+struct Orders {
+    taps: usize,
+}
+
+impl Alphabet for Orders {
     fn radix(&self, tap: usize) -> u32 {
-        (self.window.taps() - tap) as u32
+        (self.taps - tap) as u32
     }
 
     fn spell(
@@ -59,15 +63,16 @@ impl Measure for Permutation {
         3
     }
 
-    fn window(&self) -> Window {
-        self.window
+    fn template(&self) -> Option<&Template> {
+        Some(&self.template)
     }
 
     fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
-        let census = Census::take(self, self.window, scene, run)?;
+        let window = self.template.on(scene.first())?;
+        let census = Census::take(&Orders { taps: window.taps() }, window, scene, run)?;
         let entropy = census.entropy();
         // The number of orders overflows from 171 taps on; its logarithm does not.
-        let ln_orders: f64 = (2..=self.window.taps()).map(|k| (k as f64).ln()).sum();
+        let ln_orders: f64 = (2..=window.taps()).map(|k| (k as f64).ln()).sum();
         let uniform = (-ln_orders).exp();
         let unseen = (1.0 - census.sum(|_| uniform)) / 2.0 * (ln_orders + LN_2);
         let mixture = unseen + census.sum(|p| -(p + uniform) / 2.0 * ((p + uniform) / 2.0).ln());
