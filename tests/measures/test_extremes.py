@@ -62,6 +62,12 @@ def test_a_large_offset_changes_nothing(name):
     assert table.ravel().tolist() == [measure(image)] * 3
 
 
+@pytest.mark.parametrize("name", ["lbp", "glcm"])
+def test_a_large_offset_changes_no_baseline(name):
+    plain, shifted = et.make_feature(name).transform([crop(), crop() + np.int64(2**60)])
+    np.testing.assert_array_equal(shifted, plain)
+
+
 def test_brightness_keeps_its_offset():
     image = crop() + np.int64(2**60)
     assert et.renyi_entropy(image) == pytest.approx(math.log(image.size), rel=1e-14)

@@ -8,7 +8,6 @@ from typing import Any
 from entrotex.measures.pairwise import fuzzy_entropy
 
 _ENTRY = re.compile(r"^(\w[\w, ]*) : (.*\n(?:    .*\n)+)", re.MULTILINE)
-_POINTER = re.compile(r"\s+The\s+(other\s+)?parameters\s.*", re.DOTALL)
 _LAYOUT = """{summary}
 
 {formula}
@@ -32,12 +31,12 @@ _COLOR = '{"grey", "rgb", "hsv"}\n    The channels, each measured alone. Grey is
 def compose(feature: type, function: Callable[..., Any]) -> str:
     """Join the class's summary, the function's formula and the text of each parameter."""
     own = inspect.cleandoc(feature.__doc__ or "") + "\n"
-    entries = {"color": _COLOR} | _inherited(fuzzy_entropy) | _inherited(function) | _entries(own)
+    entries = {"color": _COLOR} | _described(function) | _entries(own)
     formula = re.split(r"\n\n\w+\n-+\n", inspect.getdoc(function) or "")[0]
     names = [name for name in inspect.signature(feature).parameters if name in entries]
     return _LAYOUT.format(
         summary=own.partition("\n")[0],
-        formula=_POINTER.sub("", formula),
+        formula=formula,
         parameters="".join(f"{name} : {entries[name]}" for name in names),
         name=feature.__name__,
         prefix=function.__name__,
@@ -46,16 +45,12 @@ def compose(feature: type, function: Callable[..., Any]) -> str:
 
 def with_color_and_scales(doc: str) -> str:
     """Write out the two parameters that every feature of grey images has."""
-    text = f"color : {_COLOR}scales : {_inherited(fuzzy_entropy).get('scales')}"
+    text = f"color : {_COLOR}scales : {_described(fuzzy_entropy).get('scales')}"
     return inspect.cleandoc(doc).replace("{color_and_scales}\n", text)
 
 
-def _inherited(function: Callable[..., Any]) -> dict[str, str]:
-    """Give a function's entries, over those of the neighbour that its docstring points to."""
-    doc = (inspect.getdoc(function) or "") + "\n"
-    pointer = re.search(r"those\s+of\s+:func:`(\w+)`", doc)
-    other = pointer and function.__globals__.get(pointer[1])
-    return (_inherited(other) if other else {}) | _entries(doc)
+def _described(function: Callable[..., Any]) -> dict[str, str]:
+    return _entries((inspect.getdoc(function) or "") + "\n")
 
 
 def _entries(doc: str) -> dict[str, str]:

@@ -16,7 +16,7 @@ from entrotex.features.grid import Setting
 from entrotex.features.kernel import Grid
 from entrotex.features.per_image import PerImageFeature
 from entrotex.measures import parameters as check
-from entrotex.measures.inputs import Array, Floats
+from entrotex.measures.inputs import Array, Floats, exact_floats
 
 _GLCM_PROPERTIES = ("contrast", "dissimilarity", "homogeneity", "energy", "correlation", "entropy")
 
@@ -169,7 +169,7 @@ def _inside(image: Array) -> Array:
 
 def _levels(image: Array) -> Floats:
     """Return (slices, H, W) whole levels from zero, the same for any storage; zero outside."""
-    levels = inside = _kernels.levels(_inside(image).astype(np.float64))
+    levels = inside = _kernels.levels(exact_floats(_inside(image))[0])
     if np.ma.is_masked(image):
         levels = np.zeros(image.shape)
         levels[~np.ma.getmaskarray(image)] = inside

@@ -43,6 +43,7 @@ class KernelFeature(_Declared):
     """The parameters that all measures share."""
 
     color: Grid[str] = "grey"
+    planar: Grid[bool] = False
     scales: check.Scales = None
     composite: Grid[str | None] = None
     n_threads: int | None = None
@@ -92,5 +93,6 @@ class TemplateFeature(KernelFeature):
             own.pop("renormalize", False),
             own.pop("precision", None),
             own.pop("seed", 0),
+            own.pop("planar"),
         )
         return type(self).request(template, options, **own)
