@@ -7,7 +7,9 @@ from .errors import EntrotexError as EntrotexError
 from .errors import EntrotexWarning as EntrotexWarning
 from .images.image import Image as Image
 from .io.masks import read_mask as read_mask
+from .io.opening import open_image as open_image
 from .io.reader import read_image as read_image
+from .io.regions import open_mask as open_mask
 from .measures.coarse import coarse_grain as coarse_grain
 from .measures.pairwise import distribution_entropy as distribution_entropy
 from .measures.pairwise import espinosa_entropy as espinosa_entropy

@@ -1,6 +1,7 @@
 """Tell from a file's content whether entrotex wrote it, and so may replace it."""
 
 import re
+import zlib
 from pathlib import Path
 
 MARK = "Written by entrotex"
@@ -11,6 +12,7 @@ _FLOAT = r"-?\d+(\.\d+|(\.\d+)?e[+-]\d+)"
 # How each kind of output begins. A spreadsheet or an editor that saves one changes this.
 _BEGINNINGS = {
     "picture": rf"(\x89PNG|II[*+]|MM\0[*+]).*{MARK}",
+    "scan": rf"(.{{38}}\0.{{109}}|NRRD.{{,999}}content: ){MARK}",
     "map": r'II[*+].*[{ ]"columns": \[.*\], "window": \d+, "step": \d+',
     "model": r'PK\x03\x04.{26}model\.json.{,64}"format": "entrotex-model"',
     "rules": r'\{\r?\n  "format": "entrotex-rules",\r?\n  "version": \d+,\r?\n  "classes": '
@@ -29,7 +31,10 @@ def is_ours(path: Path) -> bool:
     """Tell whether a file is an output of entrotex, or empty. See also `is_feature_table`."""
     try:
         with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES).decode("latin-1")
-    except OSError:
+            start = file.read(_HEAD_BYTES)
+        if start.startswith(b"\x1f\x8b"):
+            start = zlib.decompressobj(31).decompress(start, _HEAD_BYTES) or start
+    except (OSError, zlib.error):
         return False
-    return not head or any(re.match(start, head, re.DOTALL) for start in _BEGINNINGS.values())
+    head = start.decode("latin-1")
+    return not head or any(re.match(kind, head, re.DOTALL) for kind in _BEGINNINGS.values())

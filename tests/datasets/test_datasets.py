@@ -33,7 +33,7 @@ def test_class_folders_pass_over_strays(tmp_path):
     assert dataset.labels == ("NA", "NA", "NA", "b")
 
 
-@pytest.mark.parametrize("name", ["preview.png", "a/scan.dcm"])
+@pytest.mark.parametrize("name", ["preview.png", "a/photo.heic"])
 def test_pictures_that_are_passed_over_are_named(tmp_path, name):
     with pytest.warns(EntrotexWarning, match=Path(name).name):
         assert len(load_dataset(touch(tmp_path, "a/1.png", name))) == 1

@@ -1,6 +1,5 @@
 import pytest
 
-from entrotex.datasets import folders
 from entrotex.datasets.dataset import gather_images, load_dataset
 from entrotex.errors import DatasetError, EntrotexWarning
 from files import relative, touch
@@ -41,7 +40,6 @@ def lay_out(root, *patterns):
     ],
 )
 def test_masks_are_paired_and_never_samples(tmp_path, monkeypatch, image, mask):
-    monkeypatch.setattr(folders, "IMAGE_SUFFIXES", folders.IMAGE_SUFFIXES | {".nii.gz"})
     images, masks = lay_out(tmp_path, image, mask)
     for dataset in (load_dataset(tmp_path), gather_images(tmp_path)):
         assert relative([*dataset.images, *dataset.masks], tmp_path) == images + masks

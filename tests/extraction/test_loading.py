@@ -106,7 +106,7 @@ IMAGE = np.arange(7 * 10).reshape(7, 10)
     ("mask", "sampling", "message"),
     [
         (None, Sampling(crop=8), "7x10 pixels, too small for a crop of 8; at most 7"),
-        (IMAGE.T, Sampling(), "7x10 pixels, but its mask is 10x7"),
+        (IMAGE.T, Sampling(), "the mask is 10x7 but the image is 7x10"),
         (IMAGE < 0, Sampling(), "its mask is empty"),
         (IMAGE == 0, Sampling(crop=3), "empty within the crop"),
     ],

@@ -9,7 +9,8 @@ from scipy.ndimage import find_objects
 from scipy.spatial.transform import Rotation
 
 from entrotex.errors import ImageError
-from entrotex.images.geometry import Turn, bounding_box, make_affine, spacing_of, standard_turn
+from entrotex.images.geometry import Turn, make_affine, spacing_of, standard_turn
+from entrotex.measures.packing import bounding_box
 
 TURNS = [Turn(*turn) for turn in product(permutations(range(3)), product([False, True], repeat=3))]
 

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
 from entrotex.errors import ImageError, ParameterError
-from entrotex.images.geometry import Placement, bounding_box, plain_affine
+from entrotex.images.geometry import Placement, plain_affine
 from entrotex.images.image import Image
 from entrotex.images.resampling import keep_range, resample
+from entrotex.measures.packing import bounding_box
 
 VALUES = np.random.default_rng(0).integers(-1000, 1000, (7, 12, 10)).astype(np.int16)
 SCAN = Image(VALUES, spacing=(3.0, 1.0, 1.0), placement=Placement(plain_affine((3, 1, 1))))

@@ -137,17 +137,19 @@ def predict(**options: Any) -> None:
 
 
 @takes(
-    argument("image", Path, "An image file."),
+    argument("image", Path, "An image file, or a folder of slices."),
     shared.features("A feature, such as 'dispersion_entropy(c=4)'.", required=True),
     option("--window N", int, "Side of the windows.", required=True),
     option("--step N", int, "Distance between windows.", required=True),
-    output("FILE", "The float .tif; a .png goes beside it."),
+    output("FILE", "The float .tif, .nii, .nii.gz or .nrrd; a .png goes beside it."),
     *(option("--mask FILE", Path, "Map only this mask's region."), *shared.READING),
 )
 def map_(features: list[str], **options: Any) -> None:
-    """Map a feature over a sliding window, to a float TIFF and a coloured PNG."""
-    values, out = _run(et.entropy_map, options | {"feature": features}), options["out"]
-    say(f"Wrote {out} and {out.with_suffix('.png')}: {values.shape[0]}x{values.shape[1]} windows.")
+    """Map a feature over a sliding window, to a float image and a coloured PNG."""
+    from entrotex.workflows.maps import picture_beside
+
+    _run(et.entropy_map, options | {"feature": features})
+    say(f"Wrote {options['out']} and {picture_beside(options['out'])}.")
 
 
 def _run(workflow: Callable[..., Result], options: dict[str, Any]) -> Result:

@@ -82,7 +82,23 @@ FEATURES = features(
 )
 MASKS = option("--masks DIR", Path, "A folder of masks, each named like its image.")
 CROP = option("--crop N", int, "Measure the central N x N pixels.")
-READING = (option("--mask-label N", int, "The value that is inside, in masks of several."),)
+READING = (
+    option(
+        "--mask-label LABEL",
+        str,
+        "In masks of several regions: the number or name of the one that is inside, any for "
+        "their union, or all for one row a region.",
+    ),
+    option(
+        "--spacing MM",
+        str,
+        "Resample to this spacing: one number, or one an axis, as 3,1,1. Default: as stored, or "
+        "when learning, the scans' median.",
+    ),
+    option("--range LOW HIGH", tuple[float, float], "Measure only the values within this range."),
+    option("--channel N", int, "The channel, counted from 0, in files of several."),
+    option("--time N", int, "The time point, counted from 0, in files of several."),
+)
 TILES = (
     option("--tile N", int, "Cut images into N x N tiles, labelled by their masks."),
     option("--step N", int, "Distance between tiles; below --tile they overlap."),

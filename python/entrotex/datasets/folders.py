@@ -1,7 +1,7 @@
 """Find image files in folders."""
 
 # Paths stay strings: a folder may hold a million, and Path objects are large and slow.
-# ruff: noqa: PTH118, PTH119, PTH122
+# ruff: noqa: PTH112, PTH118, PTH119, PTH122
 
 import os
 import re
@@ -11,46 +11,43 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from entrotex.errors import DatasetError, EntrotexWarning
+from entrotex.io.opening import PICTURE_SUFFIXES, VOLUME_SUFFIXES, is_dicom_series, is_mask_file
 from entrotex.io.reader import FilePath
 
-IMAGE_SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp"}
-    | {".pbm", ".pgm", ".ppm", ".pnm"}
+IMAGE_SUFFIXES = frozenset(PICTURE_SUFFIXES + VOLUME_SUFFIXES)
+_UNREAD_SUFFIXES = frozenset(
+    {".avif", ".czi", ".dng", ".heic", ".jp2", ".jxl", ".lif", ".nd2", ".ndpi", ".psd", ".svs"}
 )
-_OTHER_IMAGE_SUFFIXES = frozenset(
-    {".avif", ".czi", ".dcm", ".dng", ".heic", ".jp2", ".jxl", ".lif", ".nd2", ".ndpi", ".nii"}
-    | {".mha", ".mhd", ".nii.gz", ".nrrd", ".psd", ".svs"}
-)
+_ALL_SUFFIXES = IMAGE_SUFFIXES | _UNREAD_SUFFIXES | {".dcm", ".dicom", ".hdr", ".ima"}
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 
 
 def is_image_name(name: str) -> bool:
     """Tell whether a file's suffix is that of an image, in a format that is read or not."""
-    return _suffix(name) in IMAGE_SUFFIXES or _suffix(name) in _OTHER_IMAGE_SUFFIXES
+    return _suffix(name) in _ALL_SUFFIXES
 
 
 def stem(path: str) -> str:
     """Give a file's name without its suffixes, such as ``.png``, ``.ome.tif`` or ``.nii.gz``."""
     name = os.path.basename(path)
-    name = name[: len(name) - len(_suffix(name))]
     if is_image_name(name) or name.lower().endswith(".ome"):
-        return stem(name)
+        return stem(name[: -len(_suffix(name))])
     return unicodedata.normalize("NFC", name)
 
 
 def images_under(folder: FilePath, *, skip: FilePath | None = None) -> list[str]:
     """List the images under a folder, at any depth and in natural order (2 before 10).
 
-    Hidden files and files that are not images by their suffix are passed over, and so is the
-    folder `skip`.
+    A folder of DICOM slices is one image, and masks count as images. Hidden files and the folder
+    `skip` are passed over.
     """
     images, unreadable = [], []
     for path in _walk(os.fspath(folder), {os.path.realpath(skip)} if skip else set()):
         suffix = _suffix(path)
-        if suffix in IMAGE_SUFFIXES:
-            images.append(path)
-        elif suffix in _OTHER_IMAGE_SUFFIXES:
+        if suffix in _UNREAD_SUFFIXES:
             unreadable.append(path)
+        elif suffix in IMAGE_SUFFIXES or os.path.isdir(path) or is_mask_file(path):
+            images.append(path)
     if unreadable:
         warnings.warn(
             f"passed over {len(unreadable)} file(s) in a format that entrotex does not read, "
@@ -75,6 +72,12 @@ def _walk(folder: str, above: set[str]) -> Iterator[str]:
             entries = [(entry.name, entry.is_dir()) for entry in listing]
     except OSError as error:
         raise DatasetError(f"{folder}: the folder cannot be read ({error.strerror})") from error
+    others = sum(
+        not is_folder and _suffix(name) not in IMAGE_SUFFIXES for name, is_folder in entries
+    )
+    if others > 1 and is_dicom_series(folder):
+        yield folder
+        entries = [(name, is_folder) for name, is_folder in entries if is_folder]
     for name, is_folder in sorted(entries, key=lambda entry: _natural_order(entry[0])):
         if name.startswith(".") or name in _SYSTEM_FOLDERS:
             continue

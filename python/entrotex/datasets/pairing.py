@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 from entrotex.datasets.folders import images_under, stem
 from entrotex.errors import DatasetError, EntrotexWarning
+from entrotex.io.opening import is_image_file
 from entrotex.io.reader import FilePath
 
 _SURE_MASK = r"masks?|segmentations?|ground[-_ ]?truths?"
@@ -77,6 +78,8 @@ class Search:
         files = images_under(folder, skip=skip)
         order = {path: place for place, path in enumerate(files)}
         found = self._sort(os.fspath(folder), files, ())
+        # A structure set or a segmentation that no name gave away is no image either.
+        found = [i for i in found if os.path.isdir(i.path) or is_image_file(i.path)]
         return sorted(found, key=lambda image: order[image.path])
 
     def with_masks_in(self, folder: FilePath, images: Sequence[str]) -> list[Found]:

@@ -125,6 +125,9 @@ def command_line(verb: str, dataset: Dataset, options: Mapping[str, Any]) -> str
         flag = name.replace("_", "-")
         if isinstance(value, bool):
             words.append(f"--{flag}" if value else f"--no-{flag}")
+        elif isinstance(value, tuple):
+            numbers = list(map(str, value))
+            words += [f"--{flag}", *(numbers if name == "range" else [",".join(numbers)])]
         elif value is not None:
             for item in value if isinstance(value, list) else [value]:
                 words += [f"--{flag}", str(item)]

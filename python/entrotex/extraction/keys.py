@@ -4,6 +4,7 @@ Nothing is ever looked up by name or by place, so other images, settings or vers
 an old result. Half-finished runs of earlier releases resume only while these recipes stay.
 """
 
+import glob
 import hashlib
 import json
 import os
@@ -30,6 +31,8 @@ from entrotex.plugins.function import FunctionFeature
 from entrotex.plugins.spec import Spec, is_literal
 
 _LIBRARIES = ("entrotex", "numpy", "scipy", "scikit-learn", "scikit-image", "pillow")
+#: Parameters that came after the first release, with the values that it did without.
+_ADDED = {"spacing": None, "range": None, "channel": None, "time": None, "planar": False}
 
 
 @cache
@@ -41,7 +44,8 @@ def versions() -> dict[str, str]:
 def file_keys(extractor: Extractor, dataset: Dataset) -> list[bytes]:
     """Give each image's key from its files' sizes and times, so that none is read twice."""
     features = [_feature_text(feature) for feature in extractor.features]
-    settings = [_kernels.__version__, vars(extractor.sampling), features, extractor.names]
+    sampling = _as_released(vars(extractor.sampling))
+    settings = [_kernels.__version__, sampling, features, extractor.names]
     method = hashlib.sha256(f"1 {json.dumps(settings)}".encode()).digest()
     rows = (_sources(dataset, index) for index in range(len(dataset)))
     return [hashlib.sha256(method + b"".join(map(_state, row))).digest()[:16] for row in rows]
@@ -51,7 +55,7 @@ def content_keys(extractor: Extractor, dataset: Dataset, sound: Iterable[int]) -
     """Give each image's key from its content, for a cache that outlives copying the files."""
     tried = (part for index in sound for part in extractor.stream(dataset.take([index])))
     method = digest(
-        repr(extractor.sampling),
+        str(Spec("Sampling", _as_released(vars(extractor.sampling)))),
         repr(extractor.names),
         *map(estimator_digest, extractor.features),
         # One image's values tell of changed code that no version or source shows.
@@ -98,7 +102,7 @@ def estimator_digest(estimator: Any) -> bytes:
 
 
 def _settings_digest(estimator: Any) -> bytes:
-    kind, params = type(estimator), estimator.get_params(deep=False)
+    kind, params = type(estimator), _as_released(estimator.get_params(deep=False))
     if isinstance(estimator, FunctionFeature):
         return _code_digest((kind.function, params), [kind.function, *params.values()])
     if kind.__module__.startswith("entrotex.") and is_literal(params):
@@ -114,10 +118,14 @@ def _code_digest(whole: Any, parts: list[Any]) -> bytes:
     return digest(repr(versions()), cloudpickle.dumps(whole), *sources)
 
 
+def _as_released(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if value is not _ADDED.get(name, ...)}
+
+
 def _feature_text(feature: Any) -> str:
     import joblib
 
-    params = sorted(feature.get_params().items())
+    params = sorted(_as_released(feature.get_params()).items())
     learned = joblib.hash(feature) if learns(feature) else ""
     text = f"{type(feature).__module__}.{type(feature).__name__} {params} {learned}"
     text = text.replace(FunctionFeature.__module__, "entrotex.features.function")  # as released
@@ -137,18 +145,27 @@ def _state(source: Any) -> bytes:
         return head + np.ma.getdata(source).tobytes() + np.ma.getmaskarray(source).tobytes()
     if not isinstance(source, str):
         return _content(source)
-    try:
-        status = (path := Path(source)).stat()
-    except OSError:
-        return json.dumps([source]).encode()
     # The change time catches a file replaced by a copy that kept its modification time.
-    times = status.st_mtime_ns, status.st_ctime_ns
-    return json.dumps([str(path.absolute()), status.st_size, *times]).encode()
+    states = (
+        [str(file.absolute()), (found := file.stat()).st_size, found.st_mtime_ns, found.st_ctime_ns]
+        for file in _files(source)
+    )
+    return "".join(map(json.dumps, states)).encode() or source.encode(errors="backslashreplace")
+
+
+def _files(source: str) -> list[Path]:
+    """List an image's readable files: itself, a folder's slices, or a header and its data."""
+    files = [path := Path(source)]
+    if path.is_dir():
+        files = sorted(path.iterdir())
+    elif path.suffix.lower() in (".hdr", ".mhd", ".nhdr"):
+        files = sorted(path.parent.glob(f"{glob.escape(path.stem)}.*"))
+    return [file for file in files if file.is_file() and os.access(file, os.R_OK)]
 
 
 def _content(source: Any) -> bytes:
     if isinstance(source, Image):
         return digest(source.masked(), repr((source, source.spacing)))
     if isinstance(source, str):
-        return file_digest(source) if os.access(source, os.R_OK) else b""
+        return b"".join(file_digest(str(file)) for file in _files(source))
     return source if isinstance(source, bytes) else digest(source)

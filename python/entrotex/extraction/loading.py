@@ -3,6 +3,7 @@
 import hashlib
 import math
 import zlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,36 +14,56 @@ from entrotex.datasets.dataset import Dataset
 from entrotex.errors import ImageError
 from entrotex.extraction.table import SAMPLE
 from entrotex.images.colour import is_colour
-from entrotex.images.image import Image, Mask, dimensions
-from entrotex.images.sampling import Sampling
-from entrotex.io.masks import as_mask, read_mask
-from entrotex.io.reader import decode, naming, read_image
+from entrotex.images.image import Image, Mask
+from entrotex.images.resampling import keep_range, resample
+from entrotex.images.sampling import SAME_SPACING, Origins, Sampling
+from entrotex.io import open_image, open_mask
+from entrotex.io.reader import decode
+from entrotex.io.scans import check_choice
 from entrotex.measures.inputs import Array, check_finite, white_of
 
+#: Room round a scan's region for the shifted blocks of composite scales.
+_MARGIN = 16
 
-def load_image(source: Any) -> Image:
-    """Open a file, or interpret an array. NaN is left for a mask to hide."""
-    return Image.of(read_image(source, allow_nan=True) if isinstance(source, str) else source)
+
+def load_image(source: Any, sampling: Sampling) -> Image:
+    """Open a file or a folder, or interpret an array. NaN is left for a mask to hide."""
+    if isinstance(source, str):
+        return open_image(source, channel=sampling.channel, time=sampling.time)
+    image = Image.of(source)
+    if sampling.channel is None:
+        return image
+    check_choice("channel", sampling.channel, 3 if image.channel_axis else 1)
+    pixels = image.pixels[..., sampling.channel] if image.channel_axis else image.pixels
+    return replace(image, pixels=pixels, channel_axis=None)
 
 
 def load_mask(dataset: Dataset, index: int, image: Image, sampling: Sampling) -> Mask | None:
-    """Give the mask of one row's image, if the data set has masks."""
+    """Lay one row's mask on its image, if the data set has masks."""
     if not dataset.masks:
         return None
     mask = dataset.masks[index]
-    label: Any = dataset.mask_labels[index] if dataset.mask_labels else sampling.mask_label
-    if isinstance(mask, str):
-        inside = read_mask(mask, label)
-    else:
-        with naming("its mask"):
-            inside = as_mask(mask, label)
-    if inside.shape != image.shape:
-        is_turned = inside.shape == image.shape[::-1]
-        raise ImageError(
-            f"the image is {dimensions(image.shape)} pixels, but {_its(mask)} is "
-            f"{dimensions(inside.shape)}{_rotation(dataset.images[index], mask) * is_turned}"
+    label = dataset.mask_labels[index] if dataset.mask_labels else sampling.mask_label
+    try:
+        # An array is inside wherever it is not zero.
+        return open_mask(
+            mask, image, "any" if label is None and not isinstance(mask, str) else label
         )
-    return inside
+    except ImageError as error:
+        cause = error.reason if isinstance(mask, str) else f"its mask: {error.reason}"
+        turned = _rotation(dataset.images[index], mask) if "but the image is" in cause else ""
+        raise ImageError(cause + turned) from error.__cause__
+
+
+def prepare(image: Image, sampling: Sampling) -> Image:
+    """Resample an image if it is not of the wanted spacing, and then keep the wanted values."""
+    if wanted := sampling.spacing:
+        if np.size(wanted) not in (1, len(image.shape)):
+            kinds = ("picture", "volume")[:: -1 if image.is_volume else 1]
+            raise ImageError("it is a {}, but the spacing to measure at is a {}'s".format(*kinds))
+        if not np.allclose(image.spacing or 0, wanted, rtol=SAME_SPACING, atol=0):
+            image = resample(image, wanted)
+    return keep_range(image, *sampling.range) if sampling.range else image
 
 
 def load_samples(
@@ -55,40 +76,74 @@ def load_samples(
 ) -> tuple[Image, Array]:
     """Give what is to be measured of one image, and a `SAMPLE` for each of its samples.
 
-    That is the crop with its region or, for tiles, the whole frame, black where it is transparent.
+    That is the crop with its region or, for tiles, the whole frame, black where it has no region.
     """
-    whole = load_image(dataset.images[index])
+    whole = load_image(dataset.images[index], sampling)
     mask = load_mask(dataset, index, whole, sampling)
-    origins, size = (
-        sampling.origins(whole.shape, cover_edges=cover_edges),
-        sampling.size(whole.shape),
-    )
     if sampling.tile:
-        check_finite(whole.pixels, whole.region)
-        origins = origins[sampling.whole_windows(whole, origins)]
-        image = replace(whole, pixels=np.ma.filled(whole.masked(), 0), region=None)
+        image, samples = _tiles(whole, mask, sampling, cover_edges)
     else:
-        image = whole.within(mask).part(origins[0], size)
-        if not image.region_size:
-            which = _its(dataset.masks[index]) if dataset.masks else "its region"
-            where = " within the crop" if sampling.crop else ""
-            if whole.region is not None and mask is not None and mask.any():
-                where += " where the image is not transparent"
-            raise ImageError(f"{which} is empty{where}")
-        check_finite(image.pixels, image.region, origins[0])
-    samples = np.zeros(len(origins), SAMPLE)
-    samples["image"], samples["shape"] = index, (1, *whole.shape)[-3:]
-    samples["origin"][:, -len(size) :] = origins
-    samples["pixels"] = math.prod(size) if sampling.tile else image.region_size
-    samples["is_region"], samples["in_colour"] = image.region is not None, is_colour(image)
+        image, samples = _sample(whole, mask, sampling, dataset.masks and dataset.masks[index])
+    samples["image"], samples["is_region"] = index, image.region is not None
+    samples["spacing"][:, -len(image.shape) :] = image.spacing or 0
+    samples["is_volume"], samples["in_colour"] = image.is_volume, is_colour(image)
     samples["dtype"], samples["peak"] = image.pixels.dtype.name, _peak(image)
-    if sampling.tile and mask is not None:
-        samples["label"] = sampling.tile_labels(mask, origins)
     if digest:
-        samples["digest"] = _digest(image)
-        if image.region is not None and not image.region.all():
-            samples["region_digest"] = hashlib.sha256(np.packbits(image.region).data).digest()[:8]
+        samples["digest"] = _digest(whole)
+        if image.region is not None and not (image.region.all() and image.shape == whole.shape):
+            outline = np.packbits(image.region).tobytes() + repr(image.corner).encode()
+            part = b"" if image.shape == whole.shape else _digest(image)
+            samples["region_digest"] = hashlib.sha256(outline + part).digest()[:8]
     return image, samples
+
+
+def _sample(
+    whole: Image, mask: Mask | None, sampling: Sampling, source: Any
+) -> tuple[Image, Array]:
+    image = whole.within(mask)
+    if image.region_size:
+        if sampling.crop and sampling.spacing:  # or the crop would be of the region's box
+            image = prepare(whole, sampling).within(resample_mask(mask, whole, sampling))
+        else:
+            image = prepare(image, sampling)
+    samples = _samples(sampling.origins(image.shape), image.shape)
+    origin = samples["origin"][0, -len(image.shape) :]
+    if not (image := image.part(origin.tolist(), sampling.size(image.shape))).region_size:
+        which = f"its mask {source}" if isinstance(source, str) else "its mask"
+        where = " within the crop" if sampling.crop else ""
+        if whole.region is not None and mask is not None and mask.any():
+            where += " where the image is not transparent"
+        raise ImageError(f"{'its region' if mask is None else which} is empty{where}")
+    if image.is_volume:  # so that the scan need not stay in memory
+        image = image.around_region(_MARGIN)
+    check_finite(image.pixels, image.region, origin + image.corner[-len(origin) :])
+    samples["pixels"] = image.region_size
+    return image, samples
+
+
+def _tiles(whole: Image, mask: Mask | None, sampling: Sampling, cover: bool) -> tuple[Image, Array]:
+    image = prepare(whole, sampling)
+    origins = sampling.origins(image.shape, cover_edges=cover)
+    check_finite(image.pixels, image.region, origins[0])
+    samples = _samples(origins := origins[sampling.whole_windows(image, origins)], image.shape)
+    samples["pixels"] = math.prod(sampling.size(image.shape))
+    if (mask := resample_mask(mask, whole, sampling)) is not None:
+        samples["label"] = sampling.tile_labels(mask, origins)
+    return replace(image, pixels=np.ma.filled(image.masked(), 0), region=None), samples
+
+
+def _samples(origins: Origins, shape: tuple[int, ...]) -> Array:
+    samples = np.zeros(len(origins), SAMPLE)
+    samples["origin"][:, -len(shape) :], samples["shape"] = origins, (1, *shape)[-3:]
+    return samples
+
+
+def resample_mask(mask: Mask | None, image: Image, sampling: Sampling) -> Mask | None:
+    """Bring a mask to the grid of its whole image at the wanted spacing."""
+    if mask is None or not sampling.spacing:
+        return mask
+    shares = Image(mask.astype(np.float32), spacing=image.spacing)
+    return prepare(shares, replace(sampling, range=None)).pixels >= 0.5
 
 
 def scrambled(image: Image) -> Image:
@@ -111,21 +166,18 @@ def portable(dataset: Dataset) -> Dataset:
     return replace(dataset, images=absolute(dataset.images), masks=absolute(dataset.masks))
 
 
-def _its(mask: Any) -> str:
-    return f"its mask {mask}" if isinstance(mask, str) else "its mask"
-
-
 def _rotation(image: Any, mask: Any) -> str:
-    """Name the file whose orientation tag made an image and its mask differ, if one did."""
-    sources = {"image": image, "mask": mask}
-    turned = [
-        k for k, path in sources.items() if isinstance(path, str) and decode(path).orientation > 4
-    ]
+    """Name the picture whose orientation tag made it differ from its mask or image, if one did."""
+    turned = []
+    for which, source in (("image", image), ("mask", mask)):
+        with suppress(ImageError):  # it is no picture
+            if isinstance(source, str) and decode(source).orientation > 4:
+                turned.append(which)
     if len(turned) != 1:
         return ""
     return (
-        f", because an EXIF orientation rotates the {turned[0]} alone; "
-        "remove that tag, or rotate the other file to match"
+        f"; an EXIF orientation rotates the {turned[0]} alone, so remove that tag, or rotate the "
+        "other file to match"
     )
 
 

@@ -18,9 +18,11 @@ SAMPLE = np.dtype(
         ("image", "i8"),  # the place in the data set
         ("origin", "i8", 3),  # the first pixel, as (slice, row, column)
         ("shape", "i8", 3),  # of the whole image
+        ("spacing", "f8", 3),  # in millimetres; 0 if unknown
         ("pixels", "i8"),  # how many were measured
         ("label", "i1"),  # of a tile, from its mask
         ("is_region", "?"),
+        ("is_volume", "?"),
         ("in_colour", "?"),
         ("dtype", "S8"),
         ("peak", "f8"),  # the brightest value, as a share of the type's full scale

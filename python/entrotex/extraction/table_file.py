@@ -22,11 +22,15 @@ Block = tuple[dict[str, Array], Floats]
 """Some rows: the columns that name their samples, and their features."""
 
 _ROW_GROUP_CELLS = 2**20
-_KEY_COLUMNS = ("path", "mask", "region", "pixels", "slice", "row", "col", "label")
+AXES = ("slice", "row", "col")
+_KEY_COLUMNS = ("path", "mask", "region", "pixels", *AXES, *(f"spacing_{a}" for a in AXES), "label")
 
 
-def sample_columns(samples: Array, dataset: Dataset, sampling: Sampling) -> dict[str, Array]:
+def sample_columns(
+    samples: Array, dataset: Dataset, sampling: Sampling, volumes: bool | None = None
+) -> dict[str, Array]:
     """Name each sample by its ``path``, and by its first pixel or by its region and size."""
+    volumes = bool(samples["is_volume"].any()) if volumes is None else volumes
     images, rows = np.unique(samples["image"], return_inverse=True)
 
     def each(name: Callable[[int], object]) -> Array:
@@ -34,7 +38,7 @@ def sample_columns(samples: Array, dataset: Dataset, sampling: Sampling) -> dict
 
     columns = {"path": each(dataset.name)}
     if sampling.tile:
-        return columns | {"row": samples["origin"][:, 1], "col": samples["origin"][:, 2]}
+        return columns | dict(list(zip(AXES, samples["origin"].T, strict=True))[not volumes :])
     if dataset.masks:
         columns["mask"] = each(dataset.mask_name)
         if dataset.mask_labels:
@@ -52,16 +56,17 @@ def check_format(path: Path) -> None:
         raise EntrotexError("Parquet needs pyarrow: pip install pyarrow")
 
 
-def is_feature_table(path: Path, names: Sequence[str]) -> bool:
+def is_feature_table(path: Path, names: Sequence[str], carried: Sequence[str] = ()) -> bool:
     """Tell a table that `write_table` wrote from a list of labels, which starts with ``path`` too.
 
     A CSV file has no room for a mark, so its columns must be features: `names`, or a plugin's.
+    Before them may stand those `carried` over from a list.
     """
     try:
         header = (_parquet_header if path.suffix.lower() == ".parquet" else _csv_header)(path)
     except (OSError, ValueError, csv.Error):
         return False
-    columns = list(itertools.dropwhile(_KEY_COLUMNS.__contains__, header))
+    columns = list(itertools.dropwhile({*_KEY_COLUMNS, *carried}.__contains__, header))
     plugin = re.compile(f"({'|'.join(map(re.escape, list_features()))})(_|$)")
     # The descriptor's columns, and those of its context, are phrases.
     has_phrases = any(column.startswith("S_str") for column in columns)

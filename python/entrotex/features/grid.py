@@ -33,6 +33,8 @@ class GridFeature(ImageFeature):
     prefix: ClassVar[str]
     #: Parameters that are sequences by nature, though their defaults are not.
     sequence_params: ClassVar[tuple[str, ...]] = ()
+    #: The choices of ``color``, each with the names of its channels.
+    colors: ClassVar[dict[str, tuple[str, ...]]] = CHANNEL_NAMES
 
     def parts(self, setting: Setting) -> Sequence[str]:
         """Check one setting and name the values that it gives; one value needs no name."""
@@ -54,7 +56,7 @@ class GridFeature(ImageFeature):
         params = self.get_params(deep=False)
         shown = self._shown(params)
         parts = [self.parts(setting) for setting in settings]
-        channels = [(color, channel) for color in colors for channel in CHANNEL_NAMES[color]]
+        channels = [(color, channel) for color in colors for channel in self.colors[color]]
         count = len(channels) * len(scales) * sum(map(len, parts))
         if count > MAX_COLUMNS:
             raise ParameterError(f"the grid has {count:,} columns; the limit is {MAX_COLUMNS:,}")
@@ -75,7 +77,10 @@ class GridFeature(ImageFeature):
         colors, settings, scales = self._grid()
         blocks = []
         for color in colors:
-            for channel in zip(*(split_channels(batch, color) for batch in batches), strict=True):
+            split = (
+                [batch] if color == "joint" else split_channels(batch, color) for batch in batches
+            )
+            for channel in zip(*split, strict=True):
                 blocks.append(self.measure_channel(list(channel), settings, scales))
         return np.hstack(blocks)
 
@@ -86,7 +91,7 @@ class GridFeature(ImageFeature):
         scales = check.scale_list(params.pop("scales"))
         params.pop("n_threads", None)
         colors = [
-            check.choice("color", each["color"], CHANNEL_NAMES)
+            check.choice("color", each["color"], self.colors)
             for each in self._expand({"color": params.pop("color")})
         ]
         return colors, self._expand(params), scales

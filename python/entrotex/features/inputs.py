@@ -51,9 +51,9 @@ def in_batches(images: Array | list[Any]) -> Iterator[tuple[int, list[Batch]]]:
 def _of_list(images: list[Any]) -> Iterator[Batch]:
     for index, image in enumerate(images):
         if is_path(image):
-            from entrotex.io.reader import read_image
+            from entrotex.io import open_image
 
-            image = read_image(image)
+            image = open_image(image)
         try:
             yield Batch.of(Image.of(image))
         except ImageError as error:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, ClassVar, TypeAlias, TypeVar, dataclass_transform
 
@@ -14,7 +14,7 @@ from entrotex.features._docs import compose
 from entrotex.features.grid import GridFeature, Setting
 from entrotex.images.image import Batch
 from entrotex.measures import parameters as check
-from entrotex.measures.inputs import Floats, Stack
+from entrotex.measures.inputs import Floats
 from entrotex.measures.job import MISFIT, Job, Options, Probe
 
 _Value = TypeVar("_Value")
@@ -59,7 +59,7 @@ class KernelFeature(_Declared):
         self, batches: list[Batch], settings: list[Setting], scales: list[int]
     ) -> Floats:
         probes, threads = list(map(self.probe, settings)), resolve_threads(self.n_threads)
-        stacks = [Stack.of(batch.pixels, batch.white) for batch in batches]
+        stacks = [batch.stack() for batch in batches]
         results = Job(probes, scales, lenient=True).run(stacks, threads)
         if (misfits := results[..., 1] == MISFIT).any():
             # A whole image that is too small is refused, and so is a region too small for scale 1.
@@ -67,9 +67,9 @@ class KernelFeature(_Declared):
             refused = misfits.any(axis=(1, 2)) & whole
             refused |= misfits[:, np.equal(scales, 1)].all(axis=2).any(axis=1)
             for index in np.flatnonzero(refused)[:1].tolist():
-                pixels, white = [(one, batch.white) for batch in batches for one in batch][index]
+                batch, one = [(batch, one) for batch in batches for one in batch][index]
                 try:
-                    Job(probes, scales).run([Stack.of(pixels[None], white)], threads)
+                    Job(probes, scales).run([replace(batch, pixels=one[None]).stack()], threads)
                 except ImageError as error:  # which gives the size that is needed
                     raise ImageError(error.reason, index) from None
             self.warn_of_misfit(min(np.compress(misfits.any(axis=(0, 2)), scales)))

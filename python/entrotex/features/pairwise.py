@@ -5,6 +5,8 @@ from entrotex.measures import pairwise, probes
 
 
 class _PairwiseFeature(TemplateFeature):
+    colors = TemplateFeature.colors | {"joint": ("joint",)}
+
     precision: Grid[float | None] = None
     seed: Grid[int] = 0
 

@@ -9,7 +9,7 @@ import numpy as np
 from entrotex._threads import default_threads
 from entrotex.errors import ImageError
 from entrotex.features.grid import GridFeature, Setting
-from entrotex.images.image import Batch
+from entrotex.images.image import Batch, Image
 from entrotex.measures.coarse import coarse_grain
 from entrotex.measures.inputs import Array, Floats, check_measurable
 
@@ -28,8 +28,8 @@ class PerImageFeature(GridFeature):
         raise NotImplementedError
 
     def coarsen(self, image: Array, scale: int) -> Array:
-        """Average a grey image over blocks."""
-        return coarse_grain(image, scale)
+        """Average a grey picture or volume over blocks."""
+        return coarse_grain(Image(image), scale)
 
     def measure_channel(
         self, batches: list[Batch], settings: list[Setting], scales: list[int]

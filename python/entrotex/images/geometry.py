@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from entrotex.errors import ImageError
+from entrotex.images.image import dimensions
 
 Affine = NDArray[np.floating[Any]]
 
@@ -153,30 +154,13 @@ def describe_extent(affine: Affine, box: tuple[slice, ...]) -> str:
     return ", ".join(f"{name} {low:.5g} to {high:.5g}" for name, low, high in spans) + " mm"
 
 
-def bounding_box(region: NDArray[Any]) -> tuple[slice, ...] | None:
-    """Give the smallest box that holds every non-zero voxel, or None if there is none."""
-    box: tuple[slice, ...] = ()
-    for axis in range(region.ndim):
-        others = tuple(other for other in range(region.ndim) if other != axis)
-        used = np.flatnonzero(region[box].any(axis=others))
-        if not used.size:
-            return None
-        box += (slice(int(used[0]), int(used[-1]) + 1),)
-    return box
-
-
-def describe_shape(shape: tuple[int, ...]) -> str:
-    """Write a shape for a message."""
-    return "x".join(map(str, shape))
-
-
 def check_voxels(shape: tuple[int, ...]) -> None:
     """Refuse a volume's size before any memory is taken for it."""
     if min(shape) < 1:
         raise ImageError("it has no voxels")
     if math.prod(shape) > MAX_VOXELS or max(shape) > MAX_SIDE:
         raise ImageError(
-            f"{describe_shape(shape)} voxels are over the limit of {MAX_VOXELS:,} in all "
+            f"{dimensions(shape)} voxels are over the limit of {MAX_VOXELS:,} in all "
             f"and {MAX_SIDE:,} a side"
         )
 

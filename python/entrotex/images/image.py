@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entrotex.errors import ImageError
-from entrotex.measures.inputs import Array, numeric, white_of
+from entrotex.measures.inputs import Array, Stack, numeric, white_of
+from entrotex.measures.packing import bounding_box, moved
 
 Mask = NDArray[np.bool_]
 
@@ -32,6 +33,8 @@ class Image:
         Non-zero where the image is to be measured. By default, everywhere.
     placement : optional
         Where the pixels lie in a scanner's space.
+    corner : (slice, row, column)
+        Where it was cut from a larger image, whose blocks its coarse scales then keep to.
 
     Examples
     --------
@@ -46,6 +49,7 @@ class Image:
     spacing: tuple[float, ...] | None = None
     region: Mask | None = None
     placement: Any = None
+    corner: tuple[int, ...] = (0, 0, 0)
 
     def __post_init__(self) -> None:
         pixels, axis, hidden = _channels_last(numeric(self.pixels), self.channel_axis)
@@ -110,8 +114,16 @@ class Image:
         if tuple(shape) == self.shape:
             return self
         box = tuple(slice(start, start + side) for start, side in zip(origin, shape, strict=True))
+        placement = self.placement and self.placement.regridded(origin)
         region = None if self.region is None else self.region[box].copy()
-        return replace(self, pixels=self.pixels[box].copy(), region=region, placement=None)
+        return replace(self, pixels=self.pixels[box].copy(), region=region, placement=placement)
+
+    def around_region(self, margin: int) -> Self:
+        """Keep only the box round the region and `margin` pixels more, which measures the same."""
+        if self.region is None or not (box := bounding_box(self.region, margin)):
+            return self
+        part = self.part([side.start for side in box], [side.stop - side.start for side in box])
+        return replace(part, corner=moved(self.corner, box))
 
     def masked(self) -> Array:
         """Give the pixels, as a masked array if there is a region."""
@@ -129,7 +141,7 @@ class Batch:
     ----------
     pixels : ndarray of shape (n, *shape), and a last axis of 3 if in colour
         A masked array if the samples are regions.
-    channel_axis, spacing
+    channel_axis, spacing, corner
         As in `Image`.
     white : float
         The full scale of the type that the image was stored in; NaN if the type does not say.
@@ -139,12 +151,18 @@ class Batch:
     channel_axis: int | None
     white: float
     spacing: tuple[float, ...] | None = None
+    corner: tuple[int, ...] = (0, 0, 0)
 
     @classmethod
     def of(cls, image: Image, windows: Array | None = None) -> "Batch":
         """Give the batch of one image, or of windows that were cut from it."""
         pixels = image.masked()[None] if windows is None else windows
-        return cls(pixels, image.channel_axis, white_of(pixels), image.spacing)
+        return cls(pixels, image.channel_axis, white_of(pixels), image.spacing, image.corner)
+
+    def stack(self) -> Stack:
+        """Give the samples as the kernels take them. Any channels are measured jointly."""
+        stack = Stack.of(self.pixels, self.white, joint=self.channel_axis is not None)
+        return stack._replace(corner=self.corner)
 
     def __len__(self) -> int:
         return len(self.pixels)
@@ -170,7 +188,7 @@ def is_one_picture(shape: Sequence[int]) -> bool:
 
 def dimensions(sides: Sequence[float]) -> str:
     """Write a shape or a spacing as people do: 20x30."""
-    return "x".join(f"{side:g}" for side in sides)
+    return "x".join(f"{side:g}" if isinstance(side, float) else str(side) for side in sides)
 
 
 def _channels_last(array: Array, axis: int | None) -> tuple[Array, int | None, Mask | None]:

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from entrotex.errors import ImageError
 from entrotex.images.geometry import (
     Affine,
-    bounding_box,
     corners,
     describe_extent,
-    describe_shape,
 )
-from entrotex.images.image import Image
+from entrotex.images.image import Image, dimensions
+from entrotex.measures.packing import bounding_box
 
 Box = tuple[slice, ...]
 
@@ -89,7 +88,7 @@ def _index_map(drawing: Drawing, image: Image, shape: tuple[int, ...]) -> Affine
     if drawing.affine is not None and image.placement is not None:
         mapping = np.linalg.inv(drawing.affine) @ image.placement.affine
         if drawing.is_flat and image.is_volume:
-            raise ImageError(f"the mask is a picture, but the image is {describe_shape(shape)}")
+            raise ImageError(f"the mask is a picture, but the image is {dimensions(shape)}")
         if drawing.is_flat:
             mapping[0] = (1, 0, 0, 0)
         is_default = not drawing.affine[:3, 3].any()  # the origin that writers fall back on
@@ -110,7 +109,7 @@ def _index_map(drawing: Drawing, image: Image, shape: tuple[int, ...]) -> Affine
         own = drawing.shape[drawing.shape[0] == 1 :]
         which = "the image" if drawing.affine is not None else "it"
         raise ImageError(
-            f"the mask is {describe_shape(own)} but the image is {describe_shape(image.shape)}, "
+            f"the mask is {dimensions(own)} but the image is {dimensions(image.shape)}, "
             f"and {which} has no geometry to place it by"
         )
     if drawing.in_file_order and image.placement is not None and not image.placement.as_stored:

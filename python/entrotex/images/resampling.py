@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entrotex.errors import ImageError, ParameterError
-from entrotex.images.geometry import bounding_box, check_voxels
+from entrotex.images.geometry import check_voxels
 from entrotex.images.image import Image
+from entrotex.measures.packing import bounding_box
 
 Places = NDArray[np.float64]
 
@@ -44,7 +45,10 @@ def resample(image: Image, spacing: float | Sequence[float | None]) -> Image:
     array([[ 0, 10, 30, 50, 70, 80]])
     """
     if image.spacing is None:
-        raise ImageError("its spacing is unknown, so it cannot be resampled")
+        raise ImageError(
+            "its spacing is unknown, so it cannot be resampled; give a file that states it, or an "
+            "entrotex.Image with a spacing"
+        )
     target = _target(image.spacing, spacing)
     if target == tuple(image.spacing):
         return image
@@ -144,5 +148,5 @@ def _drop_spread_nan(
 ) -> None:
     """Keep NaN that lay outside the region out of it. NaN from inside stays, to be refused."""
     finite = np.isfinite(pixels).reshape(*region.shape, -1).all(axis=-1)
-    if not finite.all() and np.isfinite(image.pixels[box][image.region[box]]).all():
+    if not finite.all() and np.ma.all(np.isfinite(image.masked()[box])):
         region &= finite

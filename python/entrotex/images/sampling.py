@@ -1,7 +1,8 @@
 """The one sampler: whole images, centre crops, tiles and sliding windows."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -18,7 +19,10 @@ from entrotex.measures.inputs import Array, Floats
 Origins = NDArray[np.int64]
 
 MAX_WINDOWS = 2**25
+#: Spacings that differ by less than this share are not worth an interpolation.
+SAME_SPACING = 1e-3
 _BATCH_PIXELS = 2**22
+_LEAST = {"crop": 1, "tile": 1, "step": 1, "mask_label": 0, "channel": 0, "time": 0}
 
 
 class SamplingOptions(TypedDict, total=False):
@@ -28,7 +32,11 @@ class SamplingOptions(TypedDict, total=False):
     tile: int | None
     step: int | None
     min_mask_share: float
-    mask_label: int | None
+    mask_label: int | str | None
+    spacing: float | Sequence[float] | None
+    range: Sequence[float] | None
+    channel: int | None
+    time: int | None
 
 
 @dataclass(frozen=True)
@@ -45,21 +53,48 @@ class Sampling:
         Distance between tiles. By default they touch; a smaller step makes them overlap.
     min_mask_share : float, default=0
         Share of a tile that its mask must cover for the label 1. At 0, any pixel does.
-    mask_label : int, optional
-        The value that is inside, in masks of several labels.
+    mask_label : int or str, optional
+        In masks of several regions, the number or the name of the one that is inside; ``"any"``
+        for their union; or ``"all"`` for one sample a region.
+    spacing : float or sequence of float, optional
+        Resample to this many millimetres, along all axes or along each (slice, row, column).
+    range : (low, high), optional
+        Measure only the pixels whose values lie within it.
+    channel, time : int, optional
+        The channel and the time point, counted from 0, in files that have several.
     """
 
     crop: int | None = None
     tile: int | None = None
     step: int | None = None
     min_mask_share: float = 0.0
-    mask_label: int | None = None
+    mask_label: int | str | None = None
+    spacing: Any = None
+    range: Any = None
+    channel: int | None = None
+    time: int | None = None
 
     def __post_init__(self) -> None:
         fields = vars(self)
-        for name, least in (("crop", 1), ("tile", 1), ("step", 1), ("mask_label", 0)):
-            if fields[name] is not None:
+        if isinstance(self.mask_label, str) and self.mask_label.isdecimal():
+            fields["mask_label"] = int(self.mask_label)
+        for name, least in _LEAST.items():
+            if fields[name] is not None and not (
+                name == "mask_label" and isinstance(fields[name], str)
+            ):
                 fields[name] = check.integer(name, fields[name], least)
+        if self.spacing is not None:
+            lengths = tuple(check.positive("spacing", each) for each in _numbers(self.spacing))
+            if len(lengths) not in (1, 2, 3):
+                raise check.refuse("spacing", self.spacing, "one number, or one for each axis")
+            fields["spacing"] = lengths if lengths[1:] else lengths[0]
+        if self.range is not None:
+            ends = tuple(
+                check.number("range", end, -np.inf, np.inf) for end in _numbers(self.range)
+            )
+            if len(ends) != 2 or not ends[0] <= ends[1]:
+                raise check.refuse("range", self.range, "a low and a high value")
+            fields["range"] = ends
         fields["min_mask_share"] = check.number("min_mask_share", self.min_mask_share, 0, 1)
         if self.crop and self.tile:
             raise ParameterError("crop and tile are two ways to sample an image; give one of them")
@@ -134,6 +169,16 @@ class Sampling:
         """Label each tile 1 if the mask covers enough of it, else 0."""
         shares = self.counts(mask, origins) / math.prod(self.size(mask.shape))
         return np.asarray((shares > 0) & (shares >= self.min_mask_share), dtype=np.int64)
+
+
+def _numbers(given: Any) -> Any:
+    """Take a number, a sequence, or text as typed: 1, 3,1,1 or 3x1x1."""
+    try:
+        return np.ravel(re.split("[,x ]+", given) if isinstance(given, str) else given).astype(
+            float
+        )
+    except (TypeError, ValueError):
+        return [given]
 
 
 def paint_tiles(

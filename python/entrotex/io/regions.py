@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entrotex.errors import EntrotexWarning, ImageError
+from entrotex.images.colour import is_grey
 from entrotex.images.image import Image
 from entrotex.images.placing import Drawing, lay
 from entrotex.io.masks import Mask, labelled, painted
 from entrotex.io.opening import dicom_files, format_of, opened
-from entrotex.io.reader import FilePath, check_finite, decode, naming
+from entrotex.io.reader import FilePath, decode, naming
 from entrotex.io.scans import StoredScan, reading
 from entrotex.io.segmentations import (
     Structure,
@@ -25,7 +26,8 @@ from entrotex.io.segmentations import (
     seg_structures,
     slicer_structures,
 )
-from entrotex.io.stored import Pixels, StoredImage, is_grey, upright
+from entrotex.io.stored import Pixels, StoredImage, upright
+from entrotex.measures.inputs import check_finite
 
 MaskSource = FilePath | Image | ArrayLike
 Label = int | str | None

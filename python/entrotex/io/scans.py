@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.errors import EntrotexError, ImageError
+from entrotex.images.colour import is_grey
 from entrotex.images.geometry import (
     Affine,
     Placement,
@@ -27,7 +28,7 @@ from entrotex.images.geometry import (
     tilt_of,
 )
 from entrotex.images.image import Image
-from entrotex.io.stored import Pixels, check_size, is_grey
+from entrotex.io.stored import Pixels, check_size
 
 MAX_TILT = 0.25  # degrees; gantries tilt in steps of 0.5
 REGRID = "resample it to an even, upright grid first, as dcm2niix and 3D Slicer can"

@@ -15,11 +15,12 @@ import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from entrotex.errors import ImageError
+from entrotex.images.colour import is_grey
 from entrotex.images.geometry import MAX_SIDE, check_voxels, rounded
 from entrotex.io.masks import painted
 from entrotex.io.reader import decode, naming
 from entrotex.io.scans import MILLIMETRES, StoredScan, rescaled
-from entrotex.io.stored import Pixels, StoredImage, is_grey, upright
+from entrotex.io.stored import Pixels, StoredImage, upright
 from entrotex.io.tiff import check_page, decode_page
 from entrotex.io.volumes import Block
 

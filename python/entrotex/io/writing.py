@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from entrotex._authorship import MARK
+from entrotex._output import atomic_file
 from entrotex.errors import ParameterError
 from entrotex.images.geometry import Affine, Placement, plain_affine
 from entrotex.images.image import Image
@@ -41,8 +43,6 @@ def write_scan(
         In voxels, for all axes or for each. Window i starts at voxel ``i * step``. The defaults
         are the image's own grid, as for labels.
     """
-    from entrotex._output import atomic_file
-
     name, values, count = Path(path).name.lower(), np.asarray(values), len(like.shape)
     if not name.endswith(SCAN_SUFFIXES):
         raise ParameterError(f"a scan's name ends in .nii, .nii.gz or .nrrd; got {path}")
@@ -78,6 +78,7 @@ def _write_nifti(path: Path, grid: Pixels, affine: Affine, packed: bool) -> None
     scan.set_qform(scan.affine, "scanner")
     scan.header.set_xyzt_units("mm")
     scan.header.set_intent("vector" if is_vector else "none")
+    scan.header["descrip"] = MARK
     content = scan.to_bytes()
     path.write_bytes(gzip.compress(content, 1, mtime=0) if packed else content)
 
@@ -90,6 +91,7 @@ def _write_nrrd(path: Path, grid: Pixels, affine: Affine) -> None:
         "space": "left-posterior-superior",
         "kinds": ["vector", "domain", "domain", "domain"][first:],
         "space directions": np.vstack([[np.nan] * 3, affine[:3, :3].T])[first:],
+        "content": MARK,
         "space origin": affine[:3, 3],
     }
     data = grid[..., 0] if first else grid

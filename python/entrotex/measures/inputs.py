@@ -41,6 +41,8 @@ class Stack(NamedTuple):
     white: float
     #: Whether a template runs through all the channels of the last axis.
     joint: bool = False
+    #: The slice, row and column at which the pixels were cut out, which keeps blocks in place.
+    corner: tuple[int, ...] = (0, 0, 0)
 
     @classmethod
     def of(

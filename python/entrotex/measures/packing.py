@@ -33,9 +33,9 @@ class Packed(NamedTuple):
     corner: tuple[int, ...]
 
 
-def pack(stack: Stack, corner: tuple[int, ...] = (0, 0, 0)) -> Packed:
+def pack(stack: Stack) -> Packed:
     """Convert a whole stack."""
-    pixels, inside, white, joint = stack
+    pixels, inside, white, joint, corner = stack
     pixels = np.moveaxis(pixels, -1, 1) if joint else pixels[:, None]
     check_size(*pixels.shape[2 - joint :])
     if inside is not None:
@@ -59,18 +59,27 @@ def pack_regions(stack: Stack, margin: int) -> list[Packed]:
         return [pack(stack)]
     parts = []
     for pixels, inside in zip(stack.pixels, stack.inside, strict=True):
-        box = _box(inside, margin)
-        part = stack._replace(pixels=pixels[box][None], inside=inside[box][None])
-        parts.append(pack(part, (0, *(side.start for side in box))[-3:]))
+        box = bounding_box(inside, margin) or (slice(0, 1 + margin),) * inside.ndim
+        corner = moved(stack.corner, box)
+        parts.append(
+            pack(stack._replace(pixels=pixels[box][None], inside=inside[box][None], corner=corner))
+        )
     return parts
 
 
-def _box(inside: Array, margin: int) -> tuple[slice, ...]:
+def moved(corner: tuple[int, ...], box: tuple[slice, ...]) -> tuple[int, ...]:
+    """Give the corner of a box within an image that has this corner."""
+    return tuple(np.add(corner, (0, *(side.start for side in box))[-3:]).tolist())
+
+
+def bounding_box(region: Array, margin: int = 0) -> tuple[slice, ...] | None:
+    """Give the smallest box round the non-zero pixels and `margin` more, or None if none is."""
     box: tuple[slice, ...] = ()
-    for axis in range(inside.ndim):
-        others = tuple(other for other in range(inside.ndim) if other != axis)
-        filled = np.flatnonzero(inside[box].any(axis=others)).tolist() or [0]
-        box += (slice(max(filled[0] - margin, 0), filled[-1] + 1 + margin),)
+    for axis, size in enumerate(region.shape):
+        others = tuple(other for other in range(region.ndim) if other != axis)
+        if not (used := np.flatnonzero(region[box].any(axis=others)).tolist()):
+            return None
+        box += (slice(max(used[0] - margin, 0), min(used[-1] + 1 + margin, size)),)
     return box
 
 

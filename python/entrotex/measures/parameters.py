@@ -47,7 +47,7 @@ def number(name: str, value: object, low: float, high: float) -> float:
     given = plain(value)
     if type(given) not in (int, float) or not low <= given <= high:
         raise refuse(name, value, f"a number from {low:g} to {high:g}")
-    return float(given) if abs(given) < 1e308 else math.inf
+    return float(given) if abs(given) < 1e308 else math.inf if given > 0 else -math.inf
 
 
 def positive(name: str, value: object) -> float:

@@ -79,8 +79,10 @@ class FittedClassifier:
                 labels = np.asarray(self.estimator.predict(inputs))
         if self.smoothing:
             origins = table.samples["origin"][:, 1:]
-            for rows in table.frames():
-                scores[rows] = smooth_scores(scores[rows], origins[rows], *self.smoothing)
+            for frame in table.frames():
+                slices = table.samples["origin"][frame, 0]
+                for rows in np.split(frame, np.flatnonzero(np.diff(slices)) + 1):
+                    scores[rows] = smooth_scores(scores[rows], origins[rows], *self.smoothing)
         if self.threshold:
             scores *= [self.threshold, 1 - self.threshold]
             scores /= scores.sum(axis=1, keepdims=True)

@@ -13,6 +13,7 @@ from entrotex.datasets.dataset import Dataset, gather_images
 from entrotex.errors import ImageError, ModelError, ParameterError
 from entrotex.extraction.extractor import Extractor, whole_table
 from entrotex.extraction.failures import FailedImage, Failure
+from entrotex.extraction.regions import arrange_regions
 from entrotex.extraction.table import SampleTable
 from entrotex.extraction.table_file import sample_columns
 from entrotex.images.sampling import paint_tiles
@@ -101,7 +102,11 @@ class Model(ModelParts):
 
     def paint(self, frame: SampleTable) -> NDArray[np.float32]:
         """Give one image's score map from what `stream` gave for its tiles."""
-        origins, shape = frame.samples["origin"][:, 1:], tuple(frame.samples["shape"][0, 1:])
+        first = 0 if self.scope.of_volumes else 1
+        origins, shape = (
+            frame.samples["origin"][:, first:],
+            tuple(frame.samples["shape"][0, first:]),
+        )
         return paint_tiles(frame.values[:, 1], origins, self.recipe.sampling.tile or 1, shape)
 
     def gather(self, images: Any, masks: Any = None, *, skip: FilePath | None = None) -> Dataset:
@@ -111,7 +116,7 @@ class Model(ModelParts):
             if masks is not None:
                 raise ParameterError("masks are regions of whole images; a tile model takes none")
             return replace(dataset, masks=None, mask_labels=None)
-        return dataset
+        return arrange_regions(dataset, self.recipe.sampling)
 
     def stream(
         self, dataset: Dataset, progress: Progress = silent

@@ -1,19 +1,22 @@
 """Every choice between a data set and a model, settled once for evaluate and train alike."""
 
 from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from entrotex.datasets.dataset import Dataset
+from entrotex.datasets.dataset import Dataset, load_dataset
 from entrotex.errors import DatasetError, ImageError, ParameterError
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.loading import load_image
+from entrotex.extraction.regions import arrange_regions
 from entrotex.features.base import ImageFeature
 from entrotex.images.colour import is_colour
 from entrotex.images.sampling import Sampling
 from entrotex.measures.parameters import integer
+from entrotex.models.spacing import has_thick_slices, settle_spacing, within_slices
 from entrotex.plugins.components import (
     Component,
     as_classifier,
@@ -26,6 +29,10 @@ from entrotex.plugins.components import (
 )
 from entrotex.plugins.spec import Spec
 
+_VOLUME_FEATURES = (
+    "fuzzy_entropy(m=1, r=[0.1, 0.5], scales=2, precision=0.003)",
+    "dispersion_entropy(c=[2, 3], scales=2)",
+)
 _COLOUR_SAMPLE = 48
 COLOUR_SHARE = 0.9  # with more grey images than the rest, colour would tell where they came from
 
@@ -79,6 +86,23 @@ class Recipe:
         }
 
 
+def load_training_set(
+    dataset: Any, group: str | None, classes: Any, sampling: Sampling
+) -> tuple[Dataset, Sampling]:
+    """Load a data set to learn from, and settle its regions and the spacing of its scans."""
+    data = arrange_regions(load_dataset(dataset, group=group), sampling, as_classes=True)
+    data, sampling = settle_spacing(load_dataset(data, classes=classes), sampling)
+    if has_thick_slices(sampling):
+        note = "The slices are thick, so templates lie within them unless a SPEC sets planar."
+        data = replace(data, notes=(*data.notes, note))
+    return data, sampling
+
+
+def suited(features: tuple[Component, ...], sampling: Sampling) -> tuple[Component, ...]:
+    """Give features whose templates lie within the slices, if those are thick."""
+    return tuple(map(within_slices, features)) if has_thick_slices(sampling) else features
+
+
 def resolve_recipe(
     dataset: Dataset,
     sampling: Sampling,
@@ -107,7 +131,7 @@ def resolve_recipe(
         classifier = "blend" if sampling.tile else "auto"
     recipe = Recipe(
         sampling,
-        named or default_features(dataset, sampling),
+        suited(named or default_features(dataset, sampling), sampling),
         as_component(classifier),
         as_component(select),
         context,
@@ -132,18 +156,28 @@ def resolve_context(sampling: Sampling, context: bool | None, *, features_named:
 
 def default_features(dataset: Dataset, sampling: Sampling) -> tuple[Component, ...]:
     """Give the default features, in colour if the data set is."""
-    colour = is_colour_set(dataset)
+    if not sampling.tile and has_volumes(dataset, sampling):
+        return as_components(_VOLUME_FEATURES)
+    colour = is_colour_set(dataset, sampling)
     if sampling.tile:
         return (Spec("tile_descriptor", {} if colour else {"color": "grey"}),)
     return (Spec("texture", {"color": "rgb"} if colour else {}),)
 
 
-def is_colour_set(dataset: Dataset) -> bool:
+def has_volumes(dataset: Dataset, sampling: Sampling) -> bool:
+    """Tell whether a data set's first sound image is a volume."""
+    for source in dataset.images:
+        with suppress(ImageError):  # reported when it is measured
+            return load_image(source, sampling).is_volume
+    return False
+
+
+def is_colour_set(dataset: Dataset, sampling: Sampling) -> bool:
     """Tell from images spread through a data set whether nearly all are in colour."""
     votes = []
     for index in np.unique(np.linspace(0, len(dataset) - 1, _COLOUR_SAMPLE).astype(int)):
         try:
-            image = load_image(dataset.images[index])
+            image = load_image(dataset.images[index], sampling)
         except ImageError:
             continue  # reported when it is measured
         if image.pixels.min() != image.pixels.max():  # a blank frame is neither

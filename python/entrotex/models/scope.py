@@ -43,6 +43,8 @@ class Scope:
         The least and the greatest of their peaks, if a feature depends on brightness.
     least_pixels, longest_side : int
         The size of the smallest sample and of the largest image; 0 if the file does not say.
+    of_volumes : bool
+        Whether they were volumes rather than pictures.
     """
 
     needs_masks: bool = False
@@ -50,11 +52,15 @@ class Scope:
     brightness: tuple[float, float] | None = None
     least_pixels: int = 0
     longest_side: int = 0
+    of_volumes: bool = False
 
     @classmethod
     def of(cls, table: SampleTable, extractor: Extractor, dataset: Dataset) -> "Scope":
         """Describe a training set, which must not mix ways of storing a brightness that counts."""
         samples, features = table.samples, extractor.features
+        if len(kinds := np.unique(samples["is_volume"], return_index=True)[1]) > 1:
+            picture, volume = map(dataset.name, samples["image"][kinds])
+            raise DatasetError(f"{picture} is a picture but {volume} is a volume; give one kind")
         lit = samples[samples["peak"] > 0]  # a black image is of any range and colour
         reads_colour = extractor.context or any(map(_reads_colour, features))
         # A feature that does not say otherwise may depend on brightness.
@@ -65,6 +71,7 @@ class Scope:
             brightness=_range(lit, dataset) if reads_range or extractor.context else None,
             least_pixels=int(samples["pixels"].min()),
             longest_side=int(samples["shape"].max()),
+            of_volumes=bool(samples["is_volume"][0]),
         )
 
     @classmethod
@@ -72,8 +79,15 @@ class Scope:
         """Take the fields from a model file's settings."""
         ends = stored["brightness"]
         brightness = None if ends is None else (float(ends[0]), float(ends[1]))
-        sizes = (int(stored.get(name, 0)) for name in ("least_pixels", "longest_side"))
-        return cls(bool(stored["needs_masks"]), bool(stored["in_colour"]), brightness, *sizes)
+        least, longest = (int(stored.get(name, 0)) for name in ("least_pixels", "longest_side"))
+        return cls(
+            bool(stored["needs_masks"]),
+            bool(stored["in_colour"]),
+            brightness,
+            least,
+            longest,
+            bool(stored.get("of_volumes")),
+        )
 
     def refusals(
         self, table: SampleTable, training: SampleTable, sampling: Sampling
@@ -99,6 +113,10 @@ class Scope:
                 warnings.warn(message, EntrotexWarning, stacklevel=4)
 
     def _unlike(self, sample: Any, undefined: float) -> str | None:
+        if sample["is_volume"] != self.of_volumes:
+            if self.of_volumes:
+                return "it is a picture, and the model is of volumes; give a 3D array as [volume]"
+            return "it is a volume, and the model was trained on pictures"
         least = self.least_pixels / _SMALLER if self.least_pixels else _FEWEST_PIXELS
         if sample["pixels"] < least:
             trained = f"; the smallest in training had {self.least_pixels:,}" * bool(

@@ -9,6 +9,7 @@ from entrotex.images.sampling import Sampling
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+_SAMPLING = (inspect.getdoc(Sampling) or "").partition("----------")[2]
 _SHARED = {
     "dataset": """
 group : str, optional
@@ -34,7 +35,8 @@ n_jobs : int, optional
     "progress": """
 progress : callable, optional
     Called as ``progress(stage, done, total)``.""",
-    "sampling": (inspect.getdoc(Sampling) or "").partition("----------")[2],
+    "sampling": _SAMPLING,
+    "reading": _SAMPLING[_SAMPLING.index("mask_label :") :],
 }
 
 

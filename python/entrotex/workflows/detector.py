@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from entrotex._output import FilePath
 from entrotex.datasets.dataset import Dataset, gather_images
 from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.regions import arrange_regions
 from entrotex.workflows.train import train
 
 
@@ -84,9 +85,8 @@ class TileDetector(BaseEstimator):
         """Give the Matthews correlation over the whole tiles of images `X` with masks `y`."""
         check_is_fitted(self)
         model, recipe = self.model_, self.model_.recipe
-        table = Extractor(recipe.sampling, model.features, recipe.context).table(
-            gather_images(X, y)
-        )
+        dataset = arrange_regions(gather_images(X, y), recipe.sampling)
+        table = Extractor(recipe.sampling, model.features, recipe.context).table(dataset)
         return float(matthews_corrcoef(table.target, model.fitted.predict(table).target))
 
     def save(self, path: FilePath) -> None:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from entrotex._output import FilePath, check_output, protect_inputs
 from entrotex._progress import Progress, silent
-from entrotex.datasets.dataset import load_dataset
 from entrotex.errors import ParameterError
 from entrotex.evaluation.assessment import Assessment
 from entrotex.evaluation.controls import survey_features
@@ -19,7 +18,7 @@ from entrotex.extraction.scheduling import check_jobs
 from entrotex.extraction.survey import Survey
 from entrotex.extraction.table_file import sample_columns
 from entrotex.images.sampling import Sampling, SamplingOptions
-from entrotex.models.recipe import Recipe, resolve_recipe
+from entrotex.models.recipe import Recipe, load_training_set, resolve_recipe
 from entrotex.models.scope import Scope
 from entrotex.plugins.components import as_components, as_spec
 from entrotex.reports.evaluation import OUTPUTS, Evaluation
@@ -81,7 +80,7 @@ def evaluate(
     -------
     Evaluation
     """
-    data, cut = load_dataset(dataset, group=group, classes=classes), Sampling(**sampling)
+    data, cut = load_training_set(dataset, group, classes, Sampling(**sampling))
     plan, n_jobs = Split.from_options(split, folds, test_size, repeats, seed), check_jobs(n_jobs)
     smooth = _smoothing(plan, cut, smooth)
     recipes = [

@@ -1,6 +1,7 @@
 """Extract a feature table: into memory, or streamed to a file and resumable."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -14,8 +15,10 @@ from entrotex.extraction.cache import Cache, open_cache, recall, store
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.failures import FailedImage, raise_failures, record_failures
 from entrotex.extraction.keys import file_keys
+from entrotex.extraction.regions import arrange_regions
 from entrotex.extraction.table import SampleTable
 from entrotex.extraction.table_file import (
+    AXES,
     Block,
     check_format,
     is_feature_table,
@@ -23,6 +26,7 @@ from entrotex.extraction.table_file import (
     write_table,
 )
 from entrotex.images.sampling import Sampling, SamplingOptions
+from entrotex.measures.inputs import Array
 from entrotex.models.recipe import default_features, resolve_context
 from entrotex.plugins.components import as_components, ready_features
 from entrotex.workflows._parameters import documented
@@ -92,48 +96,62 @@ def extract(
     -------
     DataFrame or Extraction
         The table, or with `out` a summary of it. Its columns are ``path``; for tiles ``row``,
-        ``col`` and perhaps ``label``, or for regions ``mask`` and ``pixels``; then the features.
+        ``col`` and perhaps ``label``, or for regions ``mask`` and ``pixels``. The
+        spacing, if it is known, and a list's other columns follow, and then the features.
     """
-    dataset, cut, named = (
-        gather_images(images, masks),
-        Sampling(**sampling),
-        as_components(features),
-    )
+    cut, named = Sampling(**sampling), as_components(features)
+    dataset = arrange_regions(gather_images(images, masks), cut)
     context = resolve_context(cut, context, features_named=bool(named))
     extractor = Extractor(cut, ready_features(named or default_features(dataset, cut)), context)
     if out is not None:
         return _to_file(dataset, extractor, Path(out), progress or silent)
     import pandas as pd
 
-    keys, values = _block(extractor.table(dataset, progress or silent), dataset, cut)
-    features = pd.DataFrame(values, columns=extractor.names, copy=False)
-    return pd.concat([pd.DataFrame(keys), features], axis=1)
+    table = extractor.table(dataset, progress or silent)
+    keys, values = _block(table, dataset, cut, table.samples)
+    named_by = pd.DataFrame(keys)
+    for name in keys.keys() & {*dataset.columns, "region"}:  # numbers, unless that changes them
+        with suppress(ValueError):
+            if ((numbers := pd.to_numeric(named_by[name])).astype(str) == named_by[name]).all():
+                named_by[name] = numbers
+    return pd.concat([named_by, pd.DataFrame(values, columns=extractor.names, copy=False)], axis=1)
 
 
 def _to_file(dataset: Dataset, extractor: Extractor, out: Path, progress: Progress) -> Extraction:
     check_format(out)
-    is_earlier = out.is_file() and is_feature_table(out, extractor.names)
+    is_earlier = out.is_file() and is_feature_table(out, extractor.names, list(dataset.columns))
     check_output(out, dataset.files, earlier=[out] * is_earlier)
     failures_path = check_output(out.with_suffix(".failures.csv"), dataset.files)
     # Taken before the files are read: a file that changes later never matches again.
-    keys, counts = file_keys(extractor, dataset), []
+    keys = file_keys(extractor, dataset)
 
-    def blocks(cache: Cache) -> Iterator[Block]:
-        for index, key in enumerate(keys):
-            if table := recall(extractor, dataset, index, cache, key):
-                counts.append(len(table))
-                yield _block(table, dataset, extractor.sampling)
+    def tables(cache: Cache) -> Iterator[SampleTable]:
+        found = (recall(extractor, dataset, index, cache, key) for index, key in enumerate(keys))
+        return filter(None, found)
 
     with open_cache(out.with_name(f".{out.name}.resume"), keep=False) as cache:
         resumed = _resumed(extractor, dataset, cache, keys)
         failures = store(extractor.stream(dataset, resumed, progress), cache, keys)
         if len(failures) == len(dataset):
             raise_failures(failures, dataset)
-        write_table(out, extractor.names, blocks(cache))
+        rows, firsts = 0, {}
+        for table in tables(cache):
+            rows, first = rows + len(table), table.samples[:1].copy()
+            firsts[first["is_volume"][0], *first["spacing"][0] > 0] = first
+        kinds = np.concatenate(list(firsts.values()))
+        blocks = (_block(table, dataset, extractor.sampling, kinds) for table in tables(cache))
+        write_table(out, extractor.names, blocks)
         failed = record_failures(failures_path, failures, dataset)
     columns = len(extractor.names)
     return Extraction(
-        out, len(counts), sum(counts), columns, len(resumed), failed, failures_path, dataset.notes
+        out,
+        len(dataset) - len(failed),
+        rows,
+        columns,
+        len(resumed),
+        failed,
+        failures_path,
+        dataset.notes,
     )
 
 
@@ -149,6 +167,15 @@ def _resumed(extractor: Extractor, dataset: Dataset, cache: Cache, keys: list[by
     return []
 
 
-def _block(table: SampleTable, dataset: Dataset, sampling: Sampling) -> Block:
-    labels = {"label": table.target} if sampling.tile and dataset.masks else {}
-    return sample_columns(table.samples, dataset, sampling) | labels, table.values
+def _block(table: SampleTable, dataset: Dataset, sampling: Sampling, every: Array) -> Block:
+    """Lay out some rows. Which columns there are depends on `every` kind of sample in the table."""
+    columns = sample_columns(table.samples, dataset, sampling, bool(every["is_volume"].any()))
+    if sampling.tile and dataset.masks:
+        columns["label"] = table.target
+    spacings = np.where(table.samples["spacing"], table.samples["spacing"], np.nan)
+    for axis in np.flatnonzero(every["spacing"].any(axis=0)):
+        columns[f"spacing_{AXES[axis]}"] = spacings[:, axis]
+    for name, cells in dataset.columns.items():
+        if name not in (*columns, *table.names):
+            columns[name] = np.array([cells[index] for index in table.image], dtype=object)
+    return columns, table.values

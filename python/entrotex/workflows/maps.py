@@ -10,20 +10,24 @@ import numpy as np
 from entrotex._authorship import MARK
 from entrotex._output import FilePath, atomic_file, check_output
 from entrotex._progress import Progress, silent
-from entrotex.datasets.dataset import gather_images
+from entrotex.datasets.dataset import Dataset
 from entrotex.errors import ImageError, ParameterError
 from entrotex.extraction.extractor import Extractor
-from entrotex.extraction.loading import load_image, load_mask
+from entrotex.extraction.loading import load_image, load_mask, prepare, resample_mask
 from entrotex.images.image import Image
 from entrotex.images.sampling import Sampling
+from entrotex.io import write_scan
 from entrotex.io.reader import naming
+from entrotex.io.writing import SCAN_SUFFIXES
 from entrotex.measures.inputs import Floats, check_finite
 from entrotex.measures.parameters import integer
 from entrotex.plugins.components import ready_features
 from entrotex.plugins.function import feature_class
 from entrotex.plugins.spec import Spec
+from entrotex.workflows._parameters import documented
 
 
+@documented
 def entropy_map(
     image: Any,
     feature: Any,
@@ -31,7 +35,11 @@ def entropy_map(
     window: int,
     step: int,
     mask: Any = None,
-    mask_label: int | None = None,
+    mask_label: int | str | None = None,
+    spacing: Any = None,
+    range: Any = None,
+    channel: int | None = None,
+    time: int | None = None,
     out: FilePath | None = None,
     progress: Progress | None = None,
 ) -> Floats:
@@ -42,7 +50,8 @@ def entropy_map(
 
     Parameters
     ----------
-    image : path or array of shape (H, W) or (H, W, 3)
+    image : path, Image, or array of shape (H, W), (H, W, 3) or (D, H, W)
+        In a volume the windows are cubes.
     feature : SPEC, transformer, a sequence of these, or a function of one grey image
     window : int
         Side of the windows.
@@ -50,18 +59,17 @@ def entropy_map(
         Distance between them.
     mask : path or array, optional
         A window that is not wholly inside gives NaN. A masked array carries its own.
-    mask_label : int, optional
-        The value that is inside, in a mask of several labels.
+    {reading}
     out : path, optional
-        A ``.tif`` file for the values as float32, one page a column. A coloured picture of them
-        goes beside it, as ``.png``.
-    progress : callable, optional
-        Called as ``progress(stage, done, total)``.
+        A file for the values as float32: ``.tif``, or ``.nii``, ``.nii.gz`` or ``.nrrd`` for a scan
+        that lies over its source. A coloured picture, of a volume's fullest slice, goes beside it
+        as ``.png``.
+    {progress}
 
     Returns
     -------
     ndarray of shape (rows, cols), or (rows, cols, columns) if the feature has several
-        ``rows = (H - window) // step + 1``, and likewise ``cols``.
+        ``rows = (H - window) // step + 1``, and likewise ``cols``. A volume's slices come first.
 
     Examples
     --------
@@ -70,21 +78,20 @@ def entropy_map(
     (31, 31)
     """
     side, stride = integer("window", window, 1), integer("step", step, 1)
-    sampling = Sampling(tile=side, step=stride, mask_label=mask_label)
+    sampling = Sampling(None, side, stride, 0, mask_label, spacing, range, channel, time)
     extractor = Extractor(sampling, ready_features(_as_feature(feature)))
-    dataset = gather_images([image], None if mask is None else [mask])
-    if len(dataset) > 1:
-        raise ParameterError(f"a map is of one image; got {len(dataset)}")
+    dataset = Dataset([image], masks=None if mask is None else [mask])
     outputs = None if out is None else _outputs(Path(out), dataset.files)
 
-    source = dataset.images[0]
-    opened = load_image(source)
+    whole = load_image(source := dataset.images[0], sampling)
     with naming(source if isinstance(source, str) else "the image"):
-        opened = opened.within(load_mask(dataset, 0, opened, sampling))
-        values = _slide(extractor, opened, progress or silent)
+        inside = resample_mask(load_mask(dataset, 0, whole, sampling), whole, sampling)
+        values = _slide(
+            extractor, opened := prepare(whole, sampling).within(inside), progress or silent
+        )
     if outputs:
-        _write(values, extractor.names, sampling, *outputs)
-    return values[..., 0] if values.shape[2] == 1 else values
+        _write(values, extractor.names, opened, sampling, *outputs)
+    return values[..., 0] if values.shape[-1] == 1 else values
 
 
 def _as_feature(feature: Any) -> Any:
@@ -101,7 +108,7 @@ def _slide(extractor: Extractor, image: Image, progress: Progress) -> Floats:
     sampling, width = extractor.sampling, len(extractor.columns)
     origins = sampling.origins(image.shape)
     extractor.check_rows(len(origins))
-    check_finite(image.pixels, image.region)
+    check_finite(image.pixels, image.region, origins[0])
     wanted = sampling.whole_windows(image, origins)
     values, done = np.full((len(origins), width), np.nan), 0
     progress("Measuring", 0, len(wanted))
@@ -115,10 +122,15 @@ def _slide(extractor: Extractor, image: Image, progress: Progress) -> Floats:
     return values.reshape(*(origins[-1] // sampling.stride + 1), width)
 
 
+def picture_beside(out: Path) -> Path:
+    """Name the coloured picture of a map."""
+    return out.with_name(out.name.removesuffix(".gz")).with_suffix(".png")
+
+
 def _outputs(out: Path, inputs: list[str]) -> tuple[Path, Path]:
-    if out.suffix.lower() not in (".tif", ".tiff"):
-        raise ParameterError(f"the map's name must end in .tif or .tiff; got {out}")
-    tiff, png = check_output(out, inputs), out.with_suffix(".png")
+    if not out.name.lower().endswith((".tif", ".tiff", *SCAN_SUFFIXES)):
+        raise ParameterError(f"the map's name must end in .tif, .nii, .nii.gz or .nrrd; got {out}")
+    tiff, png = check_output(out, inputs), picture_beside(out)
     # A map without a mark is from a version that marked neither it nor its picture.
     is_earlier = tiff.is_file() and png.is_file() and _is_unmarked_pair(tiff, png)
     return tiff, check_output(png, inputs, earlier=[png] * is_earlier)
@@ -128,21 +140,28 @@ def _is_unmarked_pair(tiff: Path, png: Path) -> bool:
     with tiff.open("rb") as numbers, png.open("rb") as picture:
         head = numbers.read(2**20)
         is_figure = b"Software\0Matplotlib" in picture.read(2**8)
-    return is_figure and bool(head) and MARK.encode() not in head
+    return is_figure and head[:2] == b"II" and MARK.encode() not in head
 
 
-def _write(values: Floats, names: list[str], sampling: Sampling, tiff: Path, png: Path) -> None:
+def _write(
+    values: Floats, names: list[str], image: Image, sampling: Sampling, out: Path, png: Path
+) -> None:
     import tifffile
 
     from entrotex.plots.maps import map_figure
 
-    pages = np.moveaxis(values, 2, 0).astype(np.float32)
-    settings = {"columns": names, "window": sampling.tile, "step": sampling.stride}
-    figure = map_figure(pages, names, window=sampling.tile or 1, step=sampling.stride)
-    with atomic_file(tiff) as numbers:
-        stored = pages[0] if len(pages) == 1 else pages
-        tifffile.imwrite(
-            numbers, stored, photometric="minisblack", software=MARK, metadata=settings
-        )
-        with atomic_file(png) as picture:
-            figure.savefig(picture, metadata={"Software": MARK})
+    pages, grid = (
+        np.moveaxis(values, -1, 0).astype(np.float32),
+        {"window": sampling.tile or 1, "step": sampling.stride},
+    )
+    shown = pages[:, np.isfinite(pages).sum(axis=(0, 2, 3)).argmax()] if image.is_volume else pages
+    with atomic_file(png) as picture:
+        map_figure(shown, names, **grid).savefig(picture, metadata={"Software": MARK})
+        if out.name.lower().endswith(SCAN_SUFFIXES):
+            write_scan(out, values, image, **grid)
+            return
+        with atomic_file(out) as numbers:
+            stored, settings = pages[0] if len(pages) == 1 else pages, {"columns": names, **grid}
+            tifffile.imwrite(
+                numbers, stored, photometric="minisblack", software=MARK, metadata=settings
+            )

@@ -11,7 +11,7 @@ from entrotex._output import FilePath, atomic_folder, check_output, protect_inpu
 from entrotex._progress import Progress, silent
 from entrotex._threads import default_threads
 from entrotex.extraction.failures import FailedImage, Failure, raise_failures, record_failures
-from entrotex.extraction.loading import load_image
+from entrotex.extraction.loading import load_samples
 from entrotex.extraction.table import SampleTable
 from entrotex.models.model import Model, load_model
 from entrotex.plots.maps import overlay
@@ -81,7 +81,10 @@ def predict(
     model = model if isinstance(model, Model) else load_model(model, trust=trust)
     dataset = model.gather(images, masks, skip=folder / OVERLAYS)
     inputs = [*dataset.files, *model_file]
-    names = overlay_names(dataset) if overlays and model.recipe.sampling.tile else []
+    sampling = model.recipe.sampling
+    names = (
+        overlay_names(dataset) if overlays and sampling.tile and not model.scope.of_volumes else []
+    )
     earlier = earlier_overlays(folder, folder / _TABLE)
     outputs = [folder / _TABLE, folder / _FAILURES, *(folder / name for name in names)]
     protect_inputs(outputs, inputs, earlier=earlier)
@@ -89,7 +92,9 @@ def predict(
     counts, failures = Counter(dict.fromkeys(model.classes_.tolist(), 0)), list[Failure]()
 
     def draw(frame: SampleTable, staging: Path) -> None:
-        picture = overlay(load_image(dataset.images[frame.image[0]]).masked(), model.paint(frame))
+        picture = overlay(
+            load_samples(dataset, frame.image[0], sampling)[0].pixels, model.paint(frame)
+        )
         write_overlay(staging, names[frame.image[0]], picture)
 
     def rows(staging: Path) -> Iterator[tuple[Any, ...]]:

@@ -8,7 +8,6 @@ from sklearn.base import clone
 
 from entrotex._output import FilePath, check_output, protect_inputs
 from entrotex._progress import Progress, silent
-from entrotex.datasets.dataset import load_dataset
 from entrotex.errors import ParameterError
 from entrotex.evaluation.assessment import Assessment
 from entrotex.evaluation.controls import survey_features
@@ -22,7 +21,7 @@ from entrotex.evaluation.study.grid import (
     feature_series,
 )
 from entrotex.evaluation.study.measuring import measure_grids
-from entrotex.evaluation.study.presets import PRESETS
+from entrotex.evaluation.study.presets import PRESETS, in_volumes
 from entrotex.evaluation.study.problems import pair_problems, whole_problem
 from entrotex.evaluation.study.scoring import CellBlock, Scorer
 from entrotex.extraction.cache import open_cache
@@ -31,7 +30,7 @@ from entrotex.extraction.scheduling import check_jobs
 from entrotex.extraction.survey import Survey, TrainingSet, fit_features
 from entrotex.images.sampling import Sampling, SamplingOptions
 from entrotex.measures.parameters import choice
-from entrotex.models.recipe import Recipe, check_labels
+from entrotex.models.recipe import Recipe, check_labels, has_volumes, load_training_set, suited
 from entrotex.models.scope import Scope
 from entrotex.plugins.components import as_components, as_features, as_spec
 from entrotex.reports.study import OUTPUTS, Recommendation, Study
@@ -94,22 +93,25 @@ def study(
     Study
     """
     base, n_jobs = PRESETS[choice("preset", preset, PRESETS)], check_jobs(n_jobs)
-    data, cut = load_dataset(dataset, group=group, classes=classes), Sampling(**sampling)
+    data, cut = load_training_set(dataset, group, classes, Sampling(**sampling))
     if split not in (None, "holdout", "ordered"):
         raise ParameterError(f"a study's split must be holdout or ordered; got {split!r}")
     if cut.tile:
         raise ParameterError("a study's samples are whole images, crops or regions, not tiles")
     plan = Split(split or base.split, test_size=test_size, seed=seed)
     check_labels(data, cut)
-    components = as_components(features) or as_components(base.features)
-    specs, transformers = list(map(as_spec, components)), as_features(components)
+    components = suited(as_components(features) or as_components(base.features), cut)
+    for_volumes = not as_components(features) and has_volumes(data, cut)
     variants = classifier_grids(classifiers, base, plan.seed)
     folder = None if out is None else check_output(out, folder=True)
     if folder:
         protect_inputs([folder / name for name in (*OUTPUTS, CHECKPOINT)], data.files)
 
-    everything = Extractor(cut, transformers)
+    everything = Extractor(cut, [] if for_volumes else as_features(components))
     survey = Survey(data, everything, survey_features(cut), progress or silent, skip_bad)
+    if for_volumes:
+        components = tuple(in_volumes(spec, survey.table.samples, cut.crop) for spec in components)
+    specs, transformers = list(map(as_spec, components)), as_features(components)
     # What training, the split or the limit would refuse is refused before the costly part.
     Scope.of(survey.table, everything, data)
     whole = whole_problem(survey.table, plan)

@@ -8,14 +8,13 @@ import numpy as np
 
 from entrotex._output import FilePath, check_output
 from entrotex._progress import Progress, silent
-from entrotex.datasets.dataset import load_dataset
 from entrotex.errors import ParameterError
 from entrotex.extraction.survey import Survey
 from entrotex.images.sampling import Sampling, SamplingOptions
 from entrotex.models.file import check_storable
 from entrotex.models.fitting import fit_recipe
 from entrotex.models.model import Model
-from entrotex.models.recipe import Recipe, resolve_recipe
+from entrotex.models.recipe import Recipe, load_training_set, resolve_recipe
 from entrotex.models.scope import Scope
 from entrotex.plugins.components import as_classifier
 from entrotex.workflows._parameters import documented
@@ -61,7 +60,7 @@ def train(
     -------
     Model
     """
-    data, cut = load_dataset(dataset, group=group, classes=classes), Sampling(**sampling)
+    data, cut = load_training_set(dataset, group, classes, Sampling(**sampling))
     recipe = resolve_recipe(data, cut, features, classifier, select, context, smooth, seed)
     rules = as_classifier(recipe.classifier).get_params().get("rules")
     inputs = [*data.files, *([str(rules)] if isinstance(rules, str | os.PathLike) else [])]

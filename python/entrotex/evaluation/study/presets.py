@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from entrotex.measures.inputs import Array
+from entrotex.plugins.spec import Spec
+
 _FUZZY_GRID = "m=[1, 2], r=[0.12, 0.24, 0.36, 0.48], n=[2, 3, 4, 5], scales=10"
 _DISPERSION_GRID = "m=[2, 3], c=[3, 4, 5, 6], scales=10"
 
@@ -40,3 +45,15 @@ PRESETS = {
         metric="accuracy",
     ),
 }
+
+
+def in_volumes(grid: Spec, samples: Array, crop: int | None) -> Spec:
+    """Fit a preset's grid to volumes, which are short along each axis and have many voxels."""
+    shapes = np.minimum(samples["shape"], crop or np.inf)
+    sides = shapes[:, 1:] if grid.params.get("planar") else shapes
+    # Templates of three blocks must fit in every whole image, and mostly in the usual region.
+    scales = min(
+        sides.min() // 4, np.cbrt(np.median(samples["pixels"])) // 4, grid.params["scales"]
+    )
+    estimated = {"precision": 1e-3} if grid.name == "fuzzy_entropy" else {}
+    return Spec(grid.name, grid.params | estimated | {"scales": max(int(scales), 1)})

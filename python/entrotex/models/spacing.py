@@ -1,0 +1,82 @@
+"""The spacing at which a training set is measured, and whether its templates lie within slices."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from entrotex.datasets.dataset import Dataset
+from entrotex.errors import DatasetError, ImageError
+from entrotex.images.image import dimensions
+from entrotex.images.sampling import SAME_SPACING, Sampling
+from entrotex.io import read_spacing
+from entrotex.io.opening import PICTURE_SUFFIXES
+from entrotex.plugins.components import Component, as_features
+from entrotex.plugins.spec import Spec
+
+#: Slices are thick if they lie this many times farther apart than the pixels within one.
+_THICK = 2
+
+
+def settle_spacing(dataset: Dataset, sampling: Sampling) -> tuple[Dataset, Sampling]:
+    """Give the sampling with the scans' median spacing, and the data set with a note on it."""
+    if sampling.spacing is not None or sampling.tile:
+        return dataset, sampling
+    known = {place: found for place, image in enumerate(dataset.images) if (found := _of(image))}
+    if len({len(spacing) for spacing in known.values()}) != 1:
+        return dataset, sampling  # pictures beside volumes are refused once they are read
+    spacings = np.array(list(known.values()))
+    median = tuple(float(f"{length:.6g}") for length in np.median(spacings, axis=0))
+    unequal = not np.allclose(spacings, median, rtol=SAME_SPACING, atol=0)
+    if unknown := [place for place in range(len(dataset)) if _lacks_spacing(dataset, place, known)]:
+        if unequal:
+            raise DatasetError(
+                f"the images differ in spacing, and {dataset.name(unknown[0])} states none, so "
+                "they cannot be brought to one; save it with its spacing, or leave it out"
+            )
+        return dataset, sampling
+    if not unequal and len(median) == 2 and all(map(_is_picture, dataset.images)):
+        return dataset, sampling  # their model should take such pictures in any format
+    note = f"Every scan has a spacing of {dimensions(median)} mm."
+    if unequal:
+        ends = " to ".join(map(dimensions, (spacings.min(axis=0), spacings.max(axis=0))))
+        note = f"Spacings of {ends} mm were resampled to their median, {dimensions(median)} mm."
+    return replace(dataset, notes=(*dataset.notes, note)), replace(sampling, spacing=median)
+
+
+def has_thick_slices(sampling: Sampling) -> bool:
+    """Tell whether cubes would span far more tissue across the slices than within them."""
+    spacing = np.ravel(sampling.spacing or ())
+    return len(spacing) == 3 and bool(spacing[0] >= _THICK * spacing[1:].max())
+
+
+def within_slices(feature: Component) -> Component:
+    """Make a SPEC's templates planar, unless it says otherwise or has no such choice."""
+    if isinstance(feature, Spec) and "planar" in as_features(feature)[0].get_params():
+        return Spec(feature.name, feature.params | {"planar": feature.params.get("planar", True)})
+    return feature
+
+
+def _of(image: Any) -> tuple[float, ...] | None:
+    if not isinstance(image, str):
+        return getattr(image, "spacing", None)
+    if _is_picture(image) and not image.lower().endswith((".tif", ".tiff")):
+        return None
+    try:
+        return read_spacing(image)
+    except ImageError:
+        return None  # reported with the other bad images
+
+
+def _lacks_spacing(dataset: Dataset, place: int, known: dict[int, Any]) -> bool:
+    """Tell an image that has no spacing from one that cannot be read at all."""
+    if place in known or not isinstance(image := dataset.images[place], str):
+        return place not in known
+    try:
+        return read_spacing(image) is None
+    except ImageError:
+        return False
+
+
+def _is_picture(image: Any) -> bool:
+    return isinstance(image, str) and image.lower().endswith(PICTURE_SUFFIXES)
