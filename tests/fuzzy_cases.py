@@ -45,3 +45,11 @@ def simulate(system, model, table):
         warnings.filterwarnings("ignore", category=DeprecationWarning, module="skfuzzy")
         simulation.compute()
     return np.column_stack([simulation.output[f"is {label}"] for label in model.classes_])
+
+
+def inexact_weights(estimator):
+    """Name the check that SVMs, forests and boosting fail in scikit-learn too."""
+    if type(estimator).__name__ not in ("Auto", "Blend", "GradientBoosting", "RandomForest", "SVM"):
+        return {}
+    reason = "a weight acts like repetition only up to tolerance, sampling and the size of leaves"
+    return {"check_sample_weight_equivalence_on_dense_data": reason}

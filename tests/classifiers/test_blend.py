@@ -4,10 +4,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from entrotex.classifiers.blend import Blend
 from entrotex.errors import ParameterError
-from fuzzy_cases import blobs
+from fuzzy_cases import blobs, inexact_weights
 
 
-@parametrize_with_checks([Blend(max_iter=10)])
+@parametrize_with_checks([Blend(max_iter=10)], expected_failed_checks=inexact_weights)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

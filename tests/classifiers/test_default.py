@@ -2,9 +2,10 @@ import numpy as np
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from entrotex.classifiers.default import Auto
+from fuzzy_cases import inexact_weights
 
 
-@parametrize_with_checks([Auto()])
+@parametrize_with_checks([Auto()], expected_failed_checks=inexact_weights)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -6,12 +6,17 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import make_blobs, make_circles
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.metrics.pairwise import laplacian_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import has_fit_parameter
 
+from entrotex.classifiers import Auto, Blend
+from entrotex.classifiers.boosted_trees import BoostedTrees
 from entrotex.classifiers.standard import (
     KNN,
     MLP,
@@ -23,6 +28,7 @@ from entrotex.classifiers.standard import (
     RandomForest,
 )
 from entrotex.errors import ParameterError
+from fuzzy_cases import inexact_weights
 
 QUICK = [
     NaiveBayes(),
@@ -41,7 +47,7 @@ def blobs(n=120, classes=3, spread=1.0):
     return make_blobs(n, 4, centers=classes, cluster_std=spread, random_state=0)
 
 
-@parametrize_with_checks(QUICK)
+@parametrize_with_checks(QUICK, expected_failed_checks=inexact_weights)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -68,10 +74,56 @@ def test_constant_features_give_finite_scores(classifier):
     assert np.allclose(fitted.predict_proba(np.ones((1, 2))).sum(), 1)
 
 
-def test_unscaled_svm_is_the_librarys():
-    X, y = blobs(classes=2, spread=4)
-    ours, theirs = SVM(C=1, scale=False).fit(X, y), SVC().fit(X, y)
-    assert np.array_equal(ours.decision_function(X), theirs.decision_function(X))
+@pytest.mark.parametrize(
+    "kernel", ["rbf", "linear", "poly", "sigmoid", "precomputed", laplacian_kernel]
+)
+@pytest.mark.parametrize("classes", [2, 4])
+def test_unscaled_svm_has_the_librarys_margins(kernel, classes):
+    X, y = blobs(classes=classes, spread=4)
+    X = laplacian_kernel(X) if kernel == "precomputed" else X
+    duels = SVC(kernel=kernel, decision_function_shape="ovo").fit(X, y).decision_function(X)
+    if classes > 2:
+        table, (first, second) = (
+            np.full((len(X), classes, classes), np.inf),
+            np.triu_indices(classes, 1),
+        )
+        table[:, first, second], table[:, second, first] = duels, -duels
+        duels = table.min(axis=2)
+    ours = SVM(C=1, scale=False, kernel=kernel).fit(X, y)
+    np.testing.assert_allclose(
+        ours.decision_function(X), duels, atol=1e-10
+    )  # sums in another order
+
+
+@pytest.mark.parametrize("leaves", [2, 8, 15, 31, 64, None])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_boosting_has_the_librarys_scores(leaves, classes):
+    X, y = blobs(900, classes, spread=20)
+    params = {"max_iter": 3, "max_leaf_nodes": leaves, "min_samples_leaf": 1}
+    ours = GradientBoosting(**params).fit(X[:600], y[:600])
+    theirs = HistGradientBoostingClassifier(**params).fit(X[:600], y[:600])
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), rtol=1e-12)
+    # If this fails, scikit-learn stores its trees in a new way, and tile models load slowly.
+    assert isinstance(ours.estimator_, BoostedTrees) == (leaves is not None)
+
+
+def test_every_parameter_is_an_attribute():
+    model = SVM(kernel="linear")
+    assert (model.kernel, model.degree, model.C) == ("linear", 3, 30)
+    model.kernel, model.degree = "poly", 2
+    assert repr(clone(model)) == "SVM(degree=2, kernel='poly')"
+
+
+@pytest.mark.parametrize(
+    "classifier", [*QUICK, Auto(), Blend(max_iter=5), SVM(exact_rows=0)], ids=repr
+)
+def test_sample_weights_count_where_the_library_takes_them(classifier):
+    takes = has_fit_parameter(classifier, "sample_weight")
+    assert takes == has_fit_parameter(getattr(classifier, "library", SVC)(), "sample_weight")
+    if takes:  # every row comes twice, under both labels, and the heavier must win
+        X, y = blobs(classes=2)
+        twice, weights = (np.r_[X, X], np.r_[y, 1 - y]), np.repeat([1, 0.05], len(y))
+        assert clone(classifier).fit(*twice, sample_weight=weights).score(X, y) > 0.9
 
 
 def test_svm_agrees_with_the_vote_where_one_class_wins_every_duel():

@@ -1,3 +1,4 @@
+import copy
 import io
 import json
 import subprocess
@@ -12,8 +13,9 @@ import pytest
 import skops.io
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.decomposition import PCA
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     GridSearchCV,
@@ -27,10 +29,11 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import entrotex as et
+from entrotex.classifiers import SVM, AntecedentSelector
 from entrotex.errors import EntrotexError, EntrotexWarning, ModelError, PluginError
 from entrotex.models.file import archive
-from entrotex.models.file.blueprint import from_blueprint, to_blueprint
-from entrotex.models.file.state import dump_classifier
+from entrotex.models.file.settings import from_settings, to_settings
+from entrotex.models.file.state import load_states
 from entrotex.plugins import registry
 from pictures import class_folders, frames, labelled
 
@@ -38,7 +41,6 @@ FEATURE = "dispersion_entropy(c=[3, 5], scales=2)"
 TRAINING = labelled(8)
 NEW = labelled(2, seed=1)[0]
 KEPT = Path(__file__).parent / "released"
-LEARNING_TYPES = [PCA, type(et.make_feature("dispersion_entropy"))]
 SMALL = {"random_forest": "(n_estimators=3)", "gradient_boosting": "(max_iter=3)"}
 BUILT_IN = [
     *("auto", "blend", "decision_tree", "fuzzy_rules", "gradient_boosting", "knn", "koczy_hirota"),
@@ -163,7 +165,7 @@ def test_released_models_open_for_good(kept, path):
         with warnings.catch_warnings():
             if file is path or made_with != now:
                 warnings.filterwarnings("ignore", ".*refitted")
-            model = et.load_model(file, trust=LEARNING_TYPES)
+            model = et.load_model(file)
         scores = model.predict_proba(new_images(kept.stem))
         # The oldest scores are kept to four places. Another scikit-learn's solvers stop elsewhere.
         error = 6e-5 if made_with["scikit-learn"] == now["scikit-learn"] else 0.02
@@ -187,7 +189,7 @@ def test_a_new_default_or_parameter_changes_no_saved_model(path):
 def test_an_added_parameter_takes_the_value_that_keeps_old_models():
     for name in ("images", "images-default"):
         assert et.load_model(KEPT / f"version-1-{name}.model").classifier.exact_rows is None
-    assert from_blueprint({"plugin": "svm", "params": {}}, ()).params == {"exact_rows": None}
+    assert from_settings({"plugin": "svm", "params": {}}, ()).params == {"exact_rows": None}
 
 
 def test_a_learned_feature_that_now_reads_differently_is_refused(path, monkeypatch):
@@ -201,15 +203,15 @@ def test_a_learned_feature_that_now_reads_differently_is_refused(path, monkeypat
 
 
 def test_only_chosen_parameters_of_scikit_learn_are_stored():
-    assert to_blueprint(None, LogisticRegression(C=2))["params"] == {"C": 2}
+    assert to_settings(None, LogisticRegression(C=2))["params"] == {"C": 2}
 
 
 @pytest.mark.parametrize("named", [{"class": "sklearn.svm.SVC"}, {"plugin": "svm"}])
 def test_parameters_that_scikit_learn_removed_are_not_replayed(named):
     params = {"C": 2, "a": "deprecated", "b": None, "c": False}
-    assert "deprecated" not in repr(from_blueprint(named | {"params": params}, ()))
+    assert "deprecated" not in repr(from_settings(named | {"params": params}, ()))
     with pytest.warns(EntrotexWarning, match="SVC no longer takes d=3; left out"):
-        assert "d=3" not in str(from_blueprint(named | {"params": params | {"d": 3}}, ()))
+        assert "d=3" not in str(from_settings(named | {"params": params | {"d": 3}}, ()))
 
 
 @pytest.mark.parametrize(
@@ -223,8 +225,8 @@ def test_parameters_that_scikit_learn_removed_are_not_replayed(named):
 )
 def test_a_splitter_is_stored(splitter):
     search = GridSearchCV(SVC(), {"C": [1, 2]}, cv=splitter)
-    stored = json.loads(json.dumps(to_blueprint(search, search)))
-    assert repr(from_blueprint(stored, ()).cv) == repr(splitter)
+    stored = json.loads(json.dumps(to_settings(search, search)))
+    assert repr(from_settings(stored, ()).cv) == repr(splitter)
 
 
 def test_the_first_edition_of_the_preset_keeps_its_values():
@@ -239,6 +241,25 @@ def test_scikit_learn_estimators_are_stored_by_their_settings(path):
     assert_same(et.load_model(path), model)
     with pytest.raises(ModelError, match="cannot hold the parameter func"):
         et.train(TRAINING, feature, make_pipeline(FunctionTransformer(abs), SVC()), out=path)
+
+
+def test_our_own_classes_need_no_trust_inside_a_pipeline(path):
+    feature = make_pipeline(et.make_feature("dispersion_entropy", c=[3, 5]), PCA(2))
+    classifier = make_pipeline(AntecedentSelector(k=1), SVM(kernel="linear"))
+    model = et.train(TRAINING, feature, classifier, out=path)
+    assert "classifier.skops" in members(path)
+    assert_same(et.load_model(path), model)
+
+
+@pytest.mark.parametrize("name", ["standard.SVC", "standard.np.ndarray", "__init__.lazy_loader"])
+def test_what_our_modules_import_is_not_ours(name):
+    with pytest.raises(ModelError, match="--trust"):
+        from_settings({"class": f"entrotex.classifiers.{name}", "params": {}}, ())
+
+
+def test_a_released_classifier_keeps_its_parameters():
+    state = members(KEPT / "version-1-penalty-sklearn-1.6.model")["classifier.skops"]
+    assert load_states({"it": state}, ())["it"].get_params()["solver"] == "saga"
 
 
 def test_a_rule_file_goes_into_the_model(path, tmp_path):
@@ -314,41 +335,52 @@ def set_node(field, value):
     return damage
 
 
-def set_boosted_node(field, value):
-    return lambda estimator: estimator._predictors[0][0].nodes[field].put(0, value)
+def damaged(name, damage, path):
+    model = trained(name)
+    model.save(path)
+    classifier = copy.deepcopy(model.classifier)
+    damage(classifier)
+    rewrite(path, {"classifier.skops": skops.io.dumps(classifier)})
+    return path
+
+
+def inner(damage):
+    return lambda classifier: damage(classifier.estimator_)
 
 
 def shorten(name):
-    return lambda estimator: setattr(estimator, name, getattr(estimator, name)[..., :-1])
+    return inner(lambda machine: setattr(machine, name, getattr(machine, name)[..., :-1]))
 
 
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        ("decision_tree", set_node("left_child", 10**6), "node index"),
-        ("decision_tree", set_node("right_child", 0), "node index"),
-        ("decision_tree", set_node("feature", 4), "feature index"),
-        ("decision_tree", lambda tree: delattr(tree, "n_features_in_"), "number of features"),
-        ("random_forest", lambda f: set_node("feature", -9)(f.estimators_[2]), "feature index"),
-        ("gradient_boosting", set_boosted_node("left", 999), "node index"),
-        ("gradient_boosting", set_boosted_node("feature_idx", 4), "feature index"),
-        ("gradient_boosting", set_boosted_node("is_categorical", 1), "categories"),
-        *(("svm", shorten(name), name) for name in ("_dual_coef_", "_intercept_", "support_")),
-        ("svm", shorten("support_vectors_"), "support_vectors_"),
-        ("svm", lambda svm: setattr(svm, "kernel", "precomputed"), "kernel"),
-        ("svm", lambda svm: setattr(svm, "_validate_for_predict", 0), "method"),
-        ("svm", lambda svm: setattr(svm, "hook", np.exp), "--trust"),
+        ("decision_tree", inner(set_node("left_child", 10**6)), "node index"),
+        ("decision_tree", inner(set_node("right_child", 0)), "node index"),
+        ("decision_tree", inner(set_node("feature", 4)), "feature index"),
+        ("decision_tree", inner(lambda t: delattr(t, "n_features_in_")), "number of features"),
+        ("decision_tree", inner(lambda t: setattr(t, "predict_proba", 0)), "method"),
+        (
+            "decision_tree",
+            lambda ours: setattr(ours, "hook", [ours.estimator_.tree_, SVM]),
+            "class",
+        ),
+        ("decision_tree", lambda ours: setattr(ours, "estimator_", ours.estimator_.tree_), "stray"),
+        ("random_forest", inner(lambda f: set_node("feature", -9)(f[2])), "feature index"),
+        ("gradient_boosting", inner(lambda trees: trees.columns.put(0, 4)), "out of bounds"),
+        *(("svm", shorten(name), "damaged") for name in ("dual_coef_", "support_vectors_")),
     ],
 )
 def test_inconsistent_arrays_never_reach_compiled_code(name, damage, message, path):
-    model = trained(name)
-    model.save(path)
-    classifier = clone(model.classifier).fit(model.fitted.inputs(model.table), model.table.target)
-    damage(classifier.estimator_)
-    assert dump_classifier(classifier) is None
-    rewrite(path, {"classifier.skops": skops.io.dumps(classifier)})
     with pytest.raises(ModelError, match=message):
-        et.load_model(path)
+        et.load_model(damaged(name, damage, path))
+
+
+@pytest.mark.parametrize("part", [SVC(), HistGradientBoostingClassifier(max_iter=1), np.exp])
+def test_a_classifier_with_parts_that_cannot_be_checked_is_fitted_again(part, path):
+    part = part if part is np.exp else part.fit([[0], [1]], [0, 1])
+    damaged("svm", lambda ours: setattr(ours, "estimator_", part), path)
+    assert_same(et.load_model(path), trained("svm"))
 
 
 def loads_cleanly(path):
@@ -387,17 +419,17 @@ def slots(node):
 def test_fuzzed_values_give_only_clean_errors(name, path):
     trained(name).save(path)
     clean = members(path)
-    inner = members(io.BytesIO(clean["classifier.skops"]))
+    within = members(io.BytesIO(clean["classifier.skops"]))
     odd = st.sampled_from([None, -1, 0, 7, 2**70, 0.5, np.nan, "", "x", "0", "null", [], [[1]], {}])
 
     @settings(max_examples=80)
     @given(st.booleans(), st.randoms(use_true_random=False), odd)
     def check(in_manifest, random, value):
-        document = json.loads(clean["model.json"] if in_manifest else inner["schema.json"])
+        document = json.loads(clean["model.json"] if in_manifest else within["schema.json"])
         node, key = random.choice(list(slots(document)))
         node[key] = value
         text = json.dumps(document)
-        state = {"classifier.skops": zipped(inner | {"schema.json": text})}
+        state = {"classifier.skops": zipped(within | {"schema.json": text})}
         path.write_bytes(zipped(clean | ({"model.json": text} if in_manifest else state)))
         assert loads_cleanly(path)
 

@@ -1,23 +1,18 @@
 """The default classifier for tiles."""
 
-from __future__ import annotations
+from dataclasses import dataclass
 
-from typing import Any, Self
-
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import check_is_fitted, validate_data
-
+from entrotex.classifiers.base import Codes, Floats, TableClassifier, fit_scaler
 from entrotex.classifiers.standard import GradientBoosting, Logistic
 from entrotex.measures import parameters as check
 
 # In standard deviations. Past it, one odd column of an unfamiliar frame would outvote the rest.
 _LINEAR_REACH = 3.0
+_TREES = {"max_leaf_nodes": 15, "max_bins": 31, "max_features": 0.15}
 
 
-class Blend(ClassifierMixin, BaseEstimator):
+@dataclass(kw_only=True, repr=False, eq=False)
+class Blend(TableClassifier):
     """The mean of gradient boosting's and a logistic regression's scores; the default for tiles.
 
     The trees fit the frames that they have seen more closely; the heavily penalised linear model
@@ -33,56 +28,24 @@ class Blend(ClassifierMixin, BaseEstimator):
         The rounds of boosting.
     random_state : int, optional
         Seeds the features that each split sees.
-
-    Attributes
-    ----------
-    trees_ : GradientBoosting
-    linear_ : Logistic
-    scaler_ : StandardScaler
-    classes_ : ndarray
     """
 
-    def __init__(
-        self,
-        *,
-        linear_share: float = 0.5,
-        C: float = 0.01,
-        max_iter: int = 120,
-        random_state: int | None = None,
-    ) -> None:
-        self.linear_share = linear_share
-        self.C = C
-        self.max_iter = max_iter
-        self.random_state = random_state
+    linear_share: float = 0.5
+    C: float = 0.01
+    max_iter: int = 120
+    random_state: int | None = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit both models to a table of shape (n_samples, n_features) and its labels."""
+    def _fit(self, values: Floats, codes: Codes, weights: Floats | None) -> None:
         check.number("linear_share", self.linear_share, 0, 1)
-        values, labels = validate_data(self, X, y, dtype=np.float64)
-        self.trees_ = GradientBoosting(
-            max_iter=self.max_iter,
-            max_leaf_nodes=15,
-            max_bins=31,
-            max_features=0.15,
-            random_state=self.random_state,
-        ).fit(values, labels)
-        self.scaler_ = StandardScaler().set_output(transform="default").fit(values)
-        self.linear_ = Logistic(C=self.C, scale=False).fit(self._standard(values), labels)
-        self.classes_, self.n_iter_ = self.trees_.classes_, self.trees_.n_iter_
-        return self
+        trees = GradientBoosting(max_iter=self.max_iter, random_state=self.random_state, **_TREES)
+        self.trees_ = trees.fit(values, codes, weights)
+        self.scaler_, self.n_iter_ = fit_scaler(values, weights), trees.n_iter_
+        self.linear_ = Logistic(C=self.C, scale=False).fit(self._standard(values), codes, weights)
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return scores of shape (n_samples, n_classes); each row sums to 1."""
-        check_is_fitted(self)
-        values = validate_data(self, X, dtype=np.float64, reset=False)
+    def _scores(self, values: Floats) -> Floats:
         trees = self.trees_.predict_proba(values)
         linear = self.linear_.predict_proba(self._standard(values))
         return (1 - self.linear_share) * trees + self.linear_share * linear
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the label with the highest score for each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def _standard(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _standard(self, values: Floats) -> Floats:
         return self.scaler_.transform(values).clip(-_LINEAR_REACH, _LINEAR_REACH)

@@ -1,13 +1,16 @@
-"""Parameters that scikit-learn has renamed, spelled as the installed version takes them."""
+"""Read and set up estimators in ways that hold under every version of scikit-learn."""
 
 import inspect
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from entrotex.measures import parameters as check
 
+#: `warnings.catch_warnings` changes global state, so threads take turns in it.
+WARNINGS_LOCK = threading.RLock()
 _L1_RATIOS = {"l2": 0.0, "l1": 1.0, None: 0.0}
 
 
@@ -45,8 +48,20 @@ def _logistic(params: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any
     if penalty is None:
         params["C"] = np.inf
     if "alpha" in defaults and "C" in params:
-        cost = params.pop("C")
-        params.setdefault(
-            "alpha", 0.0 if cost == np.inf else 1 / check.number("C", cost, 1e-300, np.inf)
-        )
+        params.setdefault("alpha", 1 / check.number("C", params.pop("C"), 1e-300, np.inf))
     return params
+
+
+def parts_of(whole: Any) -> Iterator[Any]:
+    """Yield an object and all that it holds, in order, each once."""
+    waiting, seen = [whole], {}
+    while waiting:
+        if id(part := waiting.pop()) not in seen:
+            seen[id(part)] = part
+            yield part
+            if isinstance(part, np.ndarray):
+                waiting.extend(part.flat[::-1] if part.dtype == object else ())
+            else:
+                named = part if isinstance(part, dict) else getattr(part, "__dict__", {})
+                held = part if isinstance(part, list | tuple | set) else named.values()
+                waiting.extend(() if isinstance(part, type) else [*held][::-1])

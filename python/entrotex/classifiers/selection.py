@@ -1,7 +1,6 @@
 """Paper B's ways of choosing antecedents, as a scikit-learn selector."""
 
-from __future__ import annotations
-
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -11,9 +10,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from entrotex.classifiers.fuzzy.fitting import Fitting, fit_triangles
-from entrotex.classifiers.fuzzy.sets import Floats
-from entrotex.errors import ModelError, ParameterError
+from entrotex.classifiers.base import Floats
+from entrotex.classifiers.fuzzy.triangles import TriangleFit, fit_triangles
+from entrotex.errors import ParameterError
 from entrotex.measures import parameters as check
 
 SelectionMethod = Literal["vertex_distance", "centre_distance", "drop_narrow"]
@@ -21,6 +20,7 @@ SelectionMethod = Literal["vertex_distance", "centre_distance", "drop_narrow"]
 _DEFAULT_THRESHOLDS = {"vertex_distance": 0.2, "centre_distance": 0.05, "drop_narrow": 0.25}
 
 
+@dataclass(repr=False, eq=False)
 class AntecedentSelector(SelectorMixin, BaseEstimator):
     """Keep the features whose triangles differ most between the classes.
 
@@ -56,24 +56,18 @@ class AntecedentSelector(SelectorMixin, BaseEstimator):
     [False, True]
     """
 
-    def __init__(
-        self,
-        method: SelectionMethod = "centre_distance",
-        *,
-        threshold: float | None = None,
-        k: int | None = None,
-        min_width: float = 0.0,
-        fitting: Fitting = "histogram",
-    ) -> None:
-        self.method = method
-        self.threshold = threshold
-        self.k = k
-        self.min_width = min_width
-        self.fitting = fitting
+    method: SelectionMethod = "centre_distance"
+    _: KW_ONLY
+    threshold: float | None = None
+    k: int | None = None
+    min_width: float = 0.0
+    fitting: TriangleFit = "histogram"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit a triangle to each class and feature, and choose the features."""
-        self._check_parameters()
+        check.choice("method", self.method, get_args(SelectionMethod))
+        check.number("min_width", self.min_width, 0, 1)
+        check.number("threshold", 0 if self.threshold is None else self.threshold, 0, 3)
         table, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         codes = np.unique(labels, return_inverse=True)[1]
@@ -85,18 +79,11 @@ class AntecedentSelector(SelectorMixin, BaseEstimator):
         self.support_ = self._choose()
         return self
 
-    def _check_parameters(self) -> None:
-        check.choice("method", self.method, get_args(SelectionMethod))
-        check.number("min_width", self.min_width, 0, 1)
-        if self.threshold is not None:
-            check.number("threshold", self.threshold, 0, 3)
-
     def _scores(self, triangles: Floats) -> Floats:
         if self.method == "drop_narrow":
-            return np.array(self.widths_)
+            return self.widths_.copy()
         vertices = triangles if self.method == "vertex_distance" else triangles[..., 1:2]
-        farthest = [np.abs(vertices - own).sum(axis=2).max(axis=0) for own in vertices]
-        return np.array(np.max(farthest, axis=0))
+        return np.max([np.abs(vertices - own).sum(axis=2).max(axis=0) for own in vertices], axis=0)
 
     def _choose(self) -> NDArray[np.bool_]:
         ranked = np.argsort(-self.scores_, kind="stable")
@@ -124,14 +111,3 @@ class AntecedentSelector(SelectorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Refuse stored state whose parts do not belong together."""
-        super().__setstate__(state)
-        mask = state.get("support_")
-        if mask is not None and not (
-            isinstance(mask, np.ndarray)
-            and mask.dtype == bool
-            and mask.shape == (state.get("n_features_in_"),)
-        ):
-            raise ModelError("the stored selector does not match its number of features")

@@ -2,13 +2,12 @@
 
 Each class names the parameters whose defaults are ours. Any other keyword goes to the
 scikit-learn estimator underneath, so ``SVM(kernel="linear")`` works as ``SVC`` would.
+Once fitted, `scaler_` is the scaler or None, and `estimator_` predicts indices into `classes_`.
 """
 
-from __future__ import annotations
-
 import warnings
-from multiprocessing.pool import ThreadPool
-from typing import Any, ClassVar
+from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,20 +20,17 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils import gen_batches
-from sklearn.utils.class_weight import compute_sample_weight
 
-from entrotex.classifiers.landmark_svm import LandmarkSVM
-from entrotex.classifiers.standard_base import StandardClassifier
-from entrotex.errors import ParameterError
-from entrotex.measures import parameters as check
+from entrotex.classifiers.base import Codes, Floats
+from entrotex.classifiers.boosted_trees import as_arrays
+from entrotex.classifiers.compatibility import WARNINGS_LOCK
+from entrotex.classifiers.kernel_machines import EXACT_ROWS, fit_svm
+from entrotex.classifiers.wrapper import Wrapper
 
-EXACT_ROWS = 10_000
-_MOMENTARY_ROWS = 2000
 _MLP_BATCH = 200  # scikit-learn's batch_size="auto"
 
 
-class NaiveBayes(StandardClassifier):
+class NaiveBayes(Wrapper):
     """Gaussian naive Bayes.
 
     Parameters
@@ -46,21 +42,16 @@ class NaiveBayes(StandardClassifier):
     """
 
     library = GaussianNB
+    scale: bool = True
 
-    def __init__(self, *, scale: bool = True, **options: Any) -> None:
-        self.scale = scale
-        self._options = options
-
-    def _fit_library(
-        self, params: dict[str, Any], values: NDArray[np.float64], codes: NDArray[np.intp]
-    ) -> Any:
-        fitted = super()._fit_library(params, values, codes)
+    def _fit_library(self, params: dict[str, Any], X: Floats, y: Codes, **weighted: Any) -> Any:
+        fitted = super()._fit_library(params, X, y, **weighted)
         if not fitted.var_.any():  # Every feature is constant: 0/0 would make the scores NaN.
             fitted.var_[:] = 1.0
         return fitted
 
 
-class DecisionTree(StandardClassifier):
+class DecisionTree(Wrapper):
     """One decision tree.
 
     Parameters
@@ -74,20 +65,15 @@ class DecisionTree(StandardClassifier):
     """
 
     library = DecisionTreeClassifier
-
-    def __init__(
-        self, *, max_depth: int | None = None, random_state: int | None = None, **options: Any
-    ) -> None:
-        self.max_depth = max_depth
-        self.random_state = random_state
-        self._options = options
+    max_depth: int | None = None
+    random_state: int | None = None
 
 
-class SVM(StandardClassifier):
+class SVM(Wrapper):
     """Support vector machine, with a Gaussian kernel unless another is named.
 
-    One machine is fitted for each pair of classes. A class's score grows with its
-    smallest margin against any other, and is not a calibrated probability.
+    One machine is fitted for each pair of classes. A class's score is the softmax of its smallest
+    margin against any other: 0.5 on the boundary, 0.88 on the margin, and not a probability.
 
     Parameters
     ----------
@@ -103,88 +89,26 @@ class SVM(StandardClassifier):
     """
 
     library = SVC
-    added_parameters: ClassVar = {"exact_rows": None}
+    added_parameters = MappingProxyType({"exact_rows": None})
+    C: float = 30.0
+    exact_rows: int | None = EXACT_ROWS
+    scale: bool = True
 
-    def __init__(
-        self,
-        *,
-        C: float = 30.0,
-        exact_rows: int | None = EXACT_ROWS,
-        scale: bool = True,
-        **options: Any,
-    ) -> None:
-        self.C = C
-        self.exact_rows = exact_rows
-        self.scale = scale
-        self._options = options
-
-    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
+    def decision_function(self, X: ArrayLike) -> Floats:
         """Return each class's smallest margin; for two classes, the second one's alone."""
-        margins = self._smallest_margins(X)
+        values = self._checked(X)
+        margins = self.estimator_.margins(self._scaled(values))
         return margins[:, 1] if len(self.classes_) == 2 else margins
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return the softmax of the smallest margins: 0.5 on the boundary, 0.88 on the margin."""
-        return np.asarray(softmax(self._smallest_margins(X), axis=1))
+    def _scores(self, values: Floats) -> Floats:
+        return softmax(self.estimator_.margins(self._scaled(values)), axis=1)
 
-    def _library_params(self) -> dict[str, Any]:
-        return super()._library_params() | {"decision_function_shape": "ovo"}
-
-    def _fit_library(
-        self, params: dict[str, Any], values: NDArray[np.float64], codes: NDArray[np.intp]
-    ) -> Any:
-        limit = params.pop("exact_rows")
-        limit = np.inf if limit is None else check.integer("exact_rows", limit, 0, 10**12)
-        machine = SVC(**params)
-        # With many small classes, the machines for each pair are the quicker.
-        if len(self.classes_) > 1 and len(values) > limit * max(1, len(self.classes_) / 50):
-            return _on_landmarks(machine, values, codes)
-        if len(values) < _MOMENTARY_ROWS:
-            return machine.fit(values, codes)
-        with ThreadPool(1) as pool:  # libsvm ignores Ctrl-C, but waiting for it does not
-            fitting = pool.apply_async(machine.fit, (values, codes))
-            while not fitting.ready():
-                fitting.wait(0.1)  # an endless wait can sleep through the signal
-            return fitting.get()
-
-    def _smallest_margins(self, X: ArrayLike) -> NDArray[np.float64]:
-        values = self._prepared(X)
-        on_landmarks = isinstance(self.estimator_, LandmarkSVM)
-        margins = self.estimator_.margins if on_landmarks else self._worst_duels
-        blocks = gen_batches(len(values), int(np.clip(2**23 // len(self.classes_) ** 2, 1, 1024)))
-        return np.vstack([margins(values[rows]) for rows in blocks])
-
-    def _worst_duels(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        duels = self.estimator_.decision_function(values)
-        if duels.ndim == 1:
-            return np.column_stack([-duels, duels])
-        margins = np.full((len(values), len(self.classes_)), np.inf)
-        ends = np.cumsum(np.arange(len(self.classes_) - 1, 1, -1))
-        for first, own in enumerate(np.split(duels, ends, axis=1)):
-            margins[:, first] = np.minimum(margins[:, first], own.min(axis=1))
-            margins[:, first + 1 :] = np.minimum(margins[:, first + 1 :], -own)
-        return margins
+    def _fit_library(self, params: dict[str, Any], X: Floats, y: Codes, **weighted: Any) -> Any:
+        exact_rows = params.pop("exact_rows")
+        return fit_svm(SVC(**params), X, y, exact_rows, **weighted)
 
 
-def _on_landmarks(machine: SVC, values: NDArray[np.float64], codes: NDArray[np.intp]) -> Any:
-    if machine.kernel not in ("linear", "poly", "rbf"):
-        raise ParameterError(
-            f"{len(values):,} rows are too many for kernel={machine.kernel!r}; choose rbf, poly "
-            "or linear, or give exact_rows=None and wait"
-        )
-    rules = {"scale": 1 / (values.shape[1] * (values.var() or 1)), "auto": 1 / values.shape[1]}
-    gamma = rules.get(machine.gamma, machine.gamma)
-    kernel = {
-        "metric": machine.kernel,
-        "gamma": gamma,
-        "degree": machine.degree,
-        "coef0": machine.coef0,
-    }
-    costs = check.positive("C", machine.C) * compute_sample_weight(machine.class_weight, codes)
-    return LandmarkSVM(kernel).fit(values, codes, costs)
-
-
-class MLP(StandardClassifier):
+class MLP(Wrapper):
     """Multi-layer perceptron.
 
     Parameters
@@ -206,45 +130,30 @@ class MLP(StandardClassifier):
     """
 
     library = MLPClassifier
+    hidden_layer_sizes: tuple[int, ...] = (100,)
+    solver: str = "lbfgs"
+    alpha: float = 0.3
+    max_iter: int = 200
+    scale: bool = True
+    random_state: int | None = None
 
-    def __init__(
-        self,
-        *,
-        hidden_layer_sizes: tuple[int, ...] = (100,),
-        solver: str = "lbfgs",
-        alpha: float = 0.3,
-        max_iter: int = 200,
-        scale: bool = True,
-        random_state: int | None = None,
-        **options: Any,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.solver = solver
-        self.alpha = alpha
-        self.max_iter = max_iter
-        self.scale = scale
-        self.random_state = random_state
-        self._options = options
-
-    def _fit_library(
-        self, params: dict[str, Any], values: NDArray[np.float64], codes: NDArray[np.intp]
-    ) -> Any:
-        if len(values) <= _MLP_BATCH and "batch_size" not in params:
+    def _fit_library(self, params: dict[str, Any], X: Floats, y: Codes, **weighted: Any) -> Any:
+        if len(X) <= _MLP_BATCH and "batch_size" not in params:
             # Order within a single batch changes nothing, and shuffling takes half the time.
             params.setdefault("shuffle", False)
-        with warnings.catch_warnings():
+        with WARNINGS_LOCK, warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             # scikit-learn swallows Ctrl-C here and would hand back a half-trained network.
             warnings.filterwarnings("error", "Training interrupted by user")
             try:
-                return super()._fit_library(params, values, codes)
+                return super()._fit_library(params, X, y, **weighted)
             except UserWarning as warning:
                 if isinstance(warning.__context__, KeyboardInterrupt):
                     raise KeyboardInterrupt from None
                 raise
 
 
-class KNN(StandardClassifier):
+class KNN(Wrapper):
     """Vote of the k nearest neighbours.
 
     Parameters
@@ -260,30 +169,21 @@ class KNN(StandardClassifier):
     """
 
     library = KNeighborsClassifier
+    n_neighbors: int = 5
+    weights: str = "distance"
+    scale: bool = True
 
-    def __init__(
-        self, *, n_neighbors: int = 5, weights: str = "distance", scale: bool = True, **options: Any
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.scale = scale
-        self._options = options
-
-    def neighbours(self, X: ArrayLike, k: int) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    def neighbours(self, X: ArrayLike, k: int) -> tuple[Floats, NDArray[np.intp]]:
         """Return the distances and indices of each row's `k` nearest training rows."""
-        values = self._prepared(X)
-        distances, rows = self.estimator_.kneighbors(values, k)
-        return distances, rows
+        values = self._scaled(self._checked(X))
+        return self.estimator_.kneighbors(values, k)
 
-    def _fit_library(
-        self, params: dict[str, Any], values: NDArray[np.float64], codes: NDArray[np.intp]
-    ) -> Any:
-        fitted = super()._fit_library(params, values, codes)
-        fitted.n_neighbors = min(fitted.n_neighbors, len(values))
-        return fitted
+    def _fit_library(self, params: dict[str, Any], X: Floats, y: Codes, **weighted: Any) -> Any:
+        fitted = super()._fit_library(params, X, y)
+        return fitted.set_params(n_neighbors=min(fitted.n_neighbors, len(X)))
 
 
-class Logistic(StandardClassifier):
+class Logistic(Wrapper):
     """Multinomial logistic regression.
 
     Parameters
@@ -301,24 +201,13 @@ class Logistic(StandardClassifier):
     """
 
     library = LogisticRegression
-
-    def __init__(
-        self,
-        *,
-        C: float = 3.0,
-        max_iter: int = 5000,
-        scale: bool = True,
-        random_state: int | None = None,
-        **options: Any,
-    ) -> None:
-        self.C = C
-        self.max_iter = max_iter
-        self.scale = scale
-        self.random_state = random_state
-        self._options = options
+    C: float = 3.0
+    max_iter: int = 5000
+    scale: bool = True
+    random_state: int | None = None
 
 
-class RandomForest(StandardClassifier):
+class RandomForest(Wrapper):
     """Random forest.
 
     Parameters
@@ -332,16 +221,11 @@ class RandomForest(StandardClassifier):
     """
 
     library = RandomForestClassifier
-
-    def __init__(
-        self, *, n_estimators: int = 200, random_state: int | None = None, **options: Any
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.random_state = random_state
-        self._options = options
+    n_estimators: int = 200
+    random_state: int | None = None
 
 
-class GradientBoosting(StandardClassifier):
+class GradientBoosting(Wrapper):
     """Histogram gradient boosting.
 
     Parameters
@@ -359,25 +243,12 @@ class GradientBoosting(StandardClassifier):
     """
 
     library = HistGradientBoostingClassifier
+    max_iter: int = 100
+    min_samples_leaf: int | None = None
+    early_stopping: bool | str = False
+    random_state: int | None = None
 
-    def __init__(
-        self,
-        *,
-        max_iter: int = 100,
-        min_samples_leaf: int | None = None,
-        early_stopping: bool | str = False,
-        random_state: int | None = None,
-        **options: Any,
-    ) -> None:
-        self.max_iter = max_iter
-        self.min_samples_leaf = min_samples_leaf
-        self.early_stopping = early_stopping
-        self.random_state = random_state
-        self._options = options
-
-    def _fit_library(
-        self, params: dict[str, Any], values: NDArray[np.float64], codes: NDArray[np.intp]
-    ) -> Any:
+    def _fit_library(self, params: dict[str, Any], X: Floats, y: Codes, **weighted: Any) -> Any:
         if params["min_samples_leaf"] is None:
-            params["min_samples_leaf"] = int(np.clip(np.bincount(codes).min() // 3, 1, 20))
-        return super()._fit_library(params, values, codes)
+            params["min_samples_leaf"] = int(np.clip(np.bincount(y).min() // 3, 1, 20))
+        return as_arrays(super()._fit_library(params, X, y, **weighted), X)

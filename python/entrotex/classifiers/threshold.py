@@ -1,7 +1,5 @@
 """Choosing where a two-class score turns from no to yes."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +10,8 @@ def best_threshold(scores: NDArray[np.float64], positive: NDArray[np.bool_]) -> 
     It lies half-way between two neighbouring scores, so swapping the classes and negating
     the scores negates it. Scores that are all equal give that score.
     """
+    # scikit-learn's TunedThresholdClassifierCV must fit an estimator itself and tries a grid.
+    # Here the scores are given, as log-odds or smoothed over frames, and every cut is tried.
     levels, level_of = np.unique(scores, return_inverse=True)
     if len(levels) == 1:
         return float(levels[0])

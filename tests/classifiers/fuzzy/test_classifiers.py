@@ -85,8 +85,13 @@ def _inference_settings(model):
 def test_nothing_overflows_with_many_antecedents(model, features, seed, far):
     X, y = blobs(3, features, size=12, seed=seed)
     fitted = clone(model).fit(X[:24], y[:24])
-    # Under min, the least typical of all the features decides, so some samples go astray.
-    assert fitted.score(X[24:], y[24:]) >= (0.5 if "'min'" in repr(model) else 1)
+    if "'min'" in repr(model):
+        # The least typical feature alone decides, so right labels are not due; exact strengths are.
+        sets = fitted.rule_base_.sets
+        each = np.array([sets.memberships(row) for row in X[24:].to_numpy()]).reshape(12, 3, -1)
+        np.testing.assert_allclose(fitted.rule_base_.firing(X[24:]), each.min(axis=2))
+    else:
+        assert fitted.score(X[24:], y[24:]) == 1
     scores = fitted.predict_proba(X[:3] * 0 + far)
     np.testing.assert_allclose(scores.sum(axis=1), 1)
 

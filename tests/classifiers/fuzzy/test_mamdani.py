@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+import skfuzzy
+from skfuzzy import control
 
 from entrotex.classifiers.fuzzy import Condition, KoczyHirota, Mamdani, Rule, RuleBase
 from entrotex.errors import EntrotexWarning
@@ -19,6 +21,42 @@ def test_outputs_equal_scikit_fuzzys(support, tolerance, conjunction):
     assert len(X) > 20
     expected = simulate(model.to_control_system(), model, X)
     np.testing.assert_allclose(model.outputs(X), expected, atol=tolerance)
+
+
+def own_curve(support, x, left, core, right):
+    if support == "triangle":
+        return skfuzzy.trimf(x, [left, core, right])
+    half = np.where(x < core, core - left, right - core) / 2
+    if support == "cauchy":
+        return skfuzzy.gbellmf(x, half, 1, core)
+    return skfuzzy.gaussmf(x, core, half / np.sqrt(2 * np.log(2)))
+
+
+@pytest.mark.parametrize("conjunction", ["min", "product"])
+@pytest.mark.parametrize("support", ["triangle", "gaussian", "cauchy"])
+def test_the_whole_classifier_equals_one_built_in_scikit_fuzzy_alone(support, conjunction):
+    """The export shares our memberships, so this system is made from the data without it."""
+    X, y = blobs(size=15, spread=3)
+    model = Mamdani(support=support, conjunction=conjunction, threshold="equal").fit(X, y)
+    inputs = [control.Antecedent(np.unique(X[name]), name) for name in X]  # exact at the samples
+    outputs = {c: control.Consequent(np.linspace(-0.5, 1.5, 41), f"is {c}") for c in np.unique(y)}
+    for output in outputs.values():
+        output["no"] = skfuzzy.trimf(output.universe, [-0.5, 0, 0.5])
+        output["yes"] = skfuzzy.trimf(output.universe, [0.5, 1, 1.5])
+    rules = []
+    for label in outputs:
+        for each in inputs:
+            corners = X[each.label][y == label].agg(["min", "mean", "max"])
+            each[label] = own_curve(support, each.universe, *corners)
+        a, b, c, d = (each[label] for each in inputs)
+        then = [output["yes" if own == label else "no"] for own, output in outputs.items()]
+        and_func = np.fmin if conjunction == "min" else np.multiply
+        rules.append(control.Rule(a & b & c & d, then, and_func=and_func))
+    X = X[~model.falls_back(X)]
+    assert len(X) > 20
+    expected = simulate(control.ControlSystem(rules), model, X)
+    np.testing.assert_allclose(model.outputs(X), expected, atol=1e-9)
+    np.testing.assert_array_equal(model.predict(X), model.classes_[expected.argmax(axis=1)])
 
 
 def test_rules_of_99_antecedents_equal_scikit_fuzzys():

@@ -17,7 +17,7 @@ from entrotex.classifiers.fuzzy import (
     RuleBase,
     rule_file,
 )
-from entrotex.errors import EntrotexWarning, ModelError, ParameterError
+from entrotex.errors import EntrotexError, EntrotexWarning, ModelError, ParameterError
 from fuzzy_cases import surface_rules
 
 # Every later release must read this text, and predict the same from it.
@@ -108,8 +108,9 @@ def test_a_mistake_is_named_with_its_place(old, new, message, tmp_path):
 def test_files_that_cannot_be_read_or_written(tmp_path):
     with pytest.raises(ModelError, match=r"gone\.json: No such file"):
         RuleBase.load(tmp_path / "gone.json")
-    with pytest.raises(ModelError, match="cannot write"):
-        surface_rules().save(tmp_path / "gone" / "r.json")
+    (tmp_path / "file").touch()
+    with pytest.raises(EntrotexError, match="cannot write"):
+        surface_rules().save(tmp_path / "file" / "r.json")
 
 
 def test_limits():
@@ -161,9 +162,12 @@ def test_a_mutated_file_is_refused_cleanly_or_works(data):
     assert RuleBase.from_json(base.to_json().encode()) == base
     assert str(base)
     samples = np.outer([0, 1.5, -1e308], np.ones(len(base.features)))
-    # Biases without rules mean something to fuzzy_rules alone.
-    biased = [FuzzyRules] if base.method in (None, "fuzzy_rules") else []
-    for kind in [Mamdani, KoczyHirota, FuzzyRules] if base.rules else biased:
+    for kind in (Mamdani, KoczyHirota, FuzzyRules):
+        # Biases without rules mean something to fuzzy_rules alone, and only if they are its own.
+        if not base.rules and not (kind is FuzzyRules and base.method in (None, "fuzzy_rules")):
+            with pytest.raises(ParameterError, match="at least one rule"):
+                kind.from_rules(base)
+            continue
         model = kind.from_rules(base)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", EntrotexWarning)

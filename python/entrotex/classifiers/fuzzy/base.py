@@ -1,12 +1,11 @@
 """What the fuzzy classifiers share: a rule base in, scores and explanations out."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass, replace
+from itertools import starmap
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,44 +14,34 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from entrotex.classifiers.base import Codes, Floats
 from entrotex.classifiers.fuzzy.calibration import fit_gain_and_bias
 from entrotex.classifiers.fuzzy.explanation import Explanation, Influence
 from entrotex.classifiers.fuzzy.rule_base import Method, RuleBase
 from entrotex.classifiers.fuzzy.rules import Feature, plain_label
-from entrotex.classifiers.fuzzy.sets import Floats
 from entrotex.errors import EntrotexWarning, ModelError, ParameterError
 from entrotex.measures import parameters as check
 
 RuleSource = RuleBase | str | os.PathLike[str]
-Codes = NDArray[np.intp]
 
 
-class Account(NamedTuple):
+class RuleTrace(NamedTuple):
     """How a classifier's rules and features bore on one sample."""
 
-    strengths: Floats
-    """For each rule, the figure to report."""
-    merits: Floats
-    """For each rule, what ranks it within its class; -inf if it did nothing."""
-    influences: Floats
-    """For each feature, what it did for the winner against the runner-up."""
+    strengths: Floats  # for each rule, the figure to report
+    merits: Floats  # for each rule, what ranks it within its class; -inf if it did nothing
+    influences: Floats  # for each feature, what it did for the winner against the runner-up
     interpolated: bool
-    biased: bool = True
-    """Whether the classes' biases took part."""
+    biased: bool = True  # whether the classes' biases took part
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier whose whole fitted state is a `RuleBase`.
-
-    Attributes
-    ----------
-    rule_base_ : RuleBase
-    classes_ : ndarray
-    """
+    """A classifier whose whole fitted state is a `RuleBase`, kept as `rule_base_`."""
 
     _method: ClassVar[Method]
-    rules: RuleSource | None
-    threshold: str | None
+    threshold: Literal["fitted", "equal"] | None = None
+    rules: RuleSource | None = None
 
     @abstractmethod
     def _learn(self, table: Floats, codes: Codes, untrained: RuleBase) -> RuleBase:
@@ -63,7 +52,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Return the log-odds of each class of the rule base, before gain and bias."""
 
     @abstractmethod
-    def _account(self, sample: Floats, winner: int, runner_up: int) -> Account:
+    def _trace(self, sample: Floats, winner: int, runner_up: int) -> RuleTrace:
         """Trace one sample, of shape (1, features); the classes are the rule base's indices."""
 
     def _adopt(self, base: RuleBase) -> RuleBase:
@@ -106,7 +95,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
             self.rule_base_ = self._adopt(_with_classes(_as_rule_base(self.rules), self.classes_))
         table = self._table(X)
         if self._fits_threshold():
-            self._fit_threshold(table, codes)
+            gain, bias = self._calibrate(table, codes)
+            biases = dict(zip(map(str, self.rule_base_.classes), bias.tolist(), strict=True))
+            self.rule_base_ = replace(self.rule_base_, method=self._method, gain=gain, bias=biases)
         else:
             self._evidence(table[:1])  # a bad setting fails here, and not at the first prediction
         return self
@@ -115,18 +106,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(table.shape[1])])
         ranges = zip(names, table.min(axis=0).tolist(), table.max(axis=0).tolist(), strict=True)
         labels = tuple(map(plain_label, self.classes_))
-        return RuleBase(
-            rules=(),
-            features=tuple(Feature(*described) for described in ranges),
-            classes=labels,
-            method=self._method,
-            bias={str(label): 0.0 for label in labels},
-        )
-
-    def _fit_threshold(self, table: Floats, codes: Codes) -> None:
-        gain, bias = self._calibrate(table, codes)
-        biases = dict(zip(map(str, self.rule_base_.classes), bias.tolist(), strict=True))
-        self.rule_base_ = replace(self.rule_base_, method=self._method, gain=gain, bias=biases)
+        features, bias = tuple(starmap(Feature, ranges)), dict.fromkeys(map(str, labels), 0.0)
+        return RuleBase((), features, labels, method=self._method, bias=bias)
 
     def _table(self, X: ArrayLike) -> Floats:
         """Validate samples and return the rule base's columns."""
@@ -139,8 +120,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         base = self.rule_base_
         return np.array([base.bias.get(str(label), 0.0) for label in base.classes])
 
+    def _weighed(self, evidence: Floats) -> Floats:
+        return self.rule_base_.gain * evidence + self._biases()
+
     def _logits(self, table: Floats) -> Floats:
-        return self.rule_base_.gain * self._evidence(table) + self._biases()
+        return self._weighed(self._evidence(table))
 
     def _class_order(self) -> Codes:
         """Return the place of each of `classes_` among the rule base's classes."""
@@ -149,8 +133,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return each class's score, of shape (samples, classes). A row sums to 1."""
-        scores: Floats = softmax(self._logits(self._table(X)), axis=1)
-        return scores[:, self._class_order()]
+        return softmax(self._logits(self._table(X)), axis=1)[:, self._class_order()]
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the class with the highest score."""
@@ -163,8 +146,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
                 EntrotexWarning,
                 stacklevel=2,
             )
-        labels: NDArray[Any] = self.classes_[scores.argmax(axis=1)]
-        return labels
+        return self.classes_[scores.argmax(axis=1)]
 
     def explain(self, sample: Any) -> Explanation:
         """Say which rule won for one sample, and which antecedents decided it.
@@ -178,20 +160,24 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         logits = self._logits(table)[0]
         ranking = order[np.argsort(-logits[order], kind="stable")]
         winner, runner_up = int(ranking[0]), int(ranking[:2][-1])
-        account = self._account(table, winner, runner_up)
-        merits = np.where(base.conclusions == winner, account.merits, -np.inf)
+        trace = self._trace(table, winner, runner_up)
+        merits = np.where(base.conclusions == winner, trace.merits, -np.inf)
         best = int(merits.argmax()) if np.isfinite(merits).any() else None
-        biases = self._biases() * account.biased
+        biases = self._biases() * trace.biased
+        influences = map(
+            Influence, base.feature_names, table[0].tolist(), trace.influences.tolist()
+        )
+        had_a_say = (each for each in influences if each.influence)
         return Explanation(
             label=base.classes[winner],
             runner_up=base.classes[runner_up],
             score=float(softmax(logits)[winner]),
             rule=None if best is None else base.rules[best],
             rule_number=None if best is None else best + 1,
-            strength=0.0 if best is None else float(account.strengths[best]),
-            antecedents=_ranked(base.feature_names, table[0], account.influences),
+            strength=0.0 if best is None else float(trace.strengths[best]),
+            antecedents=tuple(sorted(had_a_say, key=lambda each: -abs(each.influence))),
             bias=float(biases[winner] - biases[runner_up]),
-            interpolated=account.interpolated,
+            interpolated=trace.interpolated,
         )
 
     def _one_row(self, sample: Any) -> Floats:
@@ -210,13 +196,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         super().__setstate__(state)
         if "rule_base_" not in state:
             return
-        base, classes = state["rule_base_"], state.get("classes_")
-        if not (
-            isinstance(base, RuleBase)
-            and isinstance(classes, np.ndarray)
-            and classes.ndim == 1
-            and sorted(str(plain_label(c)) for c in classes) == sorted(map(str, base.classes))
-        ):
+        base, classes = state["rule_base_"], state.get("classes_", ())
+        labels = sorted(str(plain_label(c)) for c in classes) if np.ndim(classes) == 1 else None
+        if not (isinstance(base, RuleBase) and labels == sorted(map(str, base.classes))):
             raise ModelError(f"the stored {type(self).__name__} does not match its rule base")
 
 
@@ -232,9 +214,7 @@ def _with_classes(base: RuleBase, classes: NDArray[Any]) -> RuleBase:
     """Give rules the data's own labels, in their order: a file's "1" is the data's 1."""
     labels = [plain_label(label) for label in classes]
     spellings: dict[Any, Any] = {key: label for label in labels for key in (label, str(label))}
-    matched: dict[str, Any] = {
-        str(own): spellings.get(own, spellings.get(str(own))) for own in base.classes
-    }
+    matched: Any = {str(own): spellings.get(own, spellings.get(str(own))) for own in base.classes}
     if sorted(map(repr, matched.values())) != sorted(map(repr, labels)):
         raise ParameterError(
             f"the rules are for the classes {list(base.classes)} and the data has {labels}"
@@ -244,13 +224,6 @@ def _with_classes(base: RuleBase, classes: NDArray[Any]) -> RuleBase:
         rules=tuple(replace(rule, then=matched[str(rule.then)]) for rule in base.rules),
         classes=tuple(labels),
         bias={str(matched[label]): bias for label, bias in base.bias.items()},
-    )
-
-
-def _ranked(names: list[str], values: Floats, influences: Floats) -> tuple[Influence, ...]:
-    order = np.argsort(-np.abs(influences), kind="stable")
-    return tuple(
-        Influence(names[i], float(values[i]), float(influences[i])) for i in order if influences[i]
     )
 
 

@@ -1,24 +1,23 @@
 """Fitting the gain and the biases that turn the classes' evidence into log-odds."""
 
-from __future__ import annotations
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from entrotex.classifiers.fuzzy.sets import Floats
+from entrotex.classifiers.base import Codes, Floats
 from entrotex.classifiers.threshold import best_threshold
 
 _PENALTY = 0.01  # keeps the fit finite on separable classes
 
 
-def fit_gain_and_bias(evidence: Floats, codes: NDArray[np.intp]) -> tuple[float, Floats]:
+def fit_gain_and_bias(evidence: Floats, codes: Codes) -> tuple[float, Floats]:
     """Maximise the likelihood, with the classes weighted equally.
 
     For two classes the bias then moves to where the Matthews correlation is highest.
     """
-    evidence = _finite_deficits(evidence)
+    # Each class's evidence less the best; a class with none is put below all others.
+    evidence = evidence - evidence.max(axis=1, keepdims=True)
+    evidence = np.maximum(evidence, 2 * evidence[np.isfinite(evidence)].min() - 1)
     scale = np.median(-evidence[evidence < 0]) if evidence.any() else 1.0
     # A few far samples would otherwise flatten the scores of all.
     scaled = np.maximum(evidence, -20 * scale) / scale
@@ -40,14 +39,7 @@ def fit_gain_and_bias(evidence: Floats, codes: NDArray[np.intp]) -> tuple[float,
     return gain, threshold_bias(gain * evidence, codes) if classes == 2 else best[1:]
 
 
-def threshold_bias(logits: Floats, codes: NDArray[np.intp]) -> Floats:
+def threshold_bias(logits: Floats, codes: Codes) -> Floats:
     """Return what to add to two classes' log-odds so that they meet at the best threshold."""
     threshold = best_threshold(logits[:, 1] - logits[:, 0], codes == 1)
     return np.array([threshold, -threshold]) / 2
-
-
-def _finite_deficits(evidence: Floats) -> Floats:
-    """Return each class's evidence less the best; a class with none is put below all others."""
-    deficits = evidence - evidence.max(axis=1, keepdims=True)
-    floor = 2 * deficits[np.isfinite(deficits)].min() - 1
-    return np.maximum(deficits, floor)

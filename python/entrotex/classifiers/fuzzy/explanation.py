@@ -1,7 +1,5 @@
 """Why a fuzzy classifier gave one sample its class."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 

@@ -1,18 +1,15 @@
 """A classifier that learns a short weighted rule base, in words."""
 
-from __future__ import annotations
-
-from dataclasses import replace
-from typing import Literal
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from entrotex.classifiers.fuzzy.base import Account, Codes, RuleClassifier, RuleSource
+from entrotex.classifiers.base import Codes, Floats
+from entrotex.classifiers.fuzzy.base import RuleClassifier, RuleTrace
 from entrotex.classifiers.fuzzy.calibration import threshold_bias
-from entrotex.classifiers.fuzzy.induction import induce
+from entrotex.classifiers.fuzzy.induction import learn_rules
 from entrotex.classifiers.fuzzy.rule_base import RuleBase
 from entrotex.classifiers.fuzzy.rules import Rule
-from entrotex.classifiers.fuzzy.sets import Floats
 from entrotex.classifiers.fuzzy.vocabulary import Vocabulary
 from entrotex.measures import parameters as check
 
@@ -20,6 +17,7 @@ MAX_LEARNED_RULES = 500
 MAX_ANTECEDENTS = 32
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class FuzzyRules(RuleClassifier):
     """A few weighted fuzzy rules in words, learned for any number of classes.
 
@@ -55,21 +53,9 @@ class FuzzyRules(RuleClassifier):
     """
 
     _method = "fuzzy_rules"
-
-    def __init__(
-        self,
-        *,
-        max_rules: int = 32,
-        max_antecedents: int = 4,
-        penalty: float = 20.0,
-        threshold: Literal["fitted", "equal"] | None = None,
-        rules: RuleSource | None = None,
-    ) -> None:
-        self.max_rules = max_rules
-        self.max_antecedents = max_antecedents
-        self.penalty = penalty
-        self.threshold = threshold
-        self.rules = rules
+    max_rules: int = 32
+    max_antecedents: int = 4
+    penalty: float = 20.0
 
     def _learn(self, table: Floats, codes: Codes, untrained: RuleBase) -> RuleBase:
         max_rules = check.integer("max_rules", self.max_rules, 1, MAX_LEARNED_RULES)
@@ -79,25 +65,14 @@ class FuzzyRules(RuleClassifier):
         order = np.argsort(np.unique(codes, return_index=True)[1])
         labels = [untrained.classes[code] for code in order]
         vocabulary = Vocabulary(table)
-        model = induce(
-            vocabulary,
-            np.argsort(order)[codes],
-            max_rules=max_rules,
-            max_antecedents=max_antecedents,
-            penalty=penalty * len(table) / len(labels) / 1000,
-        )
-        names = untrained.feature_names
-        weighted = model.distinct()
-        rules = tuple(
-            Rule(
-                tuple(vocabulary.condition(term, names[term[0]]) for term in rule.terms),
-                labels[rule.code],
-                weight,
-            )
-            for rule, weight in sorted(weighted, key=lambda pair: -pair[1] * pair[0].firing.std())
-        )
+        ridge = penalty * len(table) / len(labels) / 1000
+        model = learn_rules(vocabulary, np.argsort(order)[codes], max_rules, max_antecedents, ridge)
+        names, rules = untrained.feature_names, []
+        for rule, weight in sorted(model.distinct(), key=lambda p: -p[1] * p[0].firing.std()):
+            when = tuple(vocabulary.condition(term, names[term[0]]) for term in rule.terms)
+            rules.append(Rule(when, labels[rule.code], weight))
         biases = dict(zip(map(str, labels), model.biases.tolist(), strict=True))
-        return replace(untrained, rules=rules, conjunction="product", bias=biases)
+        return replace(untrained, rules=tuple(rules), conjunction="product", bias=biases)
 
     def _calibrate(self, table: Floats, codes: Codes) -> tuple[float, Floats]:
         biases = self._biases()
@@ -110,7 +85,7 @@ class FuzzyRules(RuleClassifier):
         speaks_for = base.conclusions[:, None] == np.arange(len(base.classes))
         return (base.firing(table) * base.weights) @ speaks_for
 
-    def _account(self, sample: Floats, winner: int, runner_up: int) -> Account:
+    def _trace(self, sample: Floats, winner: int, runner_up: int) -> RuleTrace:
         """Share each rule's vote equally among its antecedents."""
         base = self.rule_base_
         strengths = base.firing(sample)[0]
@@ -119,4 +94,4 @@ class FuzzyRules(RuleClassifier):
         shares = side * votes / np.bincount(base.sets.rule, minlength=len(votes))
         influences = np.bincount(base.sets.column, shares[base.sets.rule], len(base.features))
         merits = np.where(votes > 0, votes, -np.inf)
-        return Account(strengths, merits, influences.astype(np.float64), interpolated=False)
+        return RuleTrace(strengths, merits, influences.astype(np.float64), interpolated=False)

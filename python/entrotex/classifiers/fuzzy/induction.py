@@ -1,7 +1,5 @@
 """Learning a short weighted rule base: grow a rule on the errors, refit all weights, repeat."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax
 from threadpoolctl import threadpool_limits
 
-from entrotex.classifiers.fuzzy.sets import Floats
+from entrotex.classifiers.base import Codes, Floats
 from entrotex.classifiers.fuzzy.vocabulary import Term, Vocabulary
 
 _SPARE_SHARE = 0.5  # grow this many more rules than are wanted, then drop the least useful
@@ -34,7 +32,7 @@ class GrownRule:
 class WeightedRules:
     """A softmax model: a class's log-odds are its bias plus its rules' weighted strengths."""
 
-    def __init__(self, codes: NDArray[np.intp], penalty: float) -> None:
+    def __init__(self, codes: Codes, penalty: float) -> None:
         self.truth = np.eye(codes.max() + 1)[:, codes]
         self.penalty = penalty
         self.rules: list[GrownRule] = []
@@ -103,13 +101,8 @@ class WeightedRules:
         self.biases, self.weights, self.shares = weights[:classes], weights[classes:], shares
 
 
-def induce(
-    vocabulary: Vocabulary,
-    codes: NDArray[np.intp],
-    *,
-    max_rules: int,
-    max_antecedents: int,
-    penalty: float,
+def learn_rules(
+    vocabulary: Vocabulary, codes: Codes, max_rules: int, max_antecedents: int, penalty: float
 ) -> WeightedRules:
     """Return at most `max_rules` weighted rules that tell the classes apart."""
     model = WeightedRules(codes, penalty)

@@ -1,16 +1,15 @@
 """Stabilised Kóczy-Hirota rule interpolation (paper B, eq. 10-11)."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from entrotex.classifiers.fuzzy.rules import LARGEST_NUMBER
-from entrotex.classifiers.fuzzy.sets import Floats, blocks
+from entrotex.classifiers.fuzzy.sets import blocks
 from entrotex.errors import ParameterError
 from entrotex.measures import parameters as check
+from entrotex.measures.inputs import Floats
 
 _AS_TRAPEZOID = {1: [0, 0, 0, 0], 3: [0, 1, 1, 2], 4: [0, 1, 2, 3]}
 _FARTHEST = 1e150  # its square is finite
@@ -19,15 +18,12 @@ _FARTHEST = 1e150  # its square is finite
 class Conclusion(NamedTuple):
     """The alpha-cuts of an interpolated fuzzy set, each as (lower, upper) in the last axis."""
 
-    support: Floats
-    """The cut at alpha = 0."""
-    core: Floats
-    """The cut at alpha = 1."""
+    support: Floats  #: The cut at alpha = 0.
+    core: Floats  #: The cut at alpha = 1.
 
     def cut(self, alpha: float) -> Floats:
         """Return the cut at any level from 0 to 1; the sides between the two are straight."""
-        if not 0 <= alpha <= 1:
-            raise ParameterError(f"alpha must lie in 0..1, got {alpha!r}")
+        check.number("alpha", alpha, 0, 1)
         return (1 - alpha) * self.support + alpha * self.core
 
 

@@ -1,31 +1,21 @@
 """Classification by interpolation between rules."""
 
-from __future__ import annotations
-
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
-from entrotex.classifiers.fuzzy.base import (
-    Account,
-    Codes,
-    RuleClassifier,
-    RuleSource,
-    best_rule,
-    by_class,
-)
-from entrotex.classifiers.fuzzy.fitting import Fitting, class_rules, fit_triangles
+from entrotex.classifiers.base import Floats
+from entrotex.classifiers.fuzzy.base import RuleTrace, best_rule, by_class
 from entrotex.classifiers.fuzzy.interpolation import check_exponent, log_weights, scaled_squares
 from entrotex.classifiers.fuzzy.rule_base import RuleBase
-from entrotex.classifiers.fuzzy.sets import Floats
+from entrotex.classifiers.fuzzy.triangles import TriangleClassifier
 from entrotex.errors import ParameterError
 from entrotex.measures import parameters as check
 
 Defuzzify = Literal["core", "centroid"]
-Preset = Literal["best", "paper"]
 
 # How much each corner of a conclusion counts: the middle of its core, or a triangle's centroid.
 _CORNER_SHARES = {
@@ -34,7 +24,8 @@ _CORNER_SHARES = {
 }
 
 
-class KoczyHirota(RuleClassifier):
+@dataclass(kw_only=True, repr=False, eq=False)
+class KoczyHirota(TriangleClassifier):
     """Stabilised Kóczy-Hirota interpolation between fuzzy rules, one rule a class.
 
     Each class has a no/yes output, interpolated by `interpolate`'s equations; the highest wins.
@@ -69,43 +60,19 @@ class KoczyHirota(RuleClassifier):
     """
 
     _method = "koczy_hirota"
-
-    def __init__(
-        self,
-        *,
-        preset: Preset = "best",
-        fitting: Fitting | None = None,
-        defuzzify: Defuzzify | None = None,
-        exponent: float | None = None,
-        threshold: Literal["fitted", "equal"] | None = None,
-        rules: RuleSource | None = None,
-    ) -> None:
-        self.preset = preset
-        self.fitting = fitting
-        self.defuzzify = defuzzify
-        self.exponent = exponent
-        self.threshold = threshold
-        self.rules = rules
-
-    def _learn(self, table: Floats, codes: Codes, untrained: RuleBase) -> RuleBase:
-        fitting = self.fitting or ("histogram" if is_paper(self.preset) else "mean")
-        triangles = fit_triangles(table, codes, fitting)
-        rules = class_rules(triangles, untrained.features, untrained.classes)
-        return replace(untrained, rules=rules, bias={})
-
-    def _fits_threshold(self) -> bool:
-        return super()._fits_threshold() and not (is_paper(self.preset) and not self.threshold)
+    defuzzify: Defuzzify | None = None
+    exponent: float | None = None
 
     def _settings(self) -> tuple[Defuzzify, float]:
-        defuzzify = self.defuzzify or ("centroid" if is_paper(self.preset) else "core")
+        defuzzify = self.defuzzify or self._default("core", paper="centroid")
         check.choice("defuzzify", defuzzify, get_args(Defuzzify))
         return defuzzify, check_exponent(self.exponent, len(self.rule_base_.features))
 
     def _evidence(self, table: Floats) -> Floats:
         return interpolated_evidence(self.rule_base_, table[..., None], *self._settings())
 
-    def _account(self, sample: Floats, winner: int, runner_up: int) -> Account:
-        return interpolated_account(self.rule_base_, sample, winner, runner_up, *self._settings())
+    def _trace(self, sample: Floats, winner: int, runner_up: int) -> RuleTrace:
+        return interpolated_trace(self.rule_base_, sample, winner, runner_up, *self._settings())
 
     def outputs(self, X: ArrayLike) -> Floats:
         """Return each class's defuzzified output, from 0 (no) to 1 (yes), before any bias.
@@ -120,9 +87,7 @@ class KoczyHirota(RuleClassifier):
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return each class's score, for crisp or fuzzy observations as `outputs` takes them."""
         evidence = self._observed_evidence(X)
-        logits = self.rule_base_.gain * evidence + self._biases()
-        scores: Floats = np.exp(log_softmax(logits, axis=1))
-        return scores[:, self._class_order()]
+        return softmax(self._weighed(evidence), axis=1)[:, self._class_order()]
 
     def _observed_evidence(self, X: ArrayLike) -> Floats:
         if hasattr(X, "columns") or np.asarray(X).ndim != 3:
@@ -132,12 +97,6 @@ class KoczyHirota(RuleClassifier):
             raise ParameterError("a fuzzy observation needs 3 or 4 ascending corners a feature")
         corners = [self._table(sets[..., corner]) for corner in (0, 1, -2, -1)]
         return interpolated_evidence(self.rule_base_, np.stack(corners, 2), *self._settings())
-
-
-def is_paper(preset: Preset) -> bool:
-    """Say whether a preset asks for the paper's literal method."""
-    check.choice("preset", preset, get_args(Preset))
-    return preset == "paper"
 
 
 def interpolated_evidence(
@@ -166,14 +125,14 @@ def _log_shares(base: RuleBase, observed: Floats, defuzzify: Defuzzify, exponent
     return total
 
 
-def interpolated_account(
+def interpolated_trace(
     base: RuleBase,
     sample: Floats,
     winner: int,
     runner_up: int,
     defuzzify: Defuzzify,
     exponent: float,
-) -> Account:
+) -> RuleTrace:
     """Credit each feature with how much nearer it lies to the winner's rule than the rival's."""
     merits = _log_shares(base, sample[..., None], defuzzify, exponent)[0]
     corners = base.sets.closed_corners()
@@ -191,6 +150,5 @@ def interpolated_account(
     gap = far.sum() - near.sum()
     with np.errstate(divide="ignore", invalid="ignore"):
         scale = base.gain * exponent / 2 * (np.log(far.sum()) - np.log(near.sum())) / gap
-    return Account(
-        np.exp(merits), merits, (far - near) * (scale if np.isfinite(scale) else 1), True
-    )
+    influences = (far - near) * (scale if np.isfinite(scale) else 1)
+    return RuleTrace(np.exp(merits), merits, influences, interpolated=True)

@@ -1,42 +1,31 @@
 """Mamdani inference, for many samples at once."""
 
-from __future__ import annotations
-
 import warnings
-from dataclasses import replace
-from functools import cache
-from typing import TYPE_CHECKING, Literal, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from entrotex.classifiers.fuzzy.base import (
-    Account,
-    Codes,
-    RuleClassifier,
-    RuleSource,
-    best_rule,
-    by_class,
-)
+from entrotex.classifiers.base import Codes, Floats
+from entrotex.classifiers.fuzzy.base import RuleTrace, best_rule, by_class
 from entrotex.classifiers.fuzzy.calibration import fit_gain_and_bias
-from entrotex.classifiers.fuzzy.control import OUTPUT_SETS, OUTPUT_UNIVERSE, control_system
-from entrotex.classifiers.fuzzy.fitting import Fitting, class_rules, fit_triangles
-from entrotex.classifiers.fuzzy.koczy_hirota import (
-    Preset,
-    interpolated_account,
-    interpolated_evidence,
-    is_paper,
+from entrotex.classifiers.fuzzy.export import (
+    OUTPUT_UNIVERSE,
+    control_system,
+    cut_heights,
+    output_sets,
 )
+from entrotex.classifiers.fuzzy.koczy_hirota import interpolated_evidence, interpolated_trace
 from entrotex.classifiers.fuzzy.rule_base import Conjunction, RuleBase
-from entrotex.classifiers.fuzzy.sets import Floats, Support
+from entrotex.classifiers.fuzzy.sets import Support
+from entrotex.classifiers.fuzzy.triangles import TriangleClassifier
 from entrotex.errors import EntrotexWarning
 
-if TYPE_CHECKING:
-    from skfuzzy.control import ControlSystem
 
-
-class Mamdani(RuleClassifier):
+@dataclass(kw_only=True, repr=False, eq=False)
+class Mamdani(TriangleClassifier):
     """Mamdani inference over fuzzy rules, one rule a class.
 
     Each class has a no/yes output. A rule says yes to its own class and no to the others, each
@@ -75,23 +64,8 @@ class Mamdani(RuleClassifier):
     """
 
     _method = "mamdani"
-
-    def __init__(
-        self,
-        *,
-        preset: Preset = "best",
-        fitting: Fitting | None = None,
-        support: Support | None = None,
-        conjunction: Conjunction | None = None,
-        threshold: Literal["fitted", "equal"] | None = None,
-        rules: RuleSource | None = None,
-    ) -> None:
-        self.preset = preset
-        self.fitting = fitting
-        self.support = support
-        self.conjunction = conjunction
-        self.threshold = threshold
-        self.rules = rules
+    support: Support | None = None
+    conjunction: Conjunction | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn one rule a class; or, if `rules` is given, check them against the data."""
@@ -100,14 +74,10 @@ class Mamdani(RuleClassifier):
         return self
 
     def _learn(self, table: Floats, codes: Codes, untrained: RuleBase) -> RuleBase:
-        paper = is_paper(self.preset)
-        triangles = fit_triangles(table, codes, self.fitting or ("histogram" if paper else "mean"))
         return replace(
-            untrained,
-            rules=class_rules(triangles, untrained.features, untrained.classes),
-            support=self.support or ("triangle" if paper else "gaussian"),
-            conjunction=self.conjunction or ("min" if paper else "product"),
-            bias={},
+            super()._learn(table, codes, untrained),
+            support=self.support or self._default("gaussian", paper="triangle"),
+            conjunction=self.conjunction or self._default("product", paper="min"),
         )
 
     def _adopt(self, base: RuleBase) -> RuleBase:
@@ -117,13 +87,10 @@ class Mamdani(RuleClassifier):
             return base
         return replace(base, support=support, conjunction=conjunction, gain=1.0, bias={})
 
-    def _fits_threshold(self) -> bool:
-        return super()._fits_threshold() and not (is_paper(self.preset) and not self.threshold)
-
     def _log_activations(self, table: Floats) -> Floats:
         """Return ln of the height at which each rule cuts its consequents."""
         base = self.rule_base_
-        return base.sets.log_firing(table, base.conjunction) + np.log(_relative_weights(base))
+        return base.sets.log_firing(table, base.conjunction) + np.log(cut_heights(base))
 
     def _evidence(self, table: Floats) -> Floats:
         """Return ln of the area of each class's "yes": a triangle cut at h keeps h(2 - h)."""
@@ -138,8 +105,7 @@ class Mamdani(RuleClassifier):
         return fit_gain_and_bias(evidence[decided], codes[decided])
 
     def _logits(self, table: Floats) -> Floats:
-        base = self.rule_base_
-        logits = base.gain * self._evidence(table) + self._biases()
+        logits = super()._logits(table)
         open_cases = _undecided(logits)
         if open_cases.any():
             warnings.warn(
@@ -148,69 +114,57 @@ class Mamdani(RuleClassifier):
                 EntrotexWarning,
                 stacklevel=3,
             )
-            logits[open_cases] = self._fallback(table[open_cases], logits[open_cases])
+            # Interpolate among the classes that share the lead, which is all if none fires.
+            leading = (logits == logits.max(axis=1, keepdims=True))[open_cases]
+            observed = table[open_cases, :, None]
+            evidence = interpolated_evidence(self.rule_base_, observed, "core", table.shape[1])
+            logits[open_cases] = np.where(leading, np.maximum(evidence, -1e300), -np.inf)
         return logits
-
-    def _fallback(self, table: Floats, logits: Floats) -> Floats:
-        """Interpolate among the classes that share the lead, which is all if none fires."""
-        base = self.rule_base_
-        evidence = interpolated_evidence(base, table[..., None], "core", len(base.features))
-        leading = logits == logits.max(axis=1, keepdims=True)
-        return np.where(leading, np.maximum(evidence, -1e300), -np.inf)
 
     def falls_back(self, X: ArrayLike) -> NDArray[np.bool_]:
         """Return which samples the rules leave open, so that interpolation decides them."""
-        return self._open_cases(self._table(X))
-
-    def _open_cases(self, table: Floats) -> NDArray[np.bool_]:
-        return _undecided(self.rule_base_.gain * self._evidence(table) + self._biases())
+        return _undecided(super()._logits(self._table(X)))
 
     def outputs(self, X: ArrayLike) -> Floats:
         """Return each class's defuzzified output, from 0 (no) to 1 (yes), before any bias.
 
         It is NaN where no rule fires. These are the outputs of `to_control_system`.
         """
+        from skfuzzy import defuzz
+
         yes = self._evidence(self._table(X))
         ranked = np.sort(np.c_[np.full(len(yes), -np.inf), yes], axis=1)
         best, second = ranked[:, -1:], ranked[:, -2:-1]
         no = np.where(yes == best, second, best)
         with np.errstate(invalid="ignore"):
             share = np.exp(yes - np.logaddexp(yes, no))
-        centre = _output_centres()
-        outputs: Floats = centre["no"] + share * (centre["yes"] - centre["no"])
-        return outputs[:, self._class_order()]
+        # The two sets are symmetric and apart, so cutting moves neither centroid, and that of their
+        # union is the mean of the two by area. That spares scikit-fuzzy a call for each sample.
+        low, high = (defuzz(OUTPUT_UNIVERSE, curve, "centroid") for curve in output_sets().values())
+        return (low + share * (high - low))[:, self._class_order()]
 
-    def to_control_system(self) -> ControlSystem:
-        """Export the rules to scikit-fuzzy: one input a feature, one output a class.
+    def to_control_system(self) -> Any:
+        """Return a `skfuzzy.control.ControlSystem`: one input a feature, one output a class.
 
         The outputs are named ``"is <class>"`` and equal `outputs`.
         """
         check_is_fitted(self)
-        return control_system(self.rule_base_, _relative_weights(self.rule_base_))
+        return control_system(self.rule_base_)
 
-    def _account(self, sample: Floats, winner: int, runner_up: int) -> Account:
+    def _trace(self, sample: Floats, winner: int, runner_up: int) -> RuleTrace:
         base = self.rule_base_
-        if self._open_cases(sample)[0]:
-            account = interpolated_account(base, sample, winner, runner_up, "core", sample.size)
-            return account._replace(biased=False)
+        if _undecided(super()._logits(sample))[0]:
+            trace = interpolated_trace(base, sample, winner, runner_up, "core", sample.size)
+            return trace._replace(biased=False)
         merits = self._log_activations(sample)[0]
-        influences = base.gain * (
-            _log_fit(base, sample, best_rule(merits, base, winner))
-            - _log_fit(base, sample, best_rule(merits, base, runner_up))
-        )
-        return Account(base.firing(sample)[0], merits, influences, interpolated=False)
-
-
-def _relative_weights(base: RuleBase) -> Floats:
-    """Return weights of at most 1, since no cut can be higher."""
-    weights: Floats = base.weights / max(1.0, base.weights.max())
-    return weights
+        won = _log_fit(base, sample, best_rule(merits, base, winner))
+        influences = base.gain * (won - _log_fit(base, sample, best_rule(merits, base, runner_up)))
+        return RuleTrace(base.firing(sample)[0], merits, influences, interpolated=False)
 
 
 def _undecided(logits: Floats) -> NDArray[np.bool_]:
     best = logits.max(axis=1, keepdims=True)
-    undecided: NDArray[np.bool_] = ((logits == best).sum(axis=1) > 1) | np.isinf(best[:, 0])
-    return undecided
+    return ((logits == best).sum(axis=1) > 1) | np.isinf(best[:, 0])
 
 
 def _log_fit(base: RuleBase, sample: Floats, rule: int | None) -> Floats:
@@ -222,18 +176,3 @@ def _log_fit(base: RuleBase, sample: Floats, rule: int | None) -> Floats:
     terms = np.zeros(sample.shape[1])
     terms[base.sets.column[own]] = np.log(np.maximum(memberships, np.finfo(np.float64).tiny))
     return terms
-
-
-@cache
-def _output_centres() -> dict[str, float]:
-    """Defuzzify "no" and "yes".
-
-    They are symmetric and do not overlap, so cutting them moves neither centroid, and that of
-    their union is the mean of the two weighted by area: no sample needs a grid of its own.
-    """
-    from skfuzzy import defuzz, trimf
-
-    return {
-        word: float(defuzz(OUTPUT_UNIVERSE, trimf(OUTPUT_UNIVERSE, corners), "centroid"))
-        for word, corners in OUTPUT_SETS.items()
-    }

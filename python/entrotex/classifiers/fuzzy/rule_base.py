@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from entrotex._output import write_text
 from entrotex.classifiers.fuzzy import rule_file
 from entrotex.classifiers.fuzzy.rules import (
     Feature,
@@ -36,6 +38,7 @@ Conjunction = Literal["min", "product"]
 MAX_RULES = 10_000
 MAX_CELLS = 10_000_000  # rules x features
 _PLOTTED_BY_DEFAULT = 12
+_SETTINGS = "classes", "conjunction", "support", "method", "gain", "bias"
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,35 +90,27 @@ class RuleBase(JsonRecord):
     def __post_init__(self) -> None:
         rules = tuple(self.rules)
         concluded = {str(rule.then): rule.then for rule in rules}.values()
-        settled = {
-            "rules": rules,
-            "features": tuple(self.features) or _mentioned_features(rules),
-            "classes": tuple(map(plain_label, self.classes)) or tuple(concluded),
-            "bias": {str(label): float(bias) for label, bias in self.bias.items()},
-        }
-        self.__dict__.update(settled)
-        self._check_settings()
-        self._check_size()
-        self._check_names()
-
-    def _check_settings(self) -> None:
+        vars(self).update(
+            rules=rules,
+            features=tuple(self.features) or _mentioned_features(rules),
+            classes=tuple(map(plain_label, self.classes)) or tuple(concluded),
+            bias={str(label): float(bias) for label, bias in self.bias.items()},
+        )
         check.choice("conjunction", self.conjunction, get_args(Conjunction))
         check.choice("support", self.support, get_args(Support))
         check.choice("method", self.method, (*get_args(Method), None))
         check_numbers("bias", *self.bias.values())
         if not 1e-100 <= self.gain <= 1e100:
             raise ParameterError(f"gain must be positive (1e-100 to 1e100), got {self.gain}")
-
-    def _check_size(self) -> None:
         if not (self.features and self.classes) or not (self.rules or self.bias):
             raise ParameterError("a rule base needs at least one rule")
-        rules, features = len(self.rules), len(self.features)
-        if max(rules, len(self.classes)) > MAX_RULES or rules * features > MAX_CELLS:
+        cells = len(rules) * len(self.features)
+        if max(len(rules), len(self.classes)) > MAX_RULES or cells > MAX_CELLS:
             raise ParameterError(
                 f"a rule base holds at most {MAX_RULES:,} rules or classes and {MAX_CELLS:,} rules "
-                f"x features, got {rules:,} rules, {len(self.classes):,} classes and "
-                f"{features:,} features"
+                f"x features, got {self!r}"
             )
+        self._check_names()
 
     def _check_names(self) -> None:
         labels = [str(label) for label in self.classes]
@@ -175,7 +170,8 @@ class RuleBase(JsonRecord):
 
     def to_json(self) -> str:
         """Return the text of a rule file, with one condition a line."""
-        return rule_file.dumps(self)
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        return rule_file.dumps(settings, self.rules, self.features)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> RuleBase:
@@ -184,7 +180,10 @@ class RuleBase(JsonRecord):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a rule file, whole or not at all."""
-        rule_file.write(Path(path), self.to_json())
+        try:
+            write_text(path, self.to_json())
+        except OSError as error:
+            raise ModelError(f"cannot write {path}: {error.strerror}") from error
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> RuleBase:
@@ -243,10 +242,8 @@ class RuleBase(JsonRecord):
         return "\n\n".join([*rules, settings])
 
     def __repr__(self) -> str:
-        return (
-            f"<RuleBase: {len(self.rules)} rules, {len(self.features)} features, "
-            f"{len(self.classes)} classes>"
-        )
+        sizes = (f"{len(getattr(self, part))} {part}" for part in ("rules", "features", "classes"))
+        return f"<RuleBase: {', '.join(sizes)}>"
 
     # Pickles and model files hold the versioned text, so whatever they restore has been checked.
     def __getstate__(self) -> dict[str, str]:
@@ -267,8 +264,6 @@ def _mentioned_features(rules: Sequence[Rule]) -> tuple[Feature, ...]:
 
 
 def _check_known(who: str, where: str, names: Sequence[str], known: set[str]) -> None:
-    from difflib import get_close_matches
-
     for name in names:
         if name not in known:
             closest = get_close_matches(name[:100], sorted(known)[:2000], cutoff=0)

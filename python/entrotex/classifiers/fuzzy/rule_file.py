@@ -1,19 +1,13 @@
 """The JSON form of a rule base, which people read, edit and write."""
 
-from __future__ import annotations
-
 import json
-import uuid
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
-from entrotex.classifiers.fuzzy.rules import Condition, Rule, check_distinct
+from entrotex.classifiers.fuzzy.rules import Condition, Feature, Rule, check_distinct, json_key
 from entrotex.errors import ModelError
 
-if TYPE_CHECKING:
-    from pydantic_core import ErrorDetails
-
-    from entrotex.classifiers.fuzzy.rule_base import RuleBase
+_Record = TypeVar("_Record")
 
 FORMAT = "entrotex-rules"
 VERSION = 1
@@ -28,22 +22,12 @@ _PLAIN_MESSAGES = {
 _ITEM_NAMES = {"rules": "rule", "if": "condition", "features": "feature", "classes": "class"}
 
 
-def dumps(base: RuleBase) -> str:
+def dumps(settings: dict[str, Any], rules: Iterable[Rule], features: Iterable[Feature]) -> str:
     """Return the text of a rule file."""
-    settings = {
-        "format": FORMAT,
-        "version": VERSION,
-        "classes": base.classes,
-        "and": base.conjunction,
-        "support": base.support,
-        "method": base.method,
-        "gain": base.gain,
-        "bias": base.bias,
-    }
-    features = [{"name": f.name, "low": f.low, "high": f.high} for f in base.features]
-    entries = [f'"{key}": {_line(value)}' for key, value in settings.items()]
-    entries.append('"rules": ' + _block("[]", [_rule_text(rule) for rule in base.rules]))
-    entries.append('"features": ' + _block("[]", [_line(feature) for feature in features]))
+    header = {"format": FORMAT, "version": VERSION, **settings}
+    entries = [f'"{json_key(name)}": {_line(value)}' for name, value in header.items()]
+    entries.append('"rules": ' + _block("[]", [_rule_text(rule) for rule in rules]))
+    entries.append('"features": ' + _block("[]", [_line(vars(feature)) for feature in features]))
     return _block("{}", entries) + "\n"
 
 
@@ -67,8 +51,8 @@ def _block(brackets: str, entries: list[str]) -> str:
     return f"{brackets[0]}\n  {body}\n{brackets[1]}"
 
 
-def loads(text: str | bytes, kind: type[RuleBase]) -> RuleBase:
-    """Parse and check the text of a rule file."""
+def loads(text: str | bytes, kind: type[_Record]) -> _Record:
+    """Parse and check the text of a rule file, giving the dataclass `kind`."""
     from pydantic import TypeAdapter, ValidationError
 
     if len(text) > MAX_BYTES:
@@ -106,7 +90,7 @@ def _take_header(document: Any) -> None:
         )
 
 
-def _describe(errors: list[ErrorDetails]) -> str:
+def _describe(errors: list[Any]) -> str:
     """Word one error. A misspelt key also shows as a missing one, so it goes first."""
     error = min(errors, key=lambda e: e["type"] != "unexpected_keyword_argument")
     place: list[str] = []
@@ -124,15 +108,3 @@ def _describe(errors: list[ErrorDetails]) -> str:
     else:
         cause = f"{error['msg']}, got {error['input']!r:.80}"
     return f"{', '.join(place)}: {cause}" if place else cause
-
-
-def write(path: Path, text: str) -> None:
-    """Write a file under another name, then move it into place."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    except OSError as error:
-        raise ModelError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        draft.unlink(missing_ok=True)

@@ -1,8 +1,7 @@
 """The parts of a rule base: features, conditions on them, and rules."""
 
-from __future__ import annotations
-
 import math
+from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -183,8 +182,5 @@ def plain_label(label: Any) -> Label:
 
 def check_distinct(what: str, names: list[str]) -> None:
     """Refuse a name that comes twice."""
-    seen = set()
-    for name in names:
-        if name in seen:
-            raise ParameterError(f"{name!r} comes twice in the {what}")
-        seen.add(name)
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ParameterError(f"{repeated[0]!r} comes twice in the {what}")

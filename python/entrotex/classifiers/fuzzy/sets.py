@@ -1,17 +1,14 @@
 """Memberships of many samples in many fuzzy sets, on scikit-fuzzy's functions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from entrotex.classifiers.fuzzy.rules import Feature, Rule
+from entrotex.measures.inputs import Floats
 
-Floats = NDArray[np.float64]
 Support = Literal["triangle", "gaussian", "cauchy", "wide"]
 
 # Gaussian and Cauchy sets are 1/2 half-way to a foot, as the triangle is.
@@ -117,7 +114,7 @@ class FuzzySets:
             remoteness = self._remoteness(columns[self.column[part]], part)
             if conjunction == "min":  # the least membership is that of the most remote value
                 np.maximum(total, remoteness.max(axis=0), out=total)
-            elif self.support == "gaussian":  # Gaussians multiply by adding their exponents
+            elif self.support == "gaussian":  # add the exponents: gaussmf would underflow to 0
                 remoteness.clip(0.0, np.inf, out=remoteness)
                 total -= np.einsum("ij,ij->j", remoteness, remoteness) / (2 * _GAUSSIAN_SIGMA**2)
             else:

@@ -1,35 +1,18 @@
 """The words that learned rules use: "low", "very high" and so on, fixed by quantiles."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from entrotex.classifiers.base import Floats
 from entrotex.classifiers.fuzzy.rules import Condition
-from entrotex.classifiers.fuzzy.sets import Floats
 
 # Ramp i runs from knot i to knot i + 2, and is half-way up near the knot between them.
 _KNOTS = np.array([0.005, 0.03, 0.1, 0.27, 0.5, 0.73, 0.9, 0.97, 0.995])
 _RAMPS = len(_KNOTS) - 2
-_RISING = (
-    "not extremely low",
-    "not very low",
-    "not low",
-    "above average",
-    "high",
-    "very high",
-    "extremely high",
-)
-_FALLING = (
-    "extremely low",
-    "very low",
-    "low",
-    "below average",
-    "not high",
-    "not very high",
-    "not extremely high",
-)
+_LOW, _HIGH = ("extremely low", "very low", "low"), ("high", "very high", "extremely high")
+_RISING = (*(f"not {word}" for word in _LOW), "above average", *_HIGH)
+_FALLING = (*_LOW, "below average", *(f"not {word}" for word in _HIGH))
 _BINS_PER_GAP = 3
 _BINS = _BINS_PER_GAP * (len(_KNOTS) - 1) + 2
 

@@ -18,9 +18,9 @@ from entrotex.features.base import Column
 from entrotex.images.sampling import Sampling
 from entrotex.measures.parameters import integer
 from entrotex.models.file import archive
-from entrotex.models.file.blueprint import from_blueprint
 from entrotex.models.file.drift import check_learned, saved_columns
-from entrotex.models.file.state import load_states
+from entrotex.models.file.settings import from_settings
+from entrotex.models.file.state import is_usable, load_states
 from entrotex.models.fitting import FittedClassifier
 from entrotex.models.parts import ModelParts
 from entrotex.models.recipe import Recipe
@@ -72,10 +72,11 @@ def _read(
 ) -> ModelParts:
     recipe = _recipe(manifest, trust)
     made = {archive.feature_member(i): each for i, each in enumerate(as_features(recipe.features))}
-    stored = [name for name, feature in made.items() if learns(feature)]
-    if not changes and archive.CLASSIFIER in opened.namelist():
-        stored.append(archive.CLASSIFIER)
-    states = load_states({name: archive.read_member(opened, name) for name in stored}, trust)
+    stored = {name: archive.read_member(opened, name) for name in made if learns(made[name])}
+    has_state = not changes and archive.CLASSIFIER in opened.namelist()
+    if has_state and is_usable(state := archive.read_member(opened, archive.CLASSIFIER)):
+        stored[archive.CLASSIFIER] = state
+    states = load_states(stored, trust)
     features = [states.get(name, feature) for name, feature in made.items()]
     for name, values in manifest.get("trials", {}).items() if changes else ():
         check_learned(states[name], values, changes)
@@ -94,8 +95,8 @@ def _read(
 def _recipe(manifest: dict[str, Any], trust: set[str]) -> Recipe:
     return Recipe(
         Sampling(**manifest["sampling"]),
-        tuple(from_blueprint(blueprint, trust) for blueprint in manifest["features"]),
-        from_blueprint(manifest["classifier"], trust),
+        tuple(from_settings(settings, trust) for settings in manifest["features"]),
+        from_settings(manifest["classifier"], trust),
         manifest["select"],  # only its description: the columns that it kept are stored
         bool(manifest["context"]),
         bool(manifest["smooth"]),

@@ -7,8 +7,8 @@ import numpy as np
 
 from entrotex.errors import ModelError
 from entrotex.models.file import archive
-from entrotex.models.file.blueprint import to_blueprint
 from entrotex.models.file.drift import trial_values
+from entrotex.models.file.settings import to_settings
 from entrotex.models.file.state import dump_classifier, dump_state
 from entrotex.models.parts import ModelParts
 from entrotex.models.recipe import Recipe
@@ -49,10 +49,8 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
     features = zip(recipe.features, as_features(recipe.features), strict=True)
     return {
         "sampling": vars(recipe.sampling),
-        "features": [to_blueprint(given, made) for given, made in features],
-        "classifier": to_blueprint(
-            recipe.classifier, as_classifier(recipe.classifier, recipe.seed)
-        ),
+        "features": [to_settings(given, made) for given, made in features],
+        "classifier": to_settings(recipe.classifier, as_classifier(recipe.classifier, recipe.seed)),
         "select": None if recipe.selector is None else describe(recipe.selector),
         "context": recipe.context,
         "smooth": recipe.smoothing,

@@ -1,176 +1,155 @@
-"""Fitted estimators as skops bytes, limited to a fixed list of types."""
+"""Fitted estimators as skops bytes, limited to types that a file cannot turn against its reader."""
 
 import io
 import json
+import pkgutil
+import re
 import shlex
 import sys
 import warnings
 import zipfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.tree import BaseDecisionTree
 
-from entrotex.classifiers.compatibility import defaults_of
+from entrotex.classifiers.compatibility import WARNINGS_LOCK, defaults_of, parts_of
 from entrotex.errors import ModelError
 from entrotex.models.file.archive import read_member
-from entrotex.models.file.validation import validate
 
-_PLAIN_DATA = {
-    *(
-        f"builtins.{name}"
-        for name in ("bool", "dict", "float", "int", "list", "set", "str", "tuple")
-    ),
-    *(f"numpy.{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
-    *(f"numpy.{name}" for name in ("bool", "dtype", "float32", "float64", "ndarray", "str_")),
-    "numpy.random.mtrand.RandomState",
-    "numpy.random._generator.Generator",
-}
-_ENTROTEX = {
-    "blend": ["Blend"],
-    "default": ["Auto"],
-    "landmark_svm": ["LandmarkSVM"],
-    "fuzzy.fuzzy_rules": ["FuzzyRules"],
-    "fuzzy.koczy_hirota": ["KoczyHirota"],
-    "fuzzy.mamdani": ["Mamdani"],
-    "fuzzy.rule_base": ["RuleBase"],
-    "standard": [
-        *(
-            "DecisionTree",
-            "GradientBoosting",
-            "Logistic",
-            "MLP",
-            "NaiveBayes",
-            "RandomForest",
-            "SVM",
-        )
-    ],
-}
-# Each of these either predicts in plain NumPy, or has its arrays checked by `validate`.
-_SCIKIT_LEARN = {
-    "_loss.link": ["Interval", "LogitLink", "MultinomialLogit"],
-    "_loss.loss": ["HalfBinomialLoss", "HalfMultinomialLoss"],
-    "_loss._loss": ["CyHalfBinomialLoss", "CyHalfMultinomialLoss"],
-    "discriminant_analysis": ["LinearDiscriminantAnalysis"],
-    "ensemble._forest": ["ExtraTreesClassifier", "RandomForestClassifier"],
-    "ensemble._hist_gradient_boosting.binning": ["_BinMapper"],
-    "ensemble._hist_gradient_boosting.gradient_boosting": ["HistGradientBoostingClassifier"],
-    "ensemble._hist_gradient_boosting.predictor": ["TreePredictor"],
-    "linear_model._logistic": ["LogisticRegression"],
-    "naive_bayes": ["GaussianNB"],
-    "neural_network._multilayer_perceptron": ["MLPClassifier"],
-    "pipeline": ["Pipeline"],
-    "preprocessing._data": ["StandardScaler"],
-    "preprocessing._label": ["LabelBinarizer", "LabelEncoder"],
-    "svm._classes": ["SVC"],
-    "tree._classes": ["DecisionTreeClassifier", "ExtraTreeClassifier"],
-    "tree._tree": ["Tree"],
-}
-TRUSTED_TYPES = frozenset(
-    _PLAIN_DATA
-    # Where scikit-learn 1.6 says that its compiled losses live.
-    | {f"_loss.{name}" for name in _SCIKIT_LEARN["_loss._loss"]}
-    | {f"entrotex.classifiers.{home}.{name}" for home, names in _ENTROTEX.items() for name in names}
-    | {f"sklearn.{home}.{name}" for home, names in _SCIKIT_LEARN.items() for name in names}
+_OURS = ("entrotex.classifiers.", "entrotex.features.")
+_LIBRARIES = sys.stdlib_module_names | {"__main__", "entrotex", "numpy", "scipy", "sklearn"}
+# scikit-learn's classes here work in plain NumPy, but for trees, whose arrays are public.
+_SAFE_TYPES = re.compile(
+    r"builtins\.(bool|dict|float|int|list|set|str|tuple)"
+    r"|numpy\.(u?int\d+|bool|dtype|float32|float64|ndarray|str_)"
+    r"|numpy\.random\.(mtrand\.RandomState|_generator\.Generator)"
+    r"|sklearn\.(decomposition|discriminant_analysis|ensemble|linear_model|naive_bayes"
+    r"|neural_network|pipeline|preprocessing|tree)(\._[a-z]\w*)?\."
+    r"((ExtraTrees?|RandomForest|DecisionTree|MLP)Classifier|Tree|GaussianNB|LogisticRegression"
+    r"|LinearDiscriminantAnalysis|Label(Binarizer|Encoder)|(MinMax|Standard)Scaler|PCA|Pipeline)"
 )
-
 # The other loaders of skops call what the file names, with arguments from the file.
-_PASSIVE_LOADERS = {
-    f"{kind}Node"
-    for kind in (
-        *("Dict", "DType", "Json", "List", "Loss", "NdArray", "Object", "RandomGenerator"),
-        *("RandomState", "Set", "Tree", "Tuple", "Type"),
-    )
-}
-_LIBRARIES = ("__main__", "entrotex", "numpy", "scipy", "sklearn")
+_PASSIVE = "Dict DType Json List NdArray Object RandomGenerator RandomState Set Tree Tuple Type"
+_PASSIVE_LOADERS = {f"{kind}Node" for kind in _PASSIVE.split()}
 
 
 def dump_state(estimator: Any) -> bytes:
     """Store a fitted estimator."""
     import skops.io
 
-    return bytes(skops.io.dumps(estimator))
+    state = bytes(skops.io.dumps(estimator))
+    for name in _types(state)[1]:
+        pkgutil.resolve_name(name)  # a class that cannot be found by name could never be loaded
+    return state
 
 
 def dump_classifier(estimator: Any) -> bytes | None:
-    """Store a fitted classifier, or give None if it is safer or surer to fit it again on loading.
+    """Store a fitted classifier, or give None if it must be fitted again on loading."""
+    with suppress(Exception):  # whatever skops cannot store
+        if is_usable(state := dump_state(estimator)):
+            return state
+    return None
 
-    That is so if it has parts whose arrays cannot be checked, such as a k-d tree, or a class
-    that another process could not import.
-    """
-    try:
-        validate(estimator)
-        state = dump_state(estimator)
-    except Exception:  # whatever skops cannot store
-        return None
-    return state if all(map(_is_plugin_type, _foreign_types(state))) else None
+
+def is_usable(state: bytes) -> bool:
+    """Tell whether a stored classifier is free of parts that cannot be checked, such as an SVC."""
+    return not any(name.partition(".")[0] in _LIBRARIES for name in _types(state)[1])
 
 
 def load_states(states: Mapping[str, bytes], trust: Collection[str]) -> dict[str, Any]:
-    """Load fitted estimators, having checked the types of all first and their arrays after."""
-    if untrusted := set().union(*map(_foreign_types, states.values())) - set(trust):
-        raise untrusted_error(untrusted)
-    return {name: _load(state, trust) for name, state in states.items()}
+    """Load fitted estimators, having checked the types of all first."""
+    types = [_types(state) for state in states.values()]
+    require_trust((name for _, foreign in types for name in foreign), trust)
+    trusted = [name for every, _ in types for name in every]
+    return {name: _load(state, trusted) for name, state in states.items()}
 
 
-def _load(state: bytes, trust: Collection[str]) -> Any:
+def require_trust(names: Iterable[str], trust: Collection[str]) -> None:
+    """Refuse types that the user has not trusted, saying how to."""
+    if untrusted := sorted(set(names) - set(trust)):
+        options = " ".join(f"--trust {shlex.quote(name)}" for name in untrusted)
+        raise ModelError(
+            f"it holds types that are not trusted by default, and loading them runs their code. "
+            f"If you trust them and the file's source, add {options} (in Python, trust={untrusted})"
+        )
+
+
+def is_built_in(name: str) -> bool:
+    """Tell whether a full name is that of a built-in classifier or feature, or of its parts."""
+    with suppress(ImportError, AttributeError, ValueError):
+        kind = name.startswith(_OURS) and "__" not in name and pkgutil.resolve_name(name)
+        return isinstance(kind, type) and kind.__module__.startswith(_OURS)
+    return False
+
+
+def _types(state: bytes) -> tuple[set[str], set[str]]:
+    """Name all the types in a stored estimator, and those that the user would have to trust."""
+    with zipfile.ZipFile(io.BytesIO(state)) as archive:
+        _require(sum(m.file_size for m in archive.infolist()) <= len(state), "a nested archive")
+        schema = json.loads(read_member(archive, "schema.json"))
+    nodes = {
+        (f"{node.get('__module__')}.{node.get('__class__')}", str(node["__loader__"]))
+        for node in parts_of(schema)
+        if isinstance(node, dict) and "__loader__" in node
+    }
+    return {name for name, _ in nodes}, {name for name, how in nodes if not _is_safe(name, how)}
+
+
+def _is_safe(name: str, loader: str) -> bool:
+    return loader in _PASSIVE_LOADERS and bool(_SAFE_TYPES.fullmatch(name) or is_built_in(name))
+
+
+def _load(state: bytes, trusted: list[str]) -> Any:
     import skops.io
 
     try:
         # `load_model` tries out what another version stored, and says so itself.
-        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
-            estimator = skops.io.loads(state, trusted=[*TRUSTED_TYPES, *trust])
+        with WARNINGS_LOCK, warnings.catch_warnings():
+            warnings.simplefilter("ignore", InconsistentVersionWarning)
+            estimator = skops.io.loads(state, trusted=trusted)
     except ImportError as error:
         raise ModelError(f"it needs a package that cannot be imported ({error})") from error
-    for part in validate(estimator):
+    for part in (parts := list(parts_of(estimator))):
         if isinstance(part, BaseEstimator):
-            for name, value in (defaults_of(type(part)) | added_parameters(type(part))).items():
-                vars(part).setdefault(name, value)
+            own = vars(part)
+            if is_built_in(f"{type(part).__module__}.{type(part).__name__}"):
+                own |= own.pop("_options", {})  # where 0.1.0 kept scikit-learn's parameters
+            own |= defaults_of(type(part)) | getattr(part, "added_parameters", {}) | own
+        _check(part)
+    # A tree is checked against its owner's width, which the owner then insists on.
+    owned = {id(vars(part).get("tree_")) for part in parts if isinstance(part, BaseDecisionTree)}
+    _require(all(id(p) in owned for p in parts if type(p).__name__ == "Tree"), "a stray tree")
     return estimator
 
 
-def added_parameters(kind: type) -> dict[str, Any]:
-    """Give the values under which a class behaves as it did before it had those parameters."""
-    return dict(getattr(kind, "added_parameters", {}))
+def _check(part: Any) -> None:
+    """Refuse what would crash compiled code, or loop for ever: skops checks only the types."""
+    if isinstance(part, type):
+        _require(not part.__module__.startswith(("sklearn", "entrotex")), "a class as a value")
+    elif type(part).__module__.startswith(("sklearn.", "entrotex.")):
+        for name, value in getattr(part, "__dict__", {}).items():
+            _require(not callable(getattr(type(part), name, None)), f"a value as the method {name}")
+            if name == "tree_":
+                _check_tree(value, getattr(part, "n_features_in_", None))
 
 
-def _foreign_types(state: bytes) -> set[str]:
-    """Name the types in a stored estimator that the user would have to trust."""
-    with zipfile.ZipFile(io.BytesIO(state)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > len(state):
-            raise ValueError("a fitted estimator is compressed twice")
-        schema = json.loads(read_member(archive, "schema.json"))
-    return {
-        name
-        for loader, name in _nodes(schema)
-        if name not in TRUSTED_TYPES or loader not in _PASSIVE_LOADERS
-    }
+def _check_tree(tree: Any, width: Any) -> None:
+    _require(type(tree).__name__ == "Tree" and tree.n_outputs == 1, "a tree of another kind")
+    _require(isinstance(width, int) and tree.n_features == width, "a wrong number of features")
+    _require(0 < tree.node_count <= tree.capacity, "a tree with more nodes than it stores")
+    splits = np.flatnonzero(tree.children_left != -1)
+    children = np.array([tree.children_left, tree.children_right])[:, splits]
+    columns = tree.feature[splits]
+    # Children that come after their parent cannot form a loop.
+    _require(((splits < children) & (children < tree.node_count)).all(), "a bad tree node index")
+    _require(((columns >= 0) & (columns < width)).all(), "a bad feature index")
 
 
-def untrusted_error(names: Iterable[str]) -> ModelError:
-    """Give the error that says how to trust these types."""
-    names = sorted(names)
-    options = " ".join(f"--trust {shlex.quote(name)}" for name in names)
-    return ModelError(
-        f"it holds types that are not trusted by default, and loading them runs their code. "
-        f"If you trust them and the file's source, add {options} (in Python, trust={names})"
-    )
-
-
-def _nodes(schema: Any) -> Iterator[tuple[str, str]]:
-    waiting = [schema]
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, dict):
-            if "__loader__" in node:
-                yield str(node["__loader__"]), f"{node.get('__module__')}.{node.get('__class__')}"
-            waiting.extend(node.values())
-        elif isinstance(node, list):
-            waiting.extend(node)
-
-
-def _is_plugin_type(name: str) -> bool:
-    module, _, attribute = name.rpartition(".")
-    is_foreign = module.partition(".")[0] not in (*_LIBRARIES, *sys.stdlib_module_names)
-    return is_foreign and hasattr(sys.modules.get(module), attribute)
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(f"it holds {problem}")

@@ -1,29 +1,28 @@
 """Paper B's three ways of fitting one triangle to each class and feature."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
-from entrotex.classifiers.fuzzy.rules import Condition, Feature, Rule
-from entrotex.classifiers.fuzzy.sets import Floats
+from entrotex.classifiers.base import Codes, Floats
+from entrotex.classifiers.fuzzy.base import RuleClassifier
+from entrotex.classifiers.fuzzy.rule_base import RuleBase
+from entrotex.classifiers.fuzzy.rules import Condition, Rule
 from entrotex.measures import parameters as check
 
-Fitting = Literal["mean", "median", "histogram"]
+TriangleFit = Literal["mean", "median", "histogram"]
 
 _BINS = 100
 _FOOT_LEVEL = 0.01  # of the histogram's peak
 
 
-def fit_triangles(table: Floats, codes: NDArray[np.intp], fitting: Fitting) -> Floats:
+def fit_triangles(table: Floats, codes: Codes, fitting: TriangleFit) -> Floats:
     """Return (left foot, core, right foot) of shape (classes, features, 3).
 
     `codes` numbers the samples' classes from 0.
     """
-    check.choice("fitting", fitting, get_args(Fitting))
+    check.choice("fitting", fitting, get_args(TriangleFit))
     low, high = table.min(axis=0), table.max(axis=0)
     triangles = []
     for code in range(codes.max() + 1):
@@ -52,12 +51,27 @@ def _histogram_triangles(values: Floats, low: Floats, high: Floats) -> Floats:
     return low[:, None] + span[:, None] * (np.stack(edges, axis=1) / _BINS)
 
 
-def class_rules(
-    triangles: Floats, features: Sequence[Feature], classes: Sequence[Any]
-) -> tuple[Rule, ...]:
-    """Return one rule a class. Constant features say nothing, and are left out if any varies."""
-    varying = [column for column, f in enumerate(features) if f.high > f.low] or [0]
-    return tuple(
-        Rule(tuple(Condition(features[c].name, triangle=tuple(sets[c])) for c in varying), label)
-        for label, sets in zip(classes, triangles.tolist(), strict=True)
-    )
+@dataclass(kw_only=True, repr=False, eq=False)
+class TriangleClassifier(RuleClassifier):
+    """A classifier that learns one rule a class, with a triangle for each feature."""
+
+    preset: Literal["best", "paper"] = "best"
+    fitting: TriangleFit | None = None
+
+    def _default(self, best: Any, paper: Any) -> Any:
+        """Return the preset's value for a setting that was left open."""
+        return best if check.choice("preset", self.preset, ("best", "paper")) == "best" else paper
+
+    def _fits_threshold(self) -> bool:
+        return super()._fits_threshold() and self._default(True, paper=bool(self.threshold))
+
+    def _learn(self, table: Floats, codes: Codes, untrained: RuleBase) -> RuleBase:
+        triangles = fit_triangles(table, codes, self.fitting or self._default("mean", "histogram"))
+        features = untrained.features
+        # Constant features say nothing, and are left out if any varies.
+        used = [column for column, f in enumerate(features) if f.high > f.low] or [0]
+        rules = tuple(
+            Rule(tuple(Condition(features[c].name, triangle=tuple(sets[c])) for c in used), label)
+            for label, sets in zip(untrained.classes, triangles.tolist(), strict=True)
+        )
+        return replace(untrained, rules=rules, bias={})

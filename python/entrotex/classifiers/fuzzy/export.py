@@ -1,18 +1,14 @@
 """Export of a rule base to `skfuzzy.control`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from itertools import product
+from typing import Any
 
 import numpy as np
 
 from entrotex.classifiers.fuzzy.rule_base import RuleBase
-from entrotex.classifiers.fuzzy.sets import Floats
+from entrotex.measures.inputs import Floats
 
-if TYPE_CHECKING:
-    from skfuzzy.control import ControlSystem
-
-OUTPUT_SETS = {"no": (-0.5, 0.0, 0.5), "yes": (0.5, 1.0, 1.5)}
+_WORDS = "no", "yes"
 OUTPUT_UNIVERSE = np.linspace(-0.5, 1.5, 5)
 
 # scikit-fuzzy joins the points of a universe by straight lines. A triangle needs only its
@@ -21,28 +17,32 @@ _STRAIGHT_STEPS = np.array([0.0, 1.0])
 _CURVED_STEPS = np.r_[np.linspace(0, 4, 1001), np.geomspace(4, 1e4, 500)]
 
 
-def control_system(base: RuleBase, weights: Floats) -> ControlSystem:
+def output_sets() -> dict[str, Floats]:
+    """Return the memberships of "no" and "yes" along `OUTPUT_UNIVERSE`."""
+    from skfuzzy import trimf
+
+    return {word: trimf(OUTPUT_UNIVERSE, [c - 0.5, c, c + 0.5]) for c, word in enumerate(_WORDS)}
+
+
+def cut_heights(base: RuleBase) -> Floats:
+    """Return the rules' weights scaled to at most 1, since no cut can be higher."""
+    return base.weights / max(1.0, base.weights.max())
+
+
+def control_system(base: RuleBase) -> Any:
     """Return the rules as a control system, with a no/yes output for each class."""
-    from skfuzzy import control, trimf
+    from skfuzzy import control
 
     outputs = [control.Consequent(OUTPUT_UNIVERSE, f"is {label}") for label in base.classes]
-    for output in outputs:
-        for word, corners in OUTPUT_SETS.items():
-            output[word] = trimf(OUTPUT_UNIVERSE, corners)
-    terms = _terms(base)
-    rules = []
-    for rule, (conclusion, weight) in enumerate(zip(base.conclusions, weights, strict=True)):
-        rules.append(
-            control.Rule(
-                _all_of([terms[c] for c in np.flatnonzero(base.sets.rule == rule)]),
-                [
-                    output["yes" if code == conclusion else "no"] % float(weight)
-                    for code, output in enumerate(outputs)
-                ],
-                label=f"rule {rule + 1}",
-                and_func=np.fmin if base.conjunction == "min" else np.multiply,
-            )
-        )
+    for output, (word, curve) in product(outputs, output_sets().items()):
+        output[word] = curve
+    terms, rules = _terms(base), []
+    conjunction = np.fmin if base.conjunction == "min" else np.multiply
+    for rule, height in enumerate(cut_heights(base).tolist()):
+        when = _all_of([terms[c] for c in np.flatnonzero(base.sets.rule == rule)])
+        words = (_WORDS[int(code == base.conclusions[rule])] for code in range(len(outputs)))
+        then = [output[word] % height for output, word in zip(outputs, words, strict=True)]
+        rules.append(control.Rule(when, then, label=f"rule {rule + 1}", and_func=conjunction))
     return control.ControlSystem(rules)
 
 

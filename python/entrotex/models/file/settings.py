@@ -5,8 +5,8 @@ classes may move and defaults may change. A scikit-learn class is pinned by the 
 were chosen, since the others may be gone in its next version.
 """
 
-import importlib
 import os
+import pkgutil
 import re
 import sys
 import warnings
@@ -15,25 +15,23 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.svm import SVC
 
 from entrotex.classifiers.compatibility import defaults_of, respelled
 from entrotex.classifiers.fuzzy import RuleBase
-from entrotex.classifiers.standard_base import StandardClassifier
+from entrotex.classifiers.wrapper import Wrapper
 from entrotex.errors import EntrotexWarning, ModelError
-from entrotex.models.file.state import added_parameters, untrusted_error
+from entrotex.models.file.state import is_built_in, require_trust
 from entrotex.plugins import registry
 from entrotex.plugins.components import Component, describe
 from entrotex.plugins.spec import Spec
 
-Blueprint = dict[str, Any]
+Settings = dict[str, Any]
 
 _PUBLIC_SCIKIT_LEARN = re.compile(r"sklearn\.[a-z][a-z_]*\.[A-Z]\w*")
 _RULE_CLASSIFIERS = ("mamdani", "koczy_hirota", "fuzzy_rules")
 
 
-def to_blueprint(component: Component, made: Any) -> Blueprint:
+def to_settings(component: Component, made: Any) -> Settings:
     """Describe `made`, the estimator that `component` gave."""
     name, params = registry.name_of(made), _params(made)
     if isinstance(component, Spec) and name != component.name:  # a factory made it
@@ -48,27 +46,27 @@ def to_blueprint(component: Component, made: Any) -> Blueprint:
     return {"plugin": name, "params": encoded}
 
 
-def from_blueprint(blueprint: Blueprint, trust: Collection[str]) -> Component:
+def from_settings(settings: Settings, trust: Collection[str]) -> Component:
     """Give a `Spec` for a plugin, and a new estimator for any other class."""
-    params = {key: _decode(value, trust) for key, value in blueprint["params"].items()}
-    if "plugin" in blueprint:
-        name = blueprint["plugin"]
+    params = {key: _decode(value, trust) for key, value in settings["params"].items()}
+    name = settings.get("plugin") or settings["class"]
+    if (name in _RULE_CLASSIFIERS or is_built_in(name)) and isinstance(params.get("rules"), str):
+        raise ValueError("its rules are a path")
+    if "plugin" in settings:
         if name not in (*registry.list_features(), *registry.list_classifiers()):
             raise ModelError(
                 f"it needs the plugin {name!r}, which is missing; install the package that "
                 "provides it, or register it again before loading"
             )
-        if name in _RULE_CLASSIFIERS and isinstance(params.get("rules"), str):
-            raise ValueError("its rules are a path")
         return _plugin(name, params)
     if params.get("memory") is not None:
         raise ValueError("it names a cache folder")
-    kind = _find_class(blueprint["class"], trust)
+    kind = _find_class(name, trust)
     if not kind.__module__.startswith("sklearn."):
-        return kind(**added_parameters(kind) | params)
-    if kind is SVC and params.get("probability") is True and "probability" not in defaults_of(SVC):
-        del params["probability"]
-        return CalibratedClassifierCV(SVC(**_still_known(SVC, params)), ensemble=False)
+        return kind(**getattr(kind, "added_parameters", {}) | params)
+    if "probability" not in defaults_of(kind) and params.pop("probability", None) is True:
+        calibrated = _find_class("sklearn.calibration.CalibratedClassifierCV", ())
+        return calibrated(kind(**_still_known(kind, params)), ensemble=False)
     return kind(**_still_known(kind, params))
 
 
@@ -81,19 +79,15 @@ def _params(made: Any) -> dict[str, Any]:
         params = {name: own[name] for name in defaults}
     if not type(made).__module__.startswith("sklearn."):
         return params
-    return {
-        name: value
-        for name, value in params.items()
-        if type(value) is not type(defaults.get(name)) or value != defaults.get(name, ...)
-    }
+    return {k: v for k, v in params.items() if k not in defaults or repr(v) != repr(defaults[k])}
 
 
 def _plugin(name: str, params: dict[str, Any]) -> Spec:
     kind = type(_nested(Spec(name, params)))
-    if issubclass(kind, StandardClassifier):
+    if issubclass(kind, Wrapper):
         own = {key: params.pop(key) for key in defaults_of(kind) if key in params}
         params = own | (params and _still_known(kind.library, params))
-    return Spec(name, added_parameters(kind) | params)
+    return Spec(name, getattr(kind, "added_parameters", {}) | params)
 
 
 def _still_known(kind: type, params: dict[str, Any]) -> dict[str, Any]:
@@ -106,9 +100,7 @@ def _still_known(kind: type, params: dict[str, Any]) -> dict[str, Any]:
 
 
 def _class_name(kind: type) -> str:
-    module = kind.__module__
-    if module.startswith("sklearn."):
-        module = module.partition("._")[0]
+    module = re.sub(r"^(sklearn\..*?)\._.*", r"\1", kind.__module__)  # its public home
     if getattr(sys.modules.get(module), kind.__name__, None) is not kind:
         raise ModelError(
             f"{kind.__name__} cannot be imported by name, so a model file cannot hold it; "
@@ -118,15 +110,14 @@ def _class_name(kind: type) -> str:
 
 
 def _find_class(name: str, trust: Collection[str]) -> Any:
-    if name not in trust and not _PUBLIC_SCIKIT_LEARN.fullmatch(name):
-        raise untrusted_error([name])
-    module, _, class_name = name.rpartition(".")
+    require_trust(
+        [] if _PUBLIC_SCIKIT_LEARN.fullmatch(name) or is_built_in(name) else [name], trust
+    )
     try:
-        kind = getattr(importlib.import_module(module), class_name)
+        kind = pkgutil.resolve_name(name)
     except (ImportError, AttributeError) as error:
         raise ModelError(f"it needs {name}, which cannot be imported ({error})") from error
-    if name not in trust and not (isinstance(kind, type) and _is_storable(kind)):
-        raise untrusted_error([name])
+    require_trust([] if isinstance(kind, type) and _is_storable(kind) else [name], trust)
     return kind
 
 
@@ -148,7 +139,7 @@ def _encode(value: Any, what: str) -> Any:
     if isinstance(value, RuleBase):
         return {"rule_base": value.to_json()}
     if _is_storable(type(value)):
-        return {"estimator": to_blueprint(value, value)}
+        return {"estimator": to_settings(value, value)}
     raise ModelError(
         f"a model file cannot hold the parameter {what}, a {type(value).__name__}; "
         "use numbers, strings, lists, estimators or splitters, or wrap it in a plugin"
@@ -165,8 +156,8 @@ def _decode(value: Any, trust: Collection[str]) -> Any:
             return dict(_decode(items, trust))
         case {"rule_base": str(text)}:
             return RuleBase.from_json(text)
-        case {"estimator": dict(blueprint)}:
-            return _nested(from_blueprint(blueprint, trust))
+        case {"estimator": dict(settings)}:
+            return _nested(from_settings(settings, trust))
         case dict():
             raise ValueError("a parameter is of an unknown kind")
     return value

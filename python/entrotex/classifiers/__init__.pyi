@@ -1,0 +1,14 @@
+from .blend import Blend as Blend
+from .default import Auto as Auto
+from .fuzzy import FuzzyRules as FuzzyRules
+from .fuzzy import KoczyHirota as KoczyHirota
+from .fuzzy import Mamdani as Mamdani
+from .selection import AntecedentSelector as AntecedentSelector
+from .standard import KNN as KNN
+from .standard import MLP as MLP
+from .standard import SVM as SVM
+from .standard import DecisionTree as DecisionTree
+from .standard import GradientBoosting as GradientBoosting
+from .standard import Logistic as Logistic
+from .standard import NaiveBayes as NaiveBayes
+from .standard import RandomForest as RandomForest

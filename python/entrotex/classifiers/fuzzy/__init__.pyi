@@ -1,0 +1,9 @@
+from .explanation import Explanation as Explanation
+from .fuzzy_rules import FuzzyRules as FuzzyRules
+from .interpolation import interpolate as interpolate
+from .koczy_hirota import KoczyHirota as KoczyHirota
+from .mamdani import Mamdani as Mamdani
+from .rule_base import RuleBase as RuleBase
+from .rules import Condition as Condition
+from .rules import Feature as Feature
+from .rules import Rule as Rule
