@@ -4,7 +4,7 @@ import os
 import sys
 
 from entrotex import _kernels
-from entrotex.measures.parameters import integer
+from entrotex._checks import integer
 
 MAX_THREADS = 1024
 _CORES = _kernels.available_cores()

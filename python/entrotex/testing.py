@@ -19,10 +19,10 @@ from hypothesis import strategies as st
 from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 
+from entrotex._checks import choice
 from entrotex.errors import EntrotexWarning
 from entrotex.features.base import columns_of, trial_image
 from entrotex.measures.inputs import Array
-from entrotex.measures.parameters import choice
 from entrotex.plugins import registry
 from entrotex.plugins.function import feature_class
 

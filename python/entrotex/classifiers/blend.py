@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from entrotex import _checks as check
 from entrotex.classifiers.base import Codes, Floats, TableClassifier, fit_scaler
 from entrotex.classifiers.standard import GradientBoosting, Logistic
-from entrotex.measures import parameters as check
 
 # In standard deviations. Past it, one odd column of an unfamiliar frame would outvote the rest.
 _LINEAR_REACH = 3.0

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.measures import parameters as check
+from entrotex import _checks as check
 
 #: `warnings.catch_warnings` changes global state, so threads take turns in it.
 WARNINGS_LOCK = threading.RLock()

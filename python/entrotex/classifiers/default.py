@@ -9,9 +9,9 @@ from scipy.special import softmax
 from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.svm import SVC
 
+from entrotex import _checks as check
 from entrotex.classifiers.base import Codes, Floats, TableClassifier, fit_scaler
 from entrotex.classifiers.kernel_machines import EXACT_ROWS, fit_svm
-from entrotex.measures import parameters as check
 
 # In standard deviations. Past it, one odd column of an unfamiliar image would outvote the rest.
 _REACH = 4.0

@@ -12,9 +12,9 @@ from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 from sklearn.utils.class_weight import compute_sample_weight
 
+from entrotex import _checks as check
 from entrotex.classifiers.base import Codes, Floats
 from entrotex.errors import ParameterError
-from entrotex.measures import parameters as check
 
 EXACT_ROWS = 10_000
 _MOMENTARY_ROWS = 2000

@@ -10,10 +10,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from entrotex import _checks as check
 from entrotex.classifiers.base import Floats
 from entrotex.classifiers.fuzzy.triangles import TriangleFit, fit_triangles
 from entrotex.errors import ParameterError
-from entrotex.measures import parameters as check
 
 SelectionMethod = Literal["vertex_distance", "centre_distance", "drop_narrow"]
 

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from entrotex._checks import integer
 from entrotex.errors import DatasetError, ParameterError
 from entrotex.extraction.table import Indices
-from entrotex.measures.parameters import integer
 
 _OPTIONS = {
     "kfold": ("folds", "repeats"),

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+from entrotex._checks import integer
 from entrotex._threads import default_threads
 from entrotex.extraction.parallel import configured_workers, run_tasks
-from entrotex.measures.parameters import integer
 
 Result = TypeVar("Result")
 Remark = tuple[type[Warning], str]

@@ -5,8 +5,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from entrotex._checks import is_sequence, plain, refuse
 from entrotex.errors import ParameterError
-from entrotex.measures.parameters import is_sequence, plain, refuse
 
 
 def is_grid(value: Any, default: Any) -> bool:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import minimum_filter
 
+from entrotex import _checks as check
 from entrotex import _kernels
 from entrotex.errors import ImageError
 from entrotex.features._docs import with_color_and_scales
 from entrotex.features.grid import Setting
 from entrotex.features.kernel import Grid
 from entrotex.features.per_image import PerImageFeature
-from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Array, Floats, exact_floats
 
 _GLCM_PROPERTIES = ("contrast", "dissimilarity", "homogeneity", "energy", "correlation", "entropy")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from entrotex import _checks as check
 from entrotex._threads import resolve_threads
 from entrotex.errors import ImageError
 from entrotex.features._grids import expand
@@ -12,7 +13,6 @@ from entrotex.features.base import Column, ImageFeature
 from entrotex.features.kernel import Grid
 from entrotex.images.colour import CHANNEL_NAMES, split_channels
 from entrotex.images.image import Batch
-from entrotex.measures import parameters as check
 from entrotex.measures.descriptor import Antecedent, Subset, antecedents, as_wavelet, describe
 from entrotex.measures.inputs import Array, Floats
 

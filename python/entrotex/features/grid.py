@@ -9,12 +9,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from entrotex import _checks as check
 from entrotex.errors import EntrotexWarning, ParameterError
 from entrotex.features._grids import expand, is_grid
 from entrotex.features.base import Column, ImageFeature
 from entrotex.images.colour import CHANNEL_NAMES, split_channels
 from entrotex.images.image import Batch
-from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Floats
 
 MAX_COLUMNS = 100_000

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, TypeAlias, TypeVar, dataclass_transform
 
 import numpy as np
 
+from entrotex import _checks as check
 from entrotex._threads import resolve_threads
 from entrotex.errors import ImageError
 from entrotex.features._docs import compose
 from entrotex.features.grid import GridFeature, Setting
 from entrotex.images.image import Batch
-from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Floats
 from entrotex.measures.job import MISFIT, Job, Options, Probe
 

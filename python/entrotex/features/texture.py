@@ -9,6 +9,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from entrotex import _checks as check
 from entrotex import _kernels
 from entrotex._threads import resolve_threads
 from entrotex.errors import EntrotexWarning, ImageError
@@ -16,7 +17,6 @@ from entrotex.features.bands import Bands, centred, mean, ratio
 from entrotex.features.base import Column, ImageFeature
 from entrotex.images.colour import CHANNEL_NAMES, split_channels
 from entrotex.images.image import Batch
-from entrotex.measures import parameters as check
 from entrotex.measures import probes
 from entrotex.measures.inputs import Array, Floats, Stack, check_measurable
 from entrotex.measures.job import Job, Options, Probe

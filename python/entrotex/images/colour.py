@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from entrotex import _kernels
+from entrotex._checks import choice
 from entrotex.images.image import Batch, Image
 from entrotex.measures.inputs import Array
-from entrotex.measures.parameters import choice
 
 CHANNEL_NAMES = {"grey": ("grey",), "rgb": ("R", "G", "B"), "hsv": ("H", "S", "V")}
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from entrotex import _checks as check
 from entrotex.errors import ImageError, ParameterError
 from entrotex.images.image import Batch, Image, Mask, dimensions
-from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Array, Floats
 
 #: The first pixel of each sample, of shape (samples, spatial axes).

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entrotex import _kernels
+from entrotex._checks import MAX_SCALE, flag, integer
 from entrotex._threads import resolve_threads
 from entrotex.errors import ImageError
 from entrotex.measures.inputs import Floats, ImageLike, check_size, single
 from entrotex.measures.packing import pack_regions
-from entrotex.measures.parameters import MAX_SCALE, flag, integer
 
 
 def coarse_grain(

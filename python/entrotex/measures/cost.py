@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from entrotex._checks import Template, sides_of
 from entrotex.errors import ImageError
 from entrotex.measures.packing import Packed
-from entrotex.measures.parameters import Template, sides_of
 
 #: The most pixels whose pairs are all visited.
 MAX_EXACT_PIXELS = 4096 * 4096

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from entrotex import _checks as check
 from entrotex import _kernels
 from entrotex.errors import ParameterError
-from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Array, Floats, Stack, white_of
 from entrotex.measures.packing import pack
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from entrotex import _checks as check
 from entrotex import _kernels
 from entrotex._threads import resolve_threads
 from entrotex.errors import EntrotexWarning, ImageError
-from entrotex.measures import parameters as check
 from entrotex.measures.cost import PairCost, Workload
 from entrotex.measures.inputs import Array, Floats, ImageLike, Stack, single
 from entrotex.measures.packing import Packed, check_unit_range, pack_regions

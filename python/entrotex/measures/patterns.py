@@ -5,11 +5,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from entrotex._checks import Scales, template
 from entrotex.measures import probes
 from entrotex.measures.docstrings import documented
 from entrotex.measures.inputs import ImageLike
 from entrotex.measures.job import Options, measure_one
-from entrotex.measures.parameters import Scales, template
 
 
 @documented

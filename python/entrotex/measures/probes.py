@@ -6,11 +6,11 @@ The functions and the transformers both come through here.
 import math
 from functools import cache
 
+from entrotex import _checks as check
+from entrotex._checks import Template
 from entrotex._kernels import Measure
-from entrotex.measures import parameters as check
 from entrotex.measures.cost import PairCost
 from entrotex.measures.job import Options, Probe
-from entrotex.measures.parameters import Template
 
 MAX_CLASSES = 1024
 MAX_BINS = 1 << 24

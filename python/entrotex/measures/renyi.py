@@ -4,11 +4,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from entrotex._checks import Scales
 from entrotex.measures import probes
 from entrotex.measures.docstrings import documented
 from entrotex.measures.inputs import ImageLike
 from entrotex.measures.job import measure_one
-from entrotex.measures.parameters import Scales
 
 
 @documented

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from entrotex._checks import integer
 from entrotex.datasets.dataset import Dataset, load_dataset
 from entrotex.errors import DatasetError, ImageError, ParameterError
 from entrotex.extraction.extractor import Extractor
@@ -15,7 +16,6 @@ from entrotex.extraction.regions import arrange_regions
 from entrotex.features.base import ImageFeature
 from entrotex.images.colour import is_colour
 from entrotex.images.sampling import Sampling
-from entrotex.measures.parameters import integer
 from entrotex.models.spacing import has_thick_slices, settle_spacing, within_slices
 from entrotex.plugins.components import (
     Component,

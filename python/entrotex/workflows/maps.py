@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from entrotex._authorship import MARK
+from entrotex._checks import integer
 from entrotex._output import FilePath, atomic_file, check_output
 from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import Dataset
@@ -20,7 +21,6 @@ from entrotex.io import write_scan
 from entrotex.io.reader import naming
 from entrotex.io.writing import SCAN_SUFFIXES
 from entrotex.measures.inputs import Floats, check_finite
-from entrotex.measures.parameters import integer
 from entrotex.plugins.components import ready_features
 from entrotex.plugins.function import feature_class
 from entrotex.plugins.spec import Spec

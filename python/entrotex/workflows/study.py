@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 from sklearn.base import clone
 
+from entrotex._checks import choice
 from entrotex._output import FilePath, check_output, protect_inputs
 from entrotex._progress import Progress, silent
 from entrotex.errors import ParameterError
@@ -29,7 +30,6 @@ from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.scheduling import check_jobs
 from entrotex.extraction.survey import Survey, TrainingSet, fit_features
 from entrotex.images.sampling import Sampling, SamplingOptions
-from entrotex.measures.parameters import choice
 from entrotex.models.recipe import Recipe, check_labels, has_volumes, load_training_set, suited
 from entrotex.models.scope import Scope
 from entrotex.plugins.components import as_components, as_features, as_spec

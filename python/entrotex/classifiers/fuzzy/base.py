@@ -14,13 +14,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from entrotex import _checks as check
 from entrotex.classifiers.base import Codes, Floats
 from entrotex.classifiers.fuzzy.calibration import fit_gain_and_bias
 from entrotex.classifiers.fuzzy.explanation import Explanation, Influence
 from entrotex.classifiers.fuzzy.rule_base import Method, RuleBase
 from entrotex.classifiers.fuzzy.rules import Feature, plain_label
 from entrotex.errors import EntrotexWarning, ModelError, ParameterError
-from entrotex.measures import parameters as check
 
 RuleSource = RuleBase | str | os.PathLike[str]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from entrotex import _checks as check
 from entrotex.classifiers.base import Codes, Floats
 from entrotex.classifiers.fuzzy.base import RuleClassifier, RuleTrace
 from entrotex.classifiers.fuzzy.calibration import threshold_bias
@@ -11,7 +12,6 @@ from entrotex.classifiers.fuzzy.induction import learn_rules
 from entrotex.classifiers.fuzzy.rule_base import RuleBase
 from entrotex.classifiers.fuzzy.rules import Rule
 from entrotex.classifiers.fuzzy.vocabulary import Vocabulary
-from entrotex.measures import parameters as check
 
 MAX_LEARNED_RULES = 500
 MAX_ANTECEDENTS = 32

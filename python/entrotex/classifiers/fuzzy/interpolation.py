@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from entrotex import _checks as check
 from entrotex.classifiers.fuzzy.rules import LARGEST_NUMBER
 from entrotex.classifiers.fuzzy.sets import blocks
 from entrotex.errors import ParameterError
-from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Floats
 
 _AS_TRAPEZOID = {1: [0, 0, 0, 0], 3: [0, 1, 1, 2], 4: [0, 1, 2, 3]}

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax, softmax
 
+from entrotex import _checks as check
 from entrotex.classifiers.base import Floats
 from entrotex.classifiers.fuzzy.base import RuleTrace, best_rule, by_class
 from entrotex.classifiers.fuzzy.interpolation import check_exponent, log_weights, scaled_squares
 from entrotex.classifiers.fuzzy.rule_base import RuleBase
 from entrotex.classifiers.fuzzy.triangles import TriangleClassifier
 from entrotex.errors import ParameterError
-from entrotex.measures import parameters as check
 
 Defuzzify = Literal["core", "centroid"]
 

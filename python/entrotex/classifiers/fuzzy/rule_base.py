@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from entrotex import _checks as check
 from entrotex._output import write_text
 from entrotex.classifiers.fuzzy import rule_file
 from entrotex.classifiers.fuzzy.rules import (
@@ -26,7 +27,6 @@ from entrotex.classifiers.fuzzy.rules import (
 )
 from entrotex.classifiers.fuzzy.sets import FuzzySets, Support
 from entrotex.errors import ModelError, ParameterError
-from entrotex.measures import parameters as check
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

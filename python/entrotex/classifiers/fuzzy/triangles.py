@@ -5,11 +5,11 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from entrotex import _checks as check
 from entrotex.classifiers.base import Codes, Floats
 from entrotex.classifiers.fuzzy.base import RuleClassifier
 from entrotex.classifiers.fuzzy.rule_base import RuleBase
 from entrotex.classifiers.fuzzy.rules import Condition, Rule
-from entrotex.measures import parameters as check
 
 TriangleFit = Literal["mean", "median", "histogram"]
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from entrotex._checks import is_sequence
 from entrotex.evaluation.study.presets import StudyPreset
 from entrotex.extraction.extractor import Extractor
 from entrotex.features._grids import expand
-from entrotex.measures.parameters import is_sequence
 from entrotex.plugins.components import as_classifier, as_components, as_spec
 from entrotex.plugins.spec import Spec
 

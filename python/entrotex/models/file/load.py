@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from entrotex._checks import integer
 from entrotex._output import FilePath
 from entrotex.errors import EntrotexError, EntrotexWarning, ModelError
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.table import SAMPLE, SampleTable
 from entrotex.features.base import Column
 from entrotex.images.sampling import Sampling
-from entrotex.measures.parameters import integer
 from entrotex.models.file import archive
 from entrotex.models.file.drift import check_learned, saved_columns
 from entrotex.models.file.settings import from_settings
