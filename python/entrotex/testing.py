@@ -219,7 +219,9 @@ def check_classifier(classifier: Any, *, sklearn_checks: bool = False) -> None:
     if sklearn_checks:
         from sklearn.utils.estimator_checks import check_estimator
 
-        check_estimator(model, on_skip=None)
+        # A weight acts like repetition only roughly in scikit-learn's own SVMs and forests.
+        inexact = {"check_sample_weight_equivalence_on_dense_data": "holds only roughly"}
+        check_estimator(model, expected_failed_checks=inexact, on_skip=None)
 
 
 def _check_learning(model: Any, names: list[str]) -> None:

@@ -15,8 +15,9 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import has_fit_parameter
 
-from entrotex.classifiers import Auto, Blend
+from entrotex.classifiers import Auto, Blend, svm_fitting
 from entrotex.classifiers.boosted_trees import BoostedTrees
+from entrotex.classifiers.landmarks import LandmarkMachines
 from entrotex.classifiers.standard import (
     KNN,
     MLP,
@@ -27,6 +28,7 @@ from entrotex.classifiers.standard import (
     NaiveBayes,
     RandomForest,
 )
+from entrotex.classifiers.svm_fitting import WorkingSetMachines
 from entrotex.errors import ParameterError
 from fuzzy_cases import inexact_weights
 
@@ -153,18 +155,31 @@ def test_the_duels_of_many_classes_are_never_all_in_memory():
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
 @pytest.mark.parametrize("classes", [2, 4])
-def test_landmarks_are_as_accurate_as_the_exact_svm(kernel, classes):
-    X, y = blobs(1500, classes, spread=4)
-    models = (SVM(C=3, kernel=kernel, exact_rows=n).fit(X[:500], y[:500]) for n in (None, 100))
-    exact, quick = (model.score(X[500:], y[500:]) for model in models)
-    assert quick > exact - 0.02
+@pytest.mark.parametrize("method", [WorkingSetMachines, LandmarkMachines])
+def test_large_tables_are_fitted_as_accurately(kernel, classes, method, monkeypatch):
+    if method is LandmarkMachines:
+        monkeypatch.setattr(svm_fitting, "_MOST_ROWS", 0)
+    X, y = blobs(2000, classes, spread=4)
+    exact, quick = (
+        SVM(C=3, kernel=kernel, exact_rows=n).fit(X[:1000], y[:1000]) for n in (None, 9)
+    )
+    assert type(quick.estimator_) is method
+    assert quick.score(X[1000:], y[1000:]) > exact.score(X[1000:], y[1000:]) - 0.02
+    if method is WorkingSetMachines:  # nearly the same machine, not just as good a one
+        assert np.mean(quick.predict(X) == exact.predict(X)) > 0.97
 
 
-def test_landmarks_heed_class_weights_and_refuse_other_kernels():
-    X, y = make_circles(300, noise=0.2, random_state=0)
-    assert SVM(C=1e-3, exact_rows=0, class_weight={1: 1e3}).fit(X, y).predict(X).mean() > 0.95
+@pytest.mark.parametrize("most_rows", [0, 1000])
+def test_large_tables_heed_class_weights_and_an_offset(most_rows, monkeypatch):
+    monkeypatch.setattr(svm_fitting, "_MOST_ROWS", most_rows)
+    X, y = make_circles(300, noise=0.2, factor=0.3, random_state=0)
+    assert SVM(C=1e-3, exact_rows=0, class_weight={1: 1e3}).fit(X, y).predict(X).mean() > 0.8
+    assert SVM(exact_rows=0, scale=False, gamma=1).fit(X + 1e4, y).score(X + 1e4, y) > 0.9
+
+
+def test_a_large_table_is_refused_for_a_kernel_with_no_quick_way():
     with pytest.raises(ParameterError, match=r"too many for kernel='sigmoid'.*exact_rows=None"):
-        SVM(exact_rows=0, kernel="sigmoid").fit(X, y)
+        SVM(kernel="sigmoid").fit(*blobs(20_001))
 
 
 def test_ctrl_c_does_not_wait_for_the_exact_svm(monkeypatch):

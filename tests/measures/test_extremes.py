@@ -12,7 +12,7 @@ from crops import continuous, crop, disc
 from entrotex.errors import ImageError
 from entrotex.measures import probes
 from entrotex.measures.inputs import Stack
-from entrotex.measures.job import Job, Options
+from entrotex.measures.job import MISFIT, Job, Options
 from entrotex.testing import images, volumes
 
 ENTROPIES = ["fuzzy", "sample", "espinosa", "distribution", "dispersion", "permutation"]
@@ -102,7 +102,7 @@ def test_a_lenient_job_forgives_only_a_scale_that_does_not_fit():
     image, mask = continuous(crop()), disc((40, 40))
     fitting, misfit = lenient(image, mask)[0, :, 0]
     assert fitting[0] == et.sample_entropy(image, mask=mask, r=1)
-    assert np.isnan(misfit).all()
+    np.testing.assert_array_equal(misfit, [np.nan, MISFIT])
     with pytest.warns(et.EntrotexWarning, match="NaN at scale 1: no two"):
         lenient(image, mask, r=1e-6)
     with pytest.raises(ImageError, match="mask is empty"):

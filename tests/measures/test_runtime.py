@@ -95,5 +95,5 @@ print([name for name in ("sklearn", "scipy", "pandas", "skimage", "PIL") if name
 
 def test_every_public_name_resolves():
     assert all(getattr(et, name) is not None for name in et.__all__)
-    with pytest.raises(AttributeError, match="no attribute 'fuzy_entropy'"):
+    with pytest.raises(AttributeError, match="attribute fuzy_entropy"):
         _ = et.fuzy_entropy

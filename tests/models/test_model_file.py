@@ -262,6 +262,14 @@ def test_a_released_classifier_keeps_its_parameters():
     assert load_states({"it": state}, ())["it"].get_params()["solver"] == "saga"
 
 
+@pytest.mark.parametrize("most_rows", [0, 1000])
+def test_the_machines_of_large_tables_are_stored(most_rows, path, monkeypatch):
+    monkeypatch.setattr("entrotex.classifiers.svm_fitting._MOST_ROWS", most_rows)
+    model = et.train(TRAINING, FEATURE, "auto(exact_rows=0)", out=path)
+    assert "classifier.skops" in members(path)
+    assert_same(et.load_model(path), model)
+
+
 def test_a_rule_file_goes_into_the_model(path, tmp_path):
     rules = tmp_path / "rules.json"
     trained("mamdani").classifier.rule_base_.save(rules)

@@ -25,7 +25,7 @@ def test_an_image_far_smaller_than_the_training_samples_is_refused(side, tmp_pat
 def test_a_row_that_is_mostly_undefined_is_refused():
     model = et.train(TRAINING, "dispersion_entropy(scales=8)", "logistic")
     with pytest.raises(ImageError, match="75% of its features are undefined"):
-        model.predict(texture("brick")[:5])
+        model.predict(texture("brick"), np.indices((512, 512))[0] < 5)
 
 
 def test_grey_frames_are_refused_by_a_colour_detector(tmp_path):

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from entrotex import _checks as check
 from entrotex.classifiers.base import Codes, Floats, TableClassifier, fit_scaler
-from entrotex.classifiers.kernel_machines import EXACT_ROWS, fit_svm
+from entrotex.classifiers.svm_fitting import EXACT_ROWS, fit_svm
 
 # In standard deviations. Past it, one odd column of an unfamiliar image would outvote the rest.
 _REACH = 4.0
@@ -33,7 +33,8 @@ class Auto(TableClassifier):
     linear_weight : float
         The weight of the discriminant's log-odds, which are far too confident as they come.
     exact_rows : int or None
-        Above this many rows, the SVM is fitted on landmarks, in linear time. None is never.
+        Above this many rows, the SVM is fitted on those that matter, in nearly linear time.
+        None always fits it on all.
     """
 
     C: float = 10.0

@@ -24,7 +24,7 @@ from sklearn.tree import DecisionTreeClassifier
 from entrotex.classifiers.base import Codes, Floats
 from entrotex.classifiers.boosted_trees import as_arrays
 from entrotex.classifiers.compatibility import WARNINGS_LOCK
-from entrotex.classifiers.kernel_machines import EXACT_ROWS, fit_svm
+from entrotex.classifiers.svm_fitting import EXACT_ROWS, fit_svm
 from entrotex.classifiers.wrapper import Wrapper
 
 _MLP_BATCH = 200  # scikit-learn's batch_size="auto"
@@ -80,8 +80,9 @@ class SVM(Wrapper):
     C : float
         The cost of a training error. scikit-learn's 1 underfits correlated features.
     exact_rows : int or None
-        Above this many rows, only up to 2,000 of them can be support vectors, and the time grows
-        in proportion to the rows. None always fits the exact machine.
+        Above this many rows, each pair of classes is fitted on the rows near its boundary, or, if
+        those are over 6,000, on landmarks. The time then grows about as the rows do. None always
+        gives libsvm the whole table.
     scale : bool
         Standardise each feature.
     **options

@@ -32,7 +32,15 @@ from entrotex.plugins.spec import Spec, is_literal
 
 _LIBRARIES = ("entrotex", "numpy", "scipy", "scikit-learn", "scikit-image", "pillow")
 #: Parameters that came after the first release, with the values that it did without.
-_ADDED = {"spacing": None, "range": None, "channel": None, "time": None, "planar": False}
+_ADDED: dict[str, Any] = {
+    "spacing": None,
+    "range": None,
+    "channel": None,
+    "time": None,
+    "planar": False,
+}
+# This default changes a fit only above so many rows, and there by a few tenths of a point.
+_ADDED["exact_rows"] = 4000
 
 
 @cache
@@ -119,7 +127,11 @@ def _code_digest(whole: Any, parts: list[Any]) -> bytes:
 
 
 def _as_released(params: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in params.items() if value is not _ADDED.get(name, ...)}
+    return {
+        name: value
+        for name, value in params.items()
+        if name not in _ADDED or repr(value) != repr(_ADDED[name])
+    }
 
 
 def _feature_text(feature: Any) -> str:
