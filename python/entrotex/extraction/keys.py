@@ -31,16 +31,9 @@ from entrotex.plugins.function import FunctionFeature
 from entrotex.plugins.spec import Spec, is_literal
 
 _LIBRARIES = ("entrotex", "numpy", "scipy", "scikit-learn", "scikit-image", "pillow")
-#: Parameters that came after the first release, with the values that it did without.
-_ADDED: dict[str, Any] = {
-    "spacing": None,
-    "range": None,
-    "channel": None,
-    "time": None,
-    "planar": False,
-}
-# This default changes a fit only above so many rows, and there by a few tenths of a point.
-_ADDED["exact_rows"] = 4000
+#: Parameters that came after the first release, with the values that measure as it did.
+_ADDED: dict[str, Any] = dict.fromkeys(["spacing", "range", "channel", "time"]) | {"planar": False}
+_ADDED["exact_rows"] = 4000  # a fit on more rows than this differs by a few tenths of a point
 
 
 @cache
@@ -127,11 +120,7 @@ def _code_digest(whole: Any, parts: list[Any]) -> bytes:
 
 
 def _as_released(params: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in params.items()
-        if name not in _ADDED or repr(value) != repr(_ADDED[name])
-    }
+    return {k: v for k, v in params.items() if k not in _ADDED or repr(v) != repr(_ADDED[k])}
 
 
 def _feature_text(feature: Any) -> str:
