@@ -26,10 +26,13 @@ from .models.model import Model as Model
 from .models.model import load_model as load_model
 from .plugins.registry import list_classifiers as list_classifiers
 from .plugins.registry import list_features as list_features
+from .plugins.registry import list_regressors as list_regressors
 from .plugins.registry import make_classifier as make_classifier
 from .plugins.registry import make_feature as make_feature
+from .plugins.registry import make_regressor as make_regressor
 from .plugins.registry import register_classifier as register_classifier
 from .plugins.registry import register_feature as register_feature
+from .plugins.registry import register_regressor as register_regressor
 from .workflows.detector import TileDetector as TileDetector
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.extract import extract as extract

@@ -9,6 +9,7 @@ MARK = "Written by entrotex"
 
 _HEAD_BYTES = 2**20
 _FLOAT = r"-?\d+(\.\d+|(\.\d+)?e[+-]\d+)"
+_PLACE = "(mask|region|pixels|slice|row|col)"
 # How each kind of output begins. A spreadsheet or an editor that saves one changes this.
 _BEGINNINGS = {
     "picture": rf"(\x89PNG|II[*+]|MM\0[*+]).*{MARK}",
@@ -21,10 +22,15 @@ _BEGINNINGS = {
     "report": r"<!DOCTYPE html>.{,400}content=\"default-src 'none'; img-src data:; style-src ",
     "checkpoint": r"SQLite format 3\0(.*CREATE TABLE work \(key BLOB|(?!.*CREATE TABLE))",
     "failures": r"path,cause\n",
-    "predictions": rf"path,(mask,|region,|pixels,)*label,score(,\w+)*\n[^\n]*,{_FLOAT}[,\n]",
-    "held-out rows": r"path,[^\n]*\bfold,label,predicted,score,classifier\b",
+    "predictions": rf"path,(label,score|value)(,{_PLACE})*(,\"?p_[^\n]*)?\n[^\n]*,{_FLOAT}[,\n]",
+    "held-out rows": r"path,[^\n]*\bfold,(label,predicted,score|value,predicted),classifier\b",
     "study table": r"feature,[^\n]*,feature_spec,classifier_spec\b",
 }
+
+
+def sealed(text: str) -> str:
+    """End Markdown with a mark that no longer fits once the text is edited."""
+    return f"{text}\n<!-- {MARK}, {zlib.crc32(text.encode()):08x} -->\n"
 
 
 def is_ours(path: Path) -> bool:
@@ -36,5 +42,8 @@ def is_ours(path: Path) -> bool:
             start = zlib.decompressobj(31).decompress(start, _HEAD_BYTES) or start
     except (OSError, zlib.error):
         return False
+    text, _, seal = start.rpartition(b"\n<!--")
+    if seal and start == sealed(text.decode(errors="replace")).encode():
+        return True
     head = start.decode("latin-1")
     return not head or any(re.match(kind, head, re.DOTALL) for kind in _BEGINNINGS.values())

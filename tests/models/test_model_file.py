@@ -309,7 +309,7 @@ def test_a_notebooks_plugins_load_once_registered_again(path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "format version 2, newer .* upgrade"),
+        ({"version": 3}, "format version 3, newer .* upgrade"),
         ({"format": "other"}, "not an entrotex model"),
         ({"kept": [99], "fill": [0]}, "damaged"),
         ({"columns": ["other"]}, "no longer give the columns"),

@@ -48,5 +48,5 @@ def test_each_item_listed_has_a_row_and_regions_carry_their_size():
     (a, b, *_), mask = TRAINING[0], np.tri(48, dtype=bool)
     model = et.train(et.Dataset(*TRAINING, [mask] * 18), "dispersion_entropy", "logistic")
     table = model.predict_table([a, a, b], [mask, ~mask, mask])
-    assert list(table) == ["path", "label", "score", "mask", "pixels"]
+    assert list(table)[:5] == ["path", "label", "score", "mask", "pixels"]
     assert table["pixels"].tolist() == [mask.sum(), (~mask).sum(), mask.sum()]

@@ -69,7 +69,7 @@ def test_predict_covers_the_edges_and_draws_each_frame(tmp_path):
     for _ in range(2):  # the second run must not take the first one's overlays for frames
         done = predict(model, tmp_path / "new", out=tmp_path / "new" / "out")
     table = pd.read_csv(done.path)
-    assert list(table) == ["path", "label", "score", "row", "col"]
+    assert list(table) == ["path", "label", "score", "row", "col", "p_0", "p_1"]
     assert (len(table), table.row.max(), table.col.max()) == (3 * 5 * 6, 70 - 16, 90 - 16)
     assert (table.label == (table.score > 0.5)).all()
     drawn = sorted(done.overlays.rglob("*.png"))

@@ -28,7 +28,7 @@ def test_the_model_remembers_its_crop():
 
 def test_a_classifier_without_probabilities_still_has_scores():
     table = train((IMAGES, LABELS), FEATURE, LinearSVC()).predict_table(IMAGES)
-    assert list(table) == ["path", "label", "score"]
+    assert list(table) == ["path", "label", "score", "p_brick", "p_grass", "p_gravel"]
     assert table.score.between(1 / 3, 1).all()
 
 

@@ -101,7 +101,10 @@ def study(**options: Any) -> None:
 
 @takes(
     *(shared.DATASET, *shared.ROWS, output("MODEL", "The model file to write."), shared.FEATURES),
-    option("--classifier SPEC", str, "A classifier, such as 'svm(C=10)'."),
+    option(
+        "--classifier|--regressor SPEC", str, "A classifier, such as 'svm(C=10)', or a regressor."
+    ),
+    shared.TARGET,
     option(
         "--rules FILE", Path, "Also save a fuzzy classifier's rules, as JSON.", name="rules_out"
     ),

@@ -1,6 +1,7 @@
 """Every argument and option, declared once. Each has the name of its parameter in Python."""
 
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,9 +22,9 @@ def option(
 ) -> inspect.Parameter:
     """Declare an option such as ``--crop N``. Unless it is given, Python's default holds."""
     flag, _, value = usage.partition(" ")
-    declared = Option(flag, metavar=value or None, help=text, show_default=False)
+    declared = Option(*flag.split("|"), metavar=value or None, help=text, show_default=False)
     return inspect.Parameter(
-        name or flag.partition("/")[0][2:].replace("-", "_"),
+        name or re.split("[/|]", flag)[0][2:].replace("-", "_"),
         inspect.Parameter.KEYWORD_ONLY,
         default=inspect.Parameter.empty if required else None,
         annotation=Annotated[kind if required else kind | None, declared],
@@ -52,10 +53,10 @@ def features(text: str, *, required: bool = False) -> inspect.Parameter:
     return option("--feature SPEC", list[str], text, name="features", required=required)
 
 
-def classifiers(text: str) -> inspect.Parameter:
+def classifiers(text: str, flags: str = "--classifier") -> inspect.Parameter:
     """Declare ``--classifier``, which may be repeated."""
     text = f"{text} Repeat it for several."
-    return option("--classifier SPEC", list[str], text, name="classifiers")
+    return option(f"{flags} SPEC", list[str], text, name="classifiers")
 
 
 DATASET = argument(
@@ -126,6 +127,7 @@ FITTING = (
         "Keep only some features, chosen on the training data, such as centre_distance.",
     ),
 )
+TARGET = option("--target COLUMN", str, "Predict the number in this column, in place of a class.")
 TEST_SIZE = option("--test-size SHARE", float, "The share to hold out. Default: 0.25.")
 SEED = option("--seed N", int, "Seed of every random choice. Default: 0.")
 JOBS = option("--jobs N", int, "Worker processes for fitting. Default: one a core.", name="n_jobs")

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 
 def plugins() -> None:
-    """List the features and classifiers, with their origins and parameters."""
+    """List the features, classifiers and regressors, with their origins and parameters."""
     from entrotex.plugins.registry import describe_plugins
 
     found = describe_plugins()
     width = min(100, shutil.get_terminal_size((100, 24)).columns)
-    for kind in ("feature", "classifier"):
+    for kind in ("feature", "classifier", "regressor"):
         say(f"{kind.capitalize()}s")
         for plugin in found:
             if plugin.kind == kind:

@@ -98,8 +98,11 @@ def show_model(model: Model, path: Path) -> None:
     show_notes(model.notes, model.skipped)
     settings = model.recipe.describe()
     say(f"Features:   {', '.join(settings['features'])} ({len(model.fitted.kept):,} columns)")
-    say(f"Classifier: {settings['classifier']}")
-    say(f"Classes:    {', '.join(map(str, model.classes_))}")
+    if model.recipe.target:
+        say(f"Regressor:  {settings['classifier']}\nTarget:     {model.recipe.target}")
+    else:
+        say(f"Classifier: {settings['classifier']}")
+        say(f"Classes:    {', '.join(map(str, model.classes_))}")
     unit = "tiles" if settings["tile"] else "images"
     say(f"Wrote {path}, trained on {len(model.table):,} {unit}.")
 

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.datasets.columns import group_column, quoted
+from entrotex.datasets.columns import group_column, plain, quoted
 from entrotex.datasets.folders import is_stray
 from entrotex.datasets.layout import folder_fields
-from entrotex.datasets.listing import checked_names, frame_listing, read_listing
+from entrotex.datasets.listing import checked_names, frame_listing, ignoring, read_listing
+from entrotex.datasets.numbers import parse_numbers
 from entrotex.datasets.pairing import Found, Search
 from entrotex.errors import DatasetError
 from entrotex.images.image import Image, is_one_picture
@@ -22,7 +23,7 @@ from entrotex.measures.inputs import Array
 Source = str | Array | Image
 """An image or a mask: the path of its file, or its pixels."""
 
-_SEQUENCES = ("images", "labels", "masks", "groups", "mask_labels", "places")
+_SEQUENCES = ("images", "labels", "masks", "groups", "mask_labels", "places", "targets")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +49,8 @@ class Dataset:
         Where each row stands in its list, for messages: ``list.csv, line 7``.
     notes : sequence of str, optional
         Sentences that say how the list or the folder was read.
+    targets : sequence of float, optional
+        The number to predict for each image, in place of a class.
     """
 
     images: Sequence[Any]
@@ -60,6 +63,7 @@ class Dataset:
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     places: Sequence[str] | None = None
     notes: tuple[str, ...] = ()
+    targets: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         for name in _SEQUENCES:
@@ -112,6 +116,30 @@ class Dataset:
         """Name one image's mask likewise."""
         mask = self.masks[index] if self.masks else None
         return _printable(mask) if isinstance(mask, str) else f"mask {index}"
+
+    def cells(self, column: str) -> Sequence[str]:
+        """Give a column of the list as text, whatever the case and spacing of its name."""
+        found = [name for name in self.columns if plain(name) == plain(column)]
+        if column in found or len(found) == 1:
+            return self.columns[column if column in found else found[0]]
+        if plain(column) == "label" and self.labels:  # of a folder, or given in Python
+            return list(map(str, self.labels))
+        raise DatasetError(
+            f"{self.source or 'the data set'} has no column {column!r}; besides its images and "
+            f"masks it has {quoted(self.columns)}"
+        )
+
+    def numbers(self, column: str) -> tuple[float, ...]:
+        """Give a column of the list as numbers. A decimal comma is read as a point."""
+        return parse_numbers(column, self.cells(column), self.places or self.names)
+
+    def using(self, column: str, role: str) -> "Dataset":
+        """Note that a column which was to be ignored has a use, such as "gives the folds"."""
+        name = next((name for name in self.columns if plain(name) == plain(column)), column)
+        notes = [note for note in self.notes if not note.endswith(" ignored.")]
+        notes.append(f"The column {name!r} {role}.")
+        unused = [name for name in self.columns if f"The column {name!r} " not in "".join(notes)]
+        return replace(self, notes=(*notes, *ignoring(unused)))
 
     def take(self, indices: Iterable[int]) -> "Dataset":
         """Give the data set of the images at `indices`."""

@@ -73,9 +73,7 @@ class Listing:
         if "label" in used:
             self._refuse_two_labels(used)
         notes = [f"The column {name!r} gives {_MEANINGS[role]}." for role, name in roles.items()]
-        if ignored := [name for name in self.table if name not in roles.values()]:
-            subject = "columns {} are" if len(ignored) > 1 else "column {} is"
-            notes.append(f"The {subject.format(quoted(ignored))} ignored.")
+        notes += ignoring([name for name in self.table if name not in roles.values()])
         files = roles["path"], roles.get("mask")
         return {
             "images": used["path"],
@@ -159,6 +157,12 @@ def frame_listing(frame: Any) -> Listing:
     ]
     places = [f"row {place}" for place in range(len(frame))]
     return _listing([str(name) for name in frame.columns], columns, places, None)
+
+
+def ignoring(columns: Sequence[str]) -> list[str]:
+    """Say which columns are ignored, if any are."""
+    subject = "columns {} are" if len(columns) > 1 else "column {} is"
+    return [f"The {subject.format(quoted(columns))} ignored."] if columns else []
 
 
 def checked_names(role: str, cells: Sequence[str], places: Sequence[str]) -> list[str]:

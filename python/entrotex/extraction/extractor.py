@@ -24,7 +24,7 @@ from entrotex.extraction.table import SampleTable
 from entrotex.features.base import Column, ImageFeature, columns_of
 from entrotex.images import Batch, Image, Sampling
 from entrotex.measures.inputs import Array, Floats
-from entrotex.plugins.components import blaming_plugin, plugin_name
+from entrotex.plugins.components import blaming_plugin, learns, plugin_name
 
 MAX_VALUES = 10**8
 
@@ -44,7 +44,6 @@ class Extractor:
     ----------
     sampling : Sampling
     features : sequence of transformers
-        Fitted already, if they learn.
     context : bool
         Add each tile's context columns.
     cover_edges : bool
@@ -53,6 +52,8 @@ class Extractor:
         Fingerprint each picture.
     scramble : bool
         Shuffle each sample's pixels first.
+    fitted : bool
+        Whether the features that learn have done so.
     """
 
     sampling: Sampling
@@ -61,6 +62,7 @@ class Extractor:
     cover_edges: bool = False
     digests: bool = False
     scramble: bool = False
+    fitted: bool = False
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -77,6 +79,11 @@ class Extractor:
     def names(self) -> list[str]:
         """The names of the columns."""
         return [column.name for column in self.columns]
+
+    @property
+    def must_learn(self) -> bool:
+        """Whether a feature has yet to be fitted."""
+        return not self.fitted and any(map(learns, self.features))
 
     def table(self, dataset: Dataset, progress: Progress = silent) -> SampleTable:
         """Measure every image. If any fails, raise an error that lists all that do."""

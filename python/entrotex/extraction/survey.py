@@ -79,19 +79,22 @@ class Survey:
             raise_failures(failures, dataset)
         self.table = SampleTable.joined(tables)
         if not extractor.sampling.tile:
-            self.table = replace(self.table, target=np.array(dataset.labels)[self.table.image])
+            target = (
+                np.array(dataset.targets, float) if dataset.targets else np.array(dataset.labels)
+            )
+            self.table = replace(self.table, target=target[self.table.image])
             failures += self._contradictions()
         self.table = replace(self.table, unit=_units(self.table, dataset))
         # The samples likeliest to be too small for the features are also the quickest to try.
         sizes = self.table.samples["pixels"]
-        if (small := sizes < np.median(sizes) / 4).any() and not _learns(extractor):
+        if (small := sizes < np.median(sizes) / 4).any() and not extractor.must_learn:
             others = np.setdiff1d(np.arange(len(dataset)), self.table.image[small])
             failures += _parted(extractor.stream(dataset, others))[1]
         self.reject(failures)
 
     def measure(self, extractor: Extractor, stage: str = "Measuring") -> TrainingSet:
         """Measure the samples: now, or for features that learn, once it is known from which."""
-        if _learns(extractor):
+        if extractor.must_learn:
             return TrainingSet(self.table, extractor, portable(self.dataset))
         left_out = [failure.image for failure in self.skipped]
         tables, failures = _parted(extractor.stream(self.dataset, left_out, self.progress, stage))
@@ -108,7 +111,7 @@ class Survey:
 
     def skipped_by_class(self) -> dict[Any, int]:
         """Count the images that were left out, by their label if they have one."""
-        labels = self.dataset.labels
+        labels = None if self.dataset.targets else self.dataset.labels
         return dict(Counter(labels[each.image] for each in self.skipped)) if labels else {}
 
     def notes(self) -> list[str]:
@@ -149,7 +152,7 @@ class Survey:
 
 def fit_features(extractor: Extractor, dataset: Dataset, training: SampleTable) -> Extractor:
     """Fit copies of the features that learn on some samples, which they need all at once."""
-    if not _learns(extractor):
+    if not extractor.must_learn:
         return extractor
     pixels: list[Array] = []
     for rows in training.frames():
@@ -161,11 +164,7 @@ def fit_features(extractor: Extractor, dataset: Dataset, training: SampleTable) 
             features[place] = clone(feature)
             with blaming_plugin(feature):
                 features[place].fit(pixels, training.target)
-    return replace(extractor, features=features)
-
-
-def _learns(extractor: Extractor) -> bool:
-    return any(map(learns, extractor.features))
+    return replace(extractor, features=features, fitted=True)
 
 
 def _parted(stream: Iterable[SampleTable | Failure]) -> tuple[list[SampleTable], list[Failure]]:

@@ -79,6 +79,11 @@ class SampleTable:
         """Each row's image, by its place in the data set."""
         return self.samples["image"]
 
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the target is a number rather than a class."""
+        return self.target.dtype.kind == "f"
+
     def take(self, rows: ArrayLike) -> "SampleTable":
         """Give the table of some rows, chosen by index or by a boolean array."""
         return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 from sklearn import config_context
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -19,10 +19,13 @@ from entrotex.extraction.table import Indices, SampleTable
 from entrotex.features.base import Column
 from entrotex.features.context import smooth_scores
 from entrotex.measures.inputs import Array, Floats
+from entrotex.models.calibration import best_temperature, tempered
 from entrotex.models.recipe import Recipe
-from entrotex.plugins.components import as_classifier, as_selector, blaming_plugin, describe
+from entrotex.plugins.components import as_selector, blaming_plugin, describe
 
-_THRESHOLD_FOLDS = 3
+_THRESHOLD_FOLDS, _CALIBRATION_FOLDS = 3, 5
+#: A temperature is one number, which so many held-out rows settle.
+_CALIBRATION_ROWS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,7 @@ class FittedClassifier:
     ----------
     estimator : classifier
     classes : ndarray
-        The labels, sorted.
+        The labels, sorted; empty for a regressor.
     kept : ndarray of int
         The table's columns that the selector kept: all, if there is none.
     fill : ndarray
@@ -43,6 +46,8 @@ class FittedClassifier:
     threshold : float, optional
         For tiles, the estimator's score above which the label is 1. Scores are shifted so
         that it lies at 0.5.
+    temperature : float, optional
+        What makes the scores probabilities, if they are calibrated.
     """
 
     estimator: Any
@@ -51,6 +56,7 @@ class FittedClassifier:
     fill: Floats
     smoothing: tuple[int, int] | None = None
     threshold: float | None = None
+    temperature: float | None = None
 
     def inputs(self, table: SampleTable) -> Any:
         """Give the table as the estimator takes it: selected, and with no undefined value."""
@@ -61,7 +67,9 @@ class FittedClassifier:
         import pandas as pd
 
         # Our rules quote the columns' names; other estimators may expect an array.
-        return pd.DataFrame(values, columns=[table.columns[i].name for i in self.kept], copy=False)
+        names = getattr(self.estimator, "feature_names_in_", None)
+        names = [table.columns[i].name for i in self.kept] if names is None else names
+        return pd.DataFrame(values, columns=names, copy=False)
 
     def fit(self, table: SampleTable) -> None:
         """Fit the estimator alone, leaving the choice of columns and the threshold as they are."""
@@ -71,9 +79,13 @@ class FittedClassifier:
         """Give the table whose target is each row's label, and whose values are its scores.
 
         These run from 0 to 1, with a column a class. Smoothing uses the rows that `table` has.
+        A regressor gives its numbers as the target, and no values.
         """
         inputs, labels = self.inputs(table), None
         with blaming_plugin(self.estimator):
+            if not len(self.classes):
+                numbers = np.asarray(self.estimator.predict(inputs), np.float64).reshape(len(table))
+                return replace(table.select([]), target=numbers)
             scores = _scores(self.estimator, inputs, self.classes)
             if not (self.smoothing or self.threshold or _is_built_in(self.estimator)):
                 labels = np.asarray(self.estimator.predict(inputs))
@@ -83,6 +95,8 @@ class FittedClassifier:
                 slices = table.samples["origin"][frame, 0]
                 for rows in np.split(frame, np.flatnonzero(np.diff(slices)) + 1):
                     scores[rows] = smooth_scores(scores[rows], origins[rows], *self.smoothing)
+        if self.temperature:
+            scores = tempered(scores, self.temperature)
         if self.threshold:
             scores *= [self.threshold, 1 - self.threshold]
             scores /= scores.sum(axis=1, keepdims=True)
@@ -94,34 +108,39 @@ class FittedClassifier:
 def fit_recipe(
     recipe: Recipe, training: TrainingSet, rows: Indices, progress: Progress = silent
 ) -> FittedClassifier:
-    """Fit the recipe's selector, classifier and, for tiles, threshold on some rows."""
+    """Fit the recipe's selector and estimator on some rows, and its threshold or temperature."""
 
     def fit(rows: Indices) -> FittedClassifier:
-        estimator = as_classifier(recipe.classifier, recipe.seed)
+        estimator = recipe.estimator()
         selector = None if recipe.selector is None else as_selector(recipe.selector, recipe.seed)
         fitted = fit_classifier(estimator, training.learned_from(rows).take(rows), selector)
         return replace(fitted, smoothing=recipe.smoothing_grid)
 
-    folds = _threshold_folds(recipe, training.table.target[rows], training.table.unit[rows])
+    target, units = training.table.target[rows], training.table.unit[rows]
+    choose = _calibration_folds if recipe.calibrated else _threshold_folds
+    folds = choose(recipe, target, units)
     progress("Fitting", 0, 1 + len(folds))
     fitted = fit(rows)
     progress("Fitting", 1, 1 + len(folds))
     if not folds:
         return fitted
-    # Few tiles are positive, so on new frames the best cut is seldom at 0.5. scikit-learn's
-    # TunedThresholdClassifierCV could neither smooth by frame nor fit the features anew.
-    scores = np.empty(len(rows))
+    scores = []
     for done, (train, test) in enumerate(folds, 2):
         held_out = training.learned_from(rows[train]).take(rows[test])
-        scores[test] = fit(rows[train]).predict(held_out).values[:, 1]
+        scores.append(fit(rows[train]).predict(held_out).values)
         progress("Fitting", done, 1 + len(folds))
-    threshold = best_threshold(scores, training.table.target[rows] == 1)
+    truth = np.searchsorted(fitted.classes, np.concatenate([target[test] for _, test in folds]))
+    if recipe.calibrated:
+        return replace(fitted, temperature=best_temperature(np.vstack(scores), truth))
+    # Few tiles are positive, so on new frames the best cut is seldom at 0.5. scikit-learn's
+    # TunedThresholdClassifierCV could neither smooth by frame nor fit the features anew.
+    threshold = best_threshold(np.vstack(scores)[:, 1], truth == 1)
     return replace(fitted, threshold=float(np.clip(threshold, 1e-6, 1 - 1e-6)))
 
 
 def fit_classifier(estimator: Any, table: SampleTable, selector: Any = None) -> FittedClassifier:
     """Fit a new estimator, on the columns that a new selector keeps if there is one."""
-    if len(classes := np.unique(table.target)) < 2:
+    if len(classes := np.unique(table.target[:0] if table.is_numeric else table.target)) == 1:
         raise DatasetError(
             f"every training sample has the label {classes.item()!r}; check the masks and the "
             "minimum mask share"
@@ -148,7 +167,7 @@ def _fit_by_units(estimator: Any, inputs: Any, table: SampleTable) -> None:
 def _threshold_folds(recipe: Recipe, labels: Array, units: Indices) -> list[tuple[Array, Array]]:
     """Give the folds on whose held-out frames the threshold is set, if one is to be."""
     # The fuzzy classifiers fit a threshold of their own.
-    if not recipe.sampling.tile or "threshold" in as_classifier(recipe.classifier).get_params():
+    if not recipe.sampling.tile or "threshold" in recipe.estimator().get_params():
         return []
     count = min(_THRESHOLD_FOLDS, len(np.unique(units)))
     if count < 2 or np.bincount(labels, minlength=2).min() < count:
@@ -156,6 +175,22 @@ def _threshold_folds(recipe: Recipe, labels: Array, units: Indices) -> list[tupl
     splitter = StratifiedGroupKFold(count, shuffle=True, random_state=recipe.seed)
     folds = [fold for fold in splitter.split(labels, labels, units) if len(fold[1])]
     return folds if all(len(np.unique(labels[train])) == 2 for train, _ in folds) else []
+
+
+def _calibration_folds(recipe: Recipe, labels: Array, units: Indices) -> list[tuple[Array, Array]]:
+    """Give enough folds of whole groups to set the temperature, each learning every class."""
+    if (count := min(_CALIBRATION_FOLDS, len(np.unique(units)))) < 2:
+        return []
+    # The units' own numbers depend on the rest of the data set, and the folds must not.
+    groups = np.unique(units, return_index=True, return_inverse=True)
+    splitter = GroupKFold(count, shuffle=True, random_state=recipe.seed)
+    folds = list[tuple[Array, Array]]()
+    for train, test in splitter.split(labels, groups=groups[1][groups[2]]):
+        # A class that lies wholly on the test side is learned from there instead.
+        lone = np.isin(units[test], units[test][~np.isin(labels[test], labels[train])])
+        if not lone.all() and sum(len(held) for _, held in folds) < _CALIBRATION_ROWS:
+            folds.append((np.union1d(train, test[lone]), test[~lone]))
+    return folds
 
 
 def _medians(values: Floats) -> Floats:

@@ -50,7 +50,12 @@ class Model(ModelParts):
     def __repr__(self) -> str:
         features = " + ".join(map(describe, self.recipe.features))
         classifier = describe(self.recipe.classifier)
-        return f"<Model: {features} -> {classifier}, classes {self.classes_.tolist()}>"
+        gives = (
+            f"of {self.recipe.target}"
+            if self.recipe.target
+            else f"classes {self.classes_.tolist()}"
+        )
+        return f"<Model: {features} -> {classifier}, {gives}>"
 
     @property
     def classes_(self) -> Array:
@@ -59,21 +64,24 @@ class Model(ModelParts):
 
     @property
     def classifier(self) -> Any:
-        """The fitted scikit-learn classifier."""
+        """The fitted scikit-learn classifier or regressor."""
         return self.fitted.estimator
 
     def predict(self, images: Any, masks: Any = None) -> Array:
-        """Give the label of each image, or of each tile in the order of `predict_table`."""
+        """Give the label or the number of each image, or of each tile as `predict_table` does."""
         return self._all(self.gather(images, masks)).target
 
     def predict_proba(self, images: Any, masks: Any = None) -> Floats:
         """Give scores of shape (samples, classes), each row summing to 1."""
+        if self.recipe.target:
+            raise ModelError(f"this model predicts the number {self.recipe.target!r}, not classes")
         return self._all(self.gather(images, masks)).values
 
     def predict_table(self, images: Any, masks: Any = None) -> "pd.DataFrame":
-        """Give ``path``, ``label`` and ``score``, and for tiles ``row`` and ``col``.
+        """Give ``path``, ``label``, ``score``, and a column ``p_<class>`` for each class.
 
-        The score is that of the predicted label; for tiles, that of the label 1.
+        The score is the ``p`` of the predicted label; for tiles, which add ``row`` and ``col``,
+        it is ``p_1``. A model of a numeric target gives ``path`` and ``value``.
         """
         import pandas as pd
 
@@ -95,10 +103,16 @@ class Model(ModelParts):
     def columns(self, predicted: SampleTable, dataset: Dataset) -> dict[str, Any]:
         """Lay out what `stream` gave as the columns of the table of predictions."""
         sampling, labels = self.recipe.sampling, predicted.target
+        places = sample_columns(predicted.samples, dataset, sampling)
+        if self.recipe.target:
+            return {"path": places.pop("path"), "value": labels, **places}
         shown = 1 if sampling.tile else np.searchsorted(self.classes_, labels)
         scores = predicted.values[np.arange(len(predicted)), shown]
-        places = sample_columns(predicted.samples, dataset, sampling)
-        return {"path": places.pop("path"), "label": labels, "score": scores, **places}
+        shares = {
+            f"p_{name}": column
+            for name, column in zip(predicted.names, predicted.values.T, strict=True)
+        }
+        return {"path": places.pop("path"), "label": labels, "score": scores, **places, **shares}
 
     def paint(self, frame: SampleTable) -> NDArray[np.float32]:
         """Give one image's score map from what `stream` gave for its tiles."""
@@ -108,6 +122,10 @@ class Model(ModelParts):
             tuple(frame.samples["shape"][0, first:]),
         )
         return paint_tiles(frame.values[:, 1], origins, self.recipe.sampling.tile or 1, shape)
+
+    def extractor(self) -> Extractor:
+        """Give what measures new images as the training images were measured."""
+        return Extractor(self.recipe.sampling, self.features, self.recipe.context, fitted=True)
 
     def gather(self, images: Any, masks: Any = None, *, skip: FilePath | None = None) -> Dataset:
         """Collect images to `stream`, with masks if and only if they are regions."""
@@ -123,12 +141,12 @@ class Model(ModelParts):
     ) -> Iterator[SampleTable | Failure]:
         """Score a few images at a time; see `FittedClassifier.predict` for the tables."""
         recipe = self.recipe
-        extractor = Extractor(recipe.sampling, self.features, recipe.context, cover_edges=True)
-        for part in extractor.stream(dataset, (), progress, "Predicting"):
+        for part in replace(self.extractor(), cover_edges=True).stream(
+            dataset, (), progress, "Predicting"
+        ):
             if isinstance(part, Failure):
                 yield part
                 continue
-            part = replace(part, columns=self.table.columns)  # as they were named in training
             yield from (refused := list(self.scope.refusals(part, self.table, recipe.sampling)))
             if (judged := ~np.isin(part.image, [each.image for each in refused])).any():
                 yield self.fitted.predict(part.take(judged) if refused else part)

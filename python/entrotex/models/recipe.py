@@ -1,5 +1,6 @@
 """Every choice between a data set and a model, settled once for evaluate and train alike."""
 
+import shlex
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from entrotex._checks import integer
+from entrotex.datasets.columns import label_column
 from entrotex.datasets.dataset import Dataset, load_dataset
+from entrotex.datasets.numbers import is_number
 from entrotex.errors import DatasetError, ImageError, ParameterError
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.loading import load_image
@@ -23,6 +26,7 @@ from entrotex.plugins.components import (
     as_component,
     as_components,
     as_features,
+    as_regressor,
     as_selector,
     describe,
     learns,
@@ -53,6 +57,10 @@ class Recipe:
         Whether each tile's score is averaged with its neighbours'.
     seed : int
         For every random state that was left open.
+    target : str, optional
+        The name of the number that is predicted. `classifier` is then a regressor.
+    calibrated : bool
+        Whether the scores are made probabilities on held-out training groups.
     """
 
     sampling: Sampling
@@ -62,12 +70,18 @@ class Recipe:
     context: bool = False
     smoothing: bool = False
     seed: int = 0
+    target: str | None = None
+    calibrated: bool = False
 
     @property
     def smoothing_grid(self) -> tuple[int, int] | None:
         """The tiles' side and step, if their scores are smoothed."""
         tile = self.sampling.tile
         return (tile, self.sampling.stride) if tile and self.smoothing else None
+
+    def estimator(self) -> Any:
+        """Give a new, unfitted classifier or regressor."""
+        return (as_regressor if self.target else as_classifier)(self.classifier, self.seed)
 
     def extractor(self) -> Extractor:
         """Give what measures the samples. Features that learn are yet to be fitted."""
@@ -83,15 +97,23 @@ class Recipe:
             "context": self.context,
             "smooth": self.smoothing,
             "seed": self.seed,
+            "target": self.target,
         }
 
 
 def load_training_set(
-    dataset: Any, group: str | None, classes: Any, sampling: Sampling
+    dataset: Any, group: str | None, classes: Any, sampling: Sampling, target: str | None = None
 ) -> tuple[Dataset, Sampling]:
     """Load a data set to learn from, and settle its regions and the spacing of its scans."""
-    data = arrange_regions(load_dataset(dataset, group=group), sampling, as_classes=True)
-    data, sampling = settle_spacing(load_dataset(data, classes=classes), sampling)
+    data = arrange_regions(load_dataset(dataset, group=group), sampling, as_classes=not target)
+    data = load_dataset(data, classes=classes)
+    if target is not None:
+        if sampling.tile:
+            raise ParameterError("tiles take their labels from masks, and so have no target")
+        data = replace(
+            data.using(target, "gives the number to predict"), targets=data.numbers(target)
+        )
+    data, sampling = settle_spacing(data, sampling)
     if has_thick_slices(sampling):
         note = "The slices are thick, so templates lie within them unless a SPEC sets planar."
         data = replace(data, notes=(*data.notes, note))
@@ -112,6 +134,7 @@ def resolve_recipe(
     context: bool | None = None,
     smooth: bool | None = None,
     seed: int = 0,
+    target: str | None = None,
 ) -> Recipe:
     """Fill in the defaults, and refuse what cannot work before anything is measured.
 
@@ -127,21 +150,27 @@ def resolve_recipe(
             f"step must be at most the tile's {sampling.tile}, or predictions would leave gaps; "
             f"got {sampling.step}"
         )
+    target = target or ("target" if dataset.targets else None)
     if classifier is None:
-        classifier = "blend" if sampling.tile else "auto"
+        classifier = "auto_regressor" if target else "blend" if sampling.tile else "auto"
+    classifier = as_component(classifier)
+    if target and select is not None and isinstance(as_component(select), Spec):
+        raise ParameterError("the selectors that a SPEC names need classes, not a numeric target")
     recipe = Recipe(
         sampling,
         suited(named or default_features(dataset, sampling), sampling),
-        as_component(classifier),
+        classifier,
         as_component(select),
         context,
         smoothing=context if smooth is None else bool(smooth),
         seed=integer("seed", seed, 0, 2**32 - 1),
+        target=target,
+        calibrated=not sampling.tile and isinstance(classifier, Spec) and classifier.name == "auto",
     )
     for feature in as_features(recipe.features):
         if isinstance(feature, ImageFeature) and not learns(feature):
             feature.columns()
-    as_classifier(recipe.classifier)
+    recipe.estimator()
     if recipe.selector is not None:
         as_selector(recipe.selector)
     return recipe
@@ -197,15 +226,34 @@ def check_labels(dataset: Dataset, sampling: Sampling) -> None:
                 "images/ and masks/, or a CSV file with a mask column"
             )
         return
+    if dataset.targets:
+        if len(set(dataset.targets)) < 2:
+            raise DatasetError(f"every target in {name} is {dataset.targets[0]:g}")
+        return
     if dataset.labels is None:
         hint = "; to label tiles from its masks, give --tile" if dataset.masks else ""
+        if numeric := [column for column, cells in dataset.columns.items() if is_number(cells[0])]:
+            hint += f"; to predict a number, give --target {shlex.quote(numeric[0])}"
         raise DatasetError(f"{name} has no class folders and no label column{hint}")
     counts = Counter(dataset.labels)
     if len(counts) < 2:
         raise DatasetError(f"{name} has one class, {dataset.labels[0]!r}; at least two are needed")
+    if all(is_number(str(label)) for label in counts) and _look_continuous(counts):
+        column = label_column(dataset.columns) or "label"
+        raise DatasetError(
+            f"the {len(counts):,} labels of {name} look like measurements, not classes; to predict "
+            f"the number, give --target {shlex.quote(column)} (target= in Python)"
+        )
     for label, count in counts.items():
         if count == 1:
             raise DatasetError(
                 f"the class {label!r} has only one image, "
                 f"{dataset.name(dataset.labels.index(label))}; each class needs at least two"
             )
+
+
+def _look_continuous(counts: Counter[Any]) -> bool:
+    """Tell measurements from classes that are named by numbers, such as doses or grades."""
+    has_fractions = any(not str(label).lstrip("+-").isdecimal() for label in counts)
+    singles = sum(count == 1 for count in counts.values())
+    return (has_fractions and len(counts) > 20) or singles >= max(3, len(counts) / 4)

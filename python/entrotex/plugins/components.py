@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 
 from entrotex.errors import EntrotexError, ParameterError, PluginError
@@ -56,6 +56,14 @@ def ready_features(values: Any) -> list[Any]:
 def as_classifier(value: Any, seed: int | None = None) -> Any:
     """Give a new, unfitted classifier, with `seed` for each random state left open."""
     return _fresh(_made(value, registry.make_classifier, "classifier", "predict"), seed)
+
+
+def as_regressor(value: Any, seed: int | None = None) -> Any:
+    """Give a new, unfitted regressor, with `seed` for each random state left open."""
+    made = _fresh(_made(value, registry.make_regressor, "regressor", "predict"), seed)
+    if is_classifier(made):
+        raise ParameterError(f"a numeric target needs a regressor, and {describe(made)} is none")
+    return made
 
 
 def as_selector(value: Any, seed: int | None = None) -> Any:

@@ -1,7 +1,8 @@
-"""Names to features and classifiers.
+"""Names to features, classifiers and regressors.
 
-Every plugin, built-in or not, is an entry point in the group ``entrotex.features`` or
-``entrotex.classifiers``, or is registered at run time. None is imported until it is asked for.
+Every plugin, built-in or not, is an entry point in the group ``entrotex.features``,
+``entrotex.classifiers`` or ``entrotex.regressors``, or is registered at run time. None is imported
+until it is asked for.
 """
 
 import difflib
@@ -157,6 +158,7 @@ class _Registry:
 
 _FEATURES = _Registry("feature")
 _CLASSIFIERS = _Registry("classifier")
+_REGRESSORS = _Registry("regressor")
 
 
 def list_features() -> list[str]:
@@ -167,6 +169,11 @@ def list_features() -> list[str]:
 def list_classifiers() -> list[str]:
     """Return the names of all classifiers, without importing any."""
     return sorted(_CLASSIFIERS.claims)
+
+
+def list_regressors() -> list[str]:
+    """Return the names of all regressors, without importing any."""
+    return sorted(_REGRESSORS.claims)
 
 
 def make_feature(name: str, /, **params: Any) -> Any:
@@ -184,6 +191,11 @@ def make_feature(name: str, /, **params: Any) -> Any:
 def make_classifier(name: str, /, **params: Any) -> Any:
     """Return a new, unfitted scikit-learn classifier."""
     return _CLASSIFIERS.find(name).make(params)
+
+
+def make_regressor(name: str, /, **params: Any) -> Any:
+    """Return a new, unfitted scikit-learn regressor."""
+    return _REGRESSORS.find(name).make(params)
 
 
 def register_feature(name: str, plugin: Callable[..., Any], *, replace: bool = False) -> None:
@@ -206,11 +218,16 @@ def register_classifier(name: str, plugin: Callable[..., Any], *, replace: bool 
     _CLASSIFIERS.register(name, plugin, replace)
 
 
+def register_regressor(name: str, plugin: Callable[..., Any], *, replace: bool = False) -> None:
+    """Add a regressor class, or a function that returns one, for the life of this process."""
+    _REGRESSORS.register(name, plugin, replace)
+
+
 def describe_plugins() -> list[PluginInfo]:
     """Import every plugin and describe it. A broken one is listed with its error."""
     return [
         registry.describe(plugin)
-        for registry in (_FEATURES, _CLASSIFIERS)
+        for registry in (_FEATURES, _CLASSIFIERS, _REGRESSORS)
         for _, plugins in sorted(registry.claims.items())
         for plugin in plugins
     ]
@@ -234,7 +251,7 @@ def _plugin_of(estimator: Any) -> _Plugin | None:
     if isinstance(estimator, FunctionFeature):
         return next(iter(_FEATURES.claims.get(estimator.prefix, [])), None)
     kind = type(estimator)
-    for registry in (_FEATURES, _CLASSIFIERS):
+    for registry in (_FEATURES, _CLASSIFIERS, _REGRESSORS):
         for plugin, *_ in registry.claims.values():
             # Only a plugin whose package is loaded already can have made it.
             module, _, attribute = plugin.address.partition(":")

@@ -19,6 +19,9 @@ classes : sequence or str, optional
     The classes to keep, as ``["a", "b"]`` or ``"a,b"``.
 skip_bad : bool, default=False
     Leave out the images that cannot be read or measured, rather than refuse them.""",
+    "target": """
+target : str, optional
+    The column of a number to predict, in place of a class.""",
     "model": """
 select : SPEC or selector, optional
     Keeps some of the features, chosen on the training data, such as ``"centre_distance"``.

@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from entrotex._output import FilePath
 from entrotex.datasets.dataset import Dataset, gather_images
-from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.regions import arrange_regions
 from entrotex.workflows.train import train
 
@@ -86,7 +85,7 @@ class TileDetector(BaseEstimator):
         check_is_fitted(self)
         model, recipe = self.model_, self.model_.recipe
         dataset = arrange_regions(gather_images(X, y), recipe.sampling)
-        table = Extractor(recipe.sampling, model.features, recipe.context).table(dataset)
+        table = model.extractor().table(dataset)
         return float(matthews_corrcoef(table.target, model.fitted.predict(table).target))
 
     def save(self, path: FilePath) -> None:

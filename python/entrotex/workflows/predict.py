@@ -89,7 +89,7 @@ def predict(
     outputs = [folder / _TABLE, folder / _FAILURES, *(folder / name for name in names)]
     protect_inputs(outputs, inputs, earlier=earlier)
 
-    counts, failures = Counter(dict.fromkeys(model.classes_.tolist(), 0)), list[Failure]()
+    counts, failures = Counter[Any](), list[Failure]()
 
     def draw(frame: SampleTable, staging: Path) -> None:
         picture = overlay(
@@ -106,9 +106,8 @@ def predict(
                     failures.append(part)
                     continue
                 columns = model.columns(part, dataset)
-                if not counts.total():
-                    yield tuple(columns)
-                counts.update(part.target.tolist())
+                yield from [] if counts else [tuple(columns)]
+                counts.update([None] * len(part) if part.is_numeric else part.target.tolist())
                 yield from zip(*(column.tolist() for column in columns.values()), strict=True)
                 for frame in part.frames() if names else ():
                     drawing.append(painters.submit(draw, part.take(frame), staging))
@@ -122,7 +121,8 @@ def predict(
     with atomic_folder(folder, inputs, earlier=earlier) as staging:
         write_csv(staging / _TABLE, next(lines := rows(staging)), lines)
     failed = record_failures(folder / _FAILURES, failures, dataset)
+    by_label = {label: counts[label] for label in model.classes_.tolist()}
     pictures = folder / OVERLAYS if names else None
     return Predictions(
-        folder / _TABLE, dict(counts), pictures, failed, folder / _FAILURES, dataset.notes
+        folder / _TABLE, by_label, pictures, failed, folder / _FAILURES, dataset.notes
     )

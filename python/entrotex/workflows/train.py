@@ -16,7 +16,6 @@ from entrotex.models.fitting import fit_recipe
 from entrotex.models.model import Model
 from entrotex.models.recipe import Recipe, load_training_set, resolve_recipe
 from entrotex.models.scope import Scope
-from entrotex.plugins.components import as_classifier
 from entrotex.workflows._parameters import documented
 
 
@@ -29,6 +28,7 @@ def train(
     group: str | None = None,
     classes: Any = None,
     skip_bad: bool = False,
+    target: str | None = None,
     out: FilePath | None = None,
     rules_out: FilePath | None = None,
     select: Any = None,
@@ -46,7 +46,9 @@ def train(
     features : SPEC, transformer, or a sequence of these, optional
         By default the ``texture`` preset, or for tiles their descriptor; in colour if the
         images are.
-    classifier : SPEC or classifier, optional
+    classifier : SPEC or estimator, optional
+        A classifier or, with `target`, a regressor.
+    {target}
     out : path, optional
         Where to save the model.
     rules_out : path, optional
@@ -60,9 +62,9 @@ def train(
     -------
     Model
     """
-    data, cut = load_training_set(dataset, group, classes, Sampling(**sampling))
-    recipe = resolve_recipe(data, cut, features, classifier, select, context, smooth, seed)
-    rules = as_classifier(recipe.classifier).get_params().get("rules")
+    data, cut = load_training_set(dataset, group, classes, Sampling(**sampling), target)
+    recipe = resolve_recipe(data, cut, features, classifier, select, context, smooth, seed, target)
+    rules = recipe.estimator().get_params().get("rules")
     inputs = [*data.files, *([str(rules)] if isinstance(rules, str | os.PathLike) else [])]
     if out is not None:
         check_output(out, inputs)
@@ -89,7 +91,7 @@ def train(
 def _check_rules_out(
     path: FilePath, out: FilePath | None, recipe: Recipe, files: list[str]
 ) -> None:
-    if not hasattr(as_classifier(recipe.classifier), "from_rules"):
+    if not hasattr(recipe.estimator(), "from_rules"):
         raise ParameterError("only mamdani, koczy_hirota and fuzzy_rules have rules to save")
     if check_output(path, files).resolve() == (out and Path(out).resolve()):
         raise ParameterError(f"the model and its rules cannot both be written to {path}")

@@ -15,10 +15,10 @@ from entrotex._output import atomic_file
 from entrotex.errors import ModelError
 
 FORMAT_NAME = "entrotex-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 CLASSIFIER = "classifier.skops"
-TABLE_ARRAYS = ("values", "labels", "unit", "image", "row", "col")
+TABLE_ARRAYS = ("values", "labels", "unit", "image", "row", "col", "digest")
 
 MAX_BYTES = 2**32
 MAX_MANIFEST_BYTES = 2**26
@@ -91,4 +91,5 @@ def read_table(archive: zipfile.ZipFile) -> dict[str, NDArray[Any]]:
     return {
         name: np.load(io.BytesIO(read_member(archive, f"table/{name}.npy")), allow_pickle=False)
         for name in TABLE_ARRAYS
+        if name != "digest" or "table/digest.npy" in archive.namelist()  # version 1 has none
     }

@@ -25,7 +25,7 @@ from entrotex.models.fitting import FittedClassifier
 from entrotex.models.parts import ModelParts
 from entrotex.models.recipe import Recipe
 from entrotex.models.scope import Scope
-from entrotex.plugins.components import as_classifier, as_features, learns
+from entrotex.plugins.components import as_features, learns
 
 
 def read_model(path: FilePath, *, trust: str | type | Iterable[str | type] = ()) -> ModelParts:
@@ -101,6 +101,8 @@ def _recipe(manifest: dict[str, Any], trust: set[str]) -> Recipe:
         bool(manifest["context"]),
         bool(manifest["smooth"]),
         integer("seed", manifest["seed"], 0),
+        manifest.get("target") and str(manifest["target"]),
+        manifest.get("temperature") is not None,
     )
 
 
@@ -108,20 +110,25 @@ def _unfitted(manifest: dict[str, Any], recipe: Recipe, width: int) -> FittedCla
     classes, kept = np.array(manifest["classes"]), np.array(manifest["kept"], dtype=np.intp)
     fill, threshold = np.array(manifest["fill"], dtype=np.float64), manifest["threshold"]
     tile = recipe.sampling.tile
-    if len(classes) < 2 or not np.array_equal(classes, [0, 1] if tile else np.unique(classes)):
+    if (len(classes) != 0 if recipe.target else len(classes) < 2) or not np.array_equal(
+        classes, [0, 1] if tile else np.unique(classes)
+    ):
         raise ValueError("its classes are not valid")
     if kept.ndim != 1 or fill.shape != kept.shape or not ((kept >= 0) & (kept < width)).all():
         raise ValueError("its choice of columns is not valid")
     if threshold is not None and not (tile and 0 < threshold < 1):
         raise ValueError("its threshold is not valid")
-    estimator = as_classifier(recipe.classifier, recipe.seed)
-    return FittedClassifier(estimator, classes, kept, fill, recipe.smoothing_grid, threshold)
+    if (temperature := manifest.get("temperature")) is not None and not 0 < temperature < 1e9:
+        raise ValueError("its temperature is not valid")
+    grid = recipe.smoothing_grid
+    return FittedClassifier(recipe.estimator(), classes, kept, fill, grid, threshold, temperature)
 
 
 def _table(
     arrays: dict[str, NDArray[Any]], columns: list[Column], classes: NDArray[Any]
 ) -> SampleTable:
-    values = arrays.pop("values")
+    values, digests = arrays.pop("values"), arrays.pop("digest", b"")
+    numbers = None if len(classes) else arrays.pop("labels").astype(float).reshape(len(values))
     if values.dtype.kind != "f" or values.shape[1:] != (len(columns),):
         raise ValueError("its training features do not match its columns")
     if any(
@@ -133,7 +140,8 @@ def _table(
         arrays["image"],
         np.c_[arrays["row"], arrays["col"]],
     )
-    return SampleTable(values, columns, samples, classes[arrays["labels"]], arrays["unit"])
+    samples["digest"], target = digests, classes[arrays["labels"]] if numbers is None else numbers
+    return SampleTable(values, columns, samples, target, arrays["unit"])
 
 
 def _try_out(fitted: FittedClassifier, table: SampleTable) -> None:
@@ -142,5 +150,7 @@ def _try_out(fitted: FittedClassifier, table: SampleTable) -> None:
         predicted = replace(fitted, smoothing=None).predict(table.take([0]))
     except EntrotexError as error:
         raise ValueError(str(error)) from error
-    if not np.isfinite(predicted.values).all() or predicted.target[0] not in fitted.classes:
+    label = predicted.target[0]
+    is_valid = np.isfinite(label) if predicted.is_numeric else label in fitted.classes
+    if not (is_valid and np.isfinite(predicted.values).all()):
         raise ValueError("its classifier gives no valid prediction")

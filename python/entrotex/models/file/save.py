@@ -12,7 +12,7 @@ from entrotex.models.file.settings import to_settings
 from entrotex.models.file.state import dump_classifier, dump_state
 from entrotex.models.parts import ModelParts
 from entrotex.models.recipe import Recipe
-from entrotex.plugins.components import as_classifier, as_features, describe, learns
+from entrotex.plugins.components import as_features, describe, learns
 
 
 def check_storable(recipe: Recipe) -> None:
@@ -29,6 +29,7 @@ def write_model(model: ModelParts, path: Path) -> None:
         **vars(model.scope),
         "classes": fitted.classes.tolist(),
         "threshold": fitted.threshold,
+        "temperature": fitted.temperature,
         "columns": table.names,
         "kept": fitted.kept.tolist(),
         "fill": fitted.fill.tolist(),
@@ -38,9 +39,14 @@ def write_model(model: ModelParts, path: Path) -> None:
             if learns(feature)
         },
     }
-    numbers = np.searchsorted(fitted.classes, table.target), table.unit
-    places = table.image, *table.samples["origin"].T[1:]
-    arrays = table.values.astype("<f8", copy=False), *(a.astype("<i8") for a in numbers + places)
+    labels = table.target if table.is_numeric else np.searchsorted(fitted.classes, table.target)
+    places = table.unit, table.image, *table.samples["origin"].T[1:]
+    arrays = (
+        table.values.astype("<f8", copy=False),
+        labels.astype("<f8" if table.is_numeric else "<i8"),
+        *(each.astype("<i8") for each in places),
+        np.ascontiguousarray(table.samples["digest"]),
+    )
     stored = dict(zip(archive.TABLE_ARRAYS, arrays, strict=True))
     archive.write_archive(path, manifest, stored, _states(model))
 
@@ -50,11 +56,12 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
     return {
         "sampling": vars(recipe.sampling),
         "features": [to_settings(given, made) for given, made in features],
-        "classifier": to_settings(recipe.classifier, as_classifier(recipe.classifier, recipe.seed)),
+        "classifier": to_settings(recipe.classifier, recipe.estimator()),
         "select": None if recipe.selector is None else describe(recipe.selector),
         "context": recipe.context,
         "smooth": recipe.smoothing,
         "seed": recipe.seed,
+        "target": recipe.target,
     }
 
 

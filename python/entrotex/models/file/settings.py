@@ -14,7 +14,7 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 
 from entrotex.classifiers.compatibility import defaults_of, respelled
 from entrotex.classifiers.fuzzy import RuleBase
@@ -43,7 +43,9 @@ def to_settings(component: Component, made: Any) -> Settings:
     encoded = {key: _encode(value, f"{key} of {describe(made)}") for key, value in params.items()}
     if name is None:
         return {"class": _class_name(type(made)), "params": encoded}
-    return {"plugin": name, "params": encoded}
+    return {"plugin": name, "params": encoded} | (
+        {"kind": "regressor"} if isinstance(made, BaseEstimator) and is_regressor(made) else {}
+    )
 
 
 def from_settings(settings: Settings, trust: Collection[str]) -> Component:
@@ -53,12 +55,12 @@ def from_settings(settings: Settings, trust: Collection[str]) -> Component:
     if (name in _RULE_CLASSIFIERS or is_built_in(name)) and isinstance(params.get("rules"), str):
         raise ValueError("its rules are a path")
     if "plugin" in settings:
-        if name not in (*registry.list_features(), *registry.list_classifiers()):
+        if not _maker(name, settings.get("kind")):
             raise ModelError(
                 f"it needs the plugin {name!r}, which is missing; install the package that "
                 "provides it, or register it again before loading"
             )
-        return _plugin(name, params)
+        return Spec(name, params) if settings.get("kind") else _plugin(name, params)
     if params.get("memory") is not None:
         raise ValueError("it names a cache folder")
     kind = _find_class(name, trust)
@@ -157,15 +159,22 @@ def _decode(value: Any, trust: Collection[str]) -> Any:
         case {"rule_base": str(text)}:
             return RuleBase.from_json(text)
         case {"estimator": dict(settings)}:
-            return _nested(from_settings(settings, trust))
+            return _nested(from_settings(settings, trust), settings.get("kind"))
         case dict():
             raise ValueError("a parameter is of an unknown kind")
     return value
 
 
-def _nested(component: Component) -> Any:
+def _nested(component: Component, kind: str | None = None) -> Any:
     if not isinstance(component, Spec):
         return component
-    is_classifier = component.name in registry.list_classifiers()
-    make = registry.make_classifier if is_classifier else registry.make_feature
-    return make(component.name, **component.params)
+    return _maker(component.name, kind)(component.name, **component.params)
+
+
+def _maker(name: str, kind: str | None) -> Any:
+    """Give the function that makes the plugin of this name, or None if there is none."""
+    if kind == "regressor":
+        return registry.make_regressor if name in registry.list_regressors() else None
+    if name in registry.list_classifiers():
+        return registry.make_classifier
+    return registry.make_feature if name in registry.list_features() else None
