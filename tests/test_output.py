@@ -7,6 +7,7 @@ import pytest
 import entrotex as et
 from entrotex._output import atomic_folder, check_output, write_csv
 from entrotex.errors import ParameterError
+from entrotex.workflows import demo
 from textures import textures
 
 
@@ -110,3 +111,18 @@ def test_a_failed_write_names_the_output(tmp_path):
     with pytest.raises(OSError, match="No space") as caught, atomic_folder(tmp_path) as staging:
         write_csv(staging / "t.csv", ["a"], rows())
     assert (caught.value.errno, caught.value.filename) == (errno.ENOSPC, str(tmp_path / "t.csv"))
+
+
+def test_rules_and_the_demo_replace_only_their_own_files(tmp_path):
+    rules = et.make_classifier("mamdani").fit([[0], [1], [5], [6]], [0, 0, 1, 1]).rule_base_
+    mosaics = demo.texture_mosaics().take(range(10, 16))
+    for name, write in {
+        "rules.json": lambda: rules.save(tmp_path / "rules.json"),
+        "found.png": lambda: demo.locate(mosaics, tmp_path),
+    }.items():
+        write()
+        write()
+        (tmp_path / name).write_text("mine")
+        with pytest.raises(ParameterError, match="did not write"):
+            write()
+        assert (tmp_path / name).read_text() == "mine"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression
+from sklearn.preprocessing import FunctionTransformer
 
 import entrotex as et
 from entrotex.testing import check_classifier, check_feature
@@ -62,3 +63,27 @@ def test_a_feature_with_a_memory_is_caught():
 def test_what_cannot_classify_is_caught(estimator, message):
     with pytest.raises(AssertionError, match=message):
         check_classifier(estimator)
+
+
+@pytest.mark.parametrize("name", ["dispersion_entropy", "glcm", "intensity"])
+def test_built_in_features_keep_it_in_colour_and_in_volumes(name):
+    takes = ["colour", "volumes", "masks"]
+    check_feature(name, invariants=["storage"], takes=takes, min_side=8, max_examples=3)
+
+
+def test_volumes_and_their_masks_are_tried_where_they_are_claimed():
+    def unmasked(image):
+        return np.asarray(image).mean() if image.ndim == 3 else image.mean()
+
+    check_feature(unmasked, takes=["volumes"], min_side=6, max_examples=3)
+    check_feature(unmasked, takes=["grey", "masks"], min_side=6, max_examples=3)
+    with pytest.raises(et.EntrotexError, match="reads pixels outside the mask"):
+        check_feature(unmasked, takes=["volumes", "masks"], min_side=6, max_examples=3)
+
+
+def test_a_transformer_of_colour_alone_can_be_checked():
+    def channel_means(images):
+        return np.array([[image[:, :, c].mean() for c in range(3)] for image in images])
+
+    transformer = FunctionTransformer(channel_means)
+    check_feature(transformer, invariants=["transposition"], takes=["colour"], max_examples=3)

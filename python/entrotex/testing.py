@@ -21,7 +21,8 @@ from sklearn.utils import get_tags
 
 from entrotex._checks import choice
 from entrotex.errors import EntrotexWarning
-from entrotex.features.base import columns_of, trial_image
+from entrotex.features.base import ImageFeature, columns_of, trial_image
+from entrotex.images.image import Image
 from entrotex.measures.inputs import Array
 from entrotex.plugins import registry
 from entrotex.plugins.function import feature_class
@@ -33,8 +34,13 @@ INVARIANTS: dict[str, Callable[[Array], list[Array]]] = {
     "storage": lambda image: [image.astype(np.uint16) * 257, image / 255, image / np.float32(255)],
     "gain": lambda image: [image.astype(np.uint16) * 16, image.astype(np.int64), image * 0.37],
     "offset": lambda image: [image.astype(np.int64) - 300, image + 0.25],
-    "transposition": lambda image: [image.T],
+    "transposition": lambda image: [image.swapaxes(0, 1)],
     "rotation": lambda image: [np.rot90(image, turns) for turns in (1, 2, 3)],
+}
+_KINDS: dict[str, Callable[[int], st.SearchStrategy[Array]]] = {
+    "grey": lambda side: images(side, side + 16, [np.uint8]),
+    "colour": lambda side: images(side, side + 16, [np.uint8], colour=True),
+    "volumes": lambda side: volumes(side, side + 4, [np.uint8]),
 }
 
 
@@ -120,6 +126,7 @@ def check_feature(
     feature: Any,
     *,
     invariants: Iterable[str] = (),
+    takes: Iterable[str] = ("grey", "masks"),
     min_side: int = 24,
     rtol: float = 1e-6,
     atol: float = 1e-9,
@@ -136,6 +143,8 @@ def check_feature(
     feature : str, function, class or transformer
     invariants : names from `INVARIANTS`
         "storage", "gain", "offset", "transposition" and "rotation".
+    takes : some of "grey", "colour", "volumes" and "masks"
+        The kinds of image to try and, with "masks", regions of each. Volumes have a spacing.
     min_side : int
         The smallest image that the feature can measure.
     rtol, atol : float
@@ -144,14 +153,21 @@ def check_feature(
         How many images to draw. They are the same in every run.
     """
     claimed = [choice("each of invariants", name, INVARIANTS) for name in invariants]
+    takes = [choice("each of takes", name, (*_KINDS, "masks")) for name in takes]
+    kinds = [kind for kind in _KINDS if kind in takes] or ["grey"]
     transformer = _transformer(feature)
     if get_tags(transformer).requires_fit:
-        transformer.fit([trial_image(min_side + extra) for extra in range(8)], [0, 1] * 4)
+        transformer.fit([_trial(kinds[0], min_side + extra) for extra in range(8)], [0, 1] * 4)
     names = [column.name for column in columns_of(transformer)]
     assert len(set(names)) == len(names), f"the names of the columns repeat: {names}"
 
+    def table(inputs: Any, measure: Any = transformer) -> Array:
+        if isinstance(measure, ImageFeature) and isinstance(inputs, list) and kind == "volumes":
+            inputs = [Image(volume, spacing=(2.0, 0.5, 0.5)) for volume in inputs]
+        return np.asarray(measure.transform(inputs), dtype=np.float64)
+
     def expect(values: Array, inputs: Any, change: str, measure: Any = transformer) -> None:
-        got = np.asarray(measure.transform(inputs), dtype=np.float64)
+        got = table(inputs, measure)
         assert got.shape == values.shape, f"{change}: got shape {got.shape}, not {values.shape}"
         np.testing.assert_allclose(got, values, rtol, atol, err_msg=f"{change} changed the values")
 
@@ -163,35 +179,40 @@ def check_feature(
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
     )
-    @given(images(min_side, min_side + 16, [np.uint8]), st.data())
-    def check(image: Array, data: st.DataObject) -> None:
+    @given(st.data())
+    def check(data: st.DataObject) -> None:
+        image = data.draw(_KINDS[kind](min_side))
         given = image.copy()
-        row = np.asarray(transformer.transform([given]), dtype=np.float64)
+        row = table([given])
         assert row.shape == (1, len(names)), f"{len(names)} columns, but a table of {row.shape}"
         assert np.array_equal(given, image), "the feature wrote to its image"
-        other = trial_image(min_side + 3)
-        both = np.vstack([transformer.transform([other]), row])
+        other = _trial(kind, min_side + 3)
+        both = np.vstack([table([other]), row])
         expect(both, [other, image], "another image in the batch")
-        expect(row, image[None], "passing a stack")
+        if kind != "volumes":
+            expect(row, image[None], "passing a stack")
         expect(row, [np.asfortranarray(image)], "the memory layout")
         expect(row, [image], "pickling", cloudpickle.loads(cloudpickle.dumps(transformer)))
         if not get_tags(transformer).requires_fit:
             expect(row, [image], "cloning", clone(transformer))
-        if get_tags(transformer).input_tags.string:
+        if get_tags(transformer).input_tags.string and kind != "volumes":
             with tempfile.TemporaryDirectory() as folder:
                 expect(row, [_saved(image, Path(folder))], "reading it from a file")
-        outside = ~data.draw(masks(image.shape, min_side))
-        region = np.asarray(transformer.transform([np.ma.array(image, mask=outside)]), np.float64)
-        repainted = np.ma.array(np.where(outside, 255 - image, image), mask=outside)
-        expect(region, [repainted], "repainting outside the mask")
-        expect(row, [np.ma.array(image, mask=False)], "a mask that hides nothing")
+        if "masks" in takes:
+            outside = ~data.draw(masks(image.shape, min_side, 3 if kind == "volumes" else 2))
+            outside = np.broadcast_to(outside.T, image.shape[::-1]).T
+            region = table([np.ma.array(image, mask=outside)])
+            repainted = np.ma.array(np.where(outside, 255 - image, image), mask=outside)
+            expect(region, [repainted], "repainting outside the mask")
+            expect(row, [np.ma.array(image, mask=False)], "a mask that hides nothing")
         for name in claimed:
             for variant in INVARIANTS[name](image):
                 expect(row, [variant], f"{name} ({variant.dtype})")
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", EntrotexWarning)  # Undefined values are allowed.
-        check()
+        for kind in kinds:  # noqa: B007
+            check()
 
 
 def check_classifier(classifier: Any, *, sklearn_checks: bool = False) -> None:
@@ -256,8 +277,15 @@ def _transformer(feature: Any) -> Any:
     return feature_class(feature, getattr(feature, "__name__", "feature"), "under test")()
 
 
-def _saved(image: Array, folder: Path) -> Path:
-    from PIL import Image
+def _trial(kind: str, side: int) -> Array:
+    grey = trial_image(side)
+    if kind == "volumes":
+        return np.stack([np.roll(grey, shift) for shift in range(side)])
+    return np.dstack([grey, grey.T, grey[::-1]]) if kind == "colour" else grey
 
-    Image.fromarray(image).save(folder / "image.png")
+
+def _saved(image: Array, folder: Path) -> Path:
+    import PIL.Image
+
+    PIL.Image.fromarray(image).save(folder / "image.png")
     return folder / "image.png"

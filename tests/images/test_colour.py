@@ -84,3 +84,12 @@ def test_hsv_hides_no_flawed_pixel(flaw):
     image[3, 4, 1] = flaw
     with pytest.raises(ImageError, match="row 3, column 4"):
         et.make_feature("intensity", color="hsv").transform([image])
+
+
+@pytest.mark.parametrize("color", ["grey", "hsv"])
+def test_colours_too_close_to_mix_as_floats_are_refused(color):
+    picture = np.random.default_rng(0).integers(0, 256, (20, 20, 3))
+    feature = et.make_feature("permutation_entropy", color=color)
+    assert np.allclose(feature.transform([picture << 50]), feature.transform([picture]))
+    with pytest.raises(et.EntrotexError, match="subtract their offset"):
+        feature.transform([picture + 2**60])

@@ -6,12 +6,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 
-def roughness(image, lag=1, power=1.0):
-    """Mean difference between pixels `lag` apart, in standard deviations."""
+def roughness(image, lag=1, power=1.0, spacing=None):
+    """Mean difference between pixels `lag` apart, in standard deviations, over their spacing.
+
+    The image is a picture or a volume, and a masked array if it has a region.
+    """
     image = image.astype(float)
     spread = image.std() or 1.0
-    down = abs(image[lag:] - image[:-lag]) / spread
-    across = abs(image[:, lag:] - image[:, :-lag]) / spread
+    row_step, column_step = spacing[-2:] if spacing else (1, 1)
+    down = abs(image[..., lag:, :] - image[..., :-lag, :]) / (spread * row_step)
+    across = abs(image[..., lag:] - image[..., :-lag]) / (spread * column_step)
     return {"down": (down**power).mean(), "across": (across**power).mean()}
 
 

@@ -13,6 +13,8 @@ from entrotex.images.image import Batch, Image
 from entrotex.measures.coarse import coarse_grain
 from entrotex.measures.inputs import Array, Floats, check_measurable
 
+Spacing = tuple[float, ...] | None
+
 
 class PerImageFeature(GridFeature):
     """Supplies the grid, the channels and the scales around :meth:`describe`."""
@@ -27,6 +29,10 @@ class PerImageFeature(GridFeature):
         """
         raise NotImplementedError
 
+    def describe_at(self, image: Array, white: float, setting: Setting, spacing: Spacing) -> Floats:
+        """Do the same, given the millimetres between the pixels at this scale, or None."""
+        return self.describe(image, white, setting)
+
     def coarsen(self, image: Array, scale: int) -> Array:
         """Average a grey picture or volume over blocks."""
         return coarse_grain(Image(image), scale)
@@ -36,31 +42,33 @@ class PerImageFeature(GridFeature):
     ) -> Floats:
         for setting in settings:
             self.parts(setting)
-        whites = [batch.white for batch in batches for _ in range(len(batch))]
+        owners = [batch for batch in batches for _ in range(len(batch))]
 
         misfits = set[int]()
 
-        def at_scale(image: Array, white: float, scale: int) -> list[Floats]:
+        def at_scale(image: Array, batch: Batch, scale: int) -> list[Floats]:
+            spacing = batch.spacing and tuple(length * scale for length in batch.spacing)
             try:
-                check_measurable(grain := image if scale == 1 else self.coarsen(image, scale))
-                return [self.describe(grain, white, setting) for setting in settings]
+                grain = image if scale == 1 else self.coarsen(image, scale)
+                check_measurable(grain, len(batch.shape))
+                return [self.describe_at(grain, batch.white, each, spacing) for each in settings]
             except ImageError:
                 if scale == 1 or not np.ma.isMaskedArray(image):
                     raise
-                check_measurable(image)
+                check_measurable(image, len(batch.shape))
                 misfits.add(scale)
                 return [np.full(len(self.parts(setting)), np.nan) for setting in settings]
 
         def row(index: int, image: Array) -> Floats:
             try:
-                by_scale = [at_scale(image, whites[index], scale) for scale in scales]
+                by_scale = [at_scale(image, owners[index], scale) for scale in scales]
             except ImageError as error:
                 raise ImageError(error.reason, index) from None
             return np.hstack(list(chain(*zip(*by_scale, strict=True))))
 
-        work = range(len(whites)), chain(*batches)
+        work = range(len(owners)), chain(*batches)
         with ThreadPoolExecutor(default_threads()) as pool:
-            rows = list((pool.map if self.threaded and len(whites) > 1 else map)(row, *work))
+            rows = list((pool.map if self.threaded and len(owners) > 1 else map)(row, *work))
         if misfits:
             self.warn_of_misfit(min(misfits))
         return np.vstack(rows)

@@ -6,6 +6,7 @@ import numpy as np
 
 from entrotex import _kernels
 from entrotex._checks import choice
+from entrotex.errors import ImageError
 from entrotex.images.image import Batch, Image
 from entrotex.measures.inputs import Array
 
@@ -28,6 +29,8 @@ def split_channels(batch: Batch, color: str) -> list[Batch]:
     """
     pixels, white = np.ma.filled(batch.pixels, 0), batch.white
     planes: list[Array]
+    if batch.channel_axis and color != "rgb" and pixels.dtype in (np.int64, np.uint64):
+        _check_precision(batch)
     if choice("color", color, CHANNEL_NAMES) == "hsv":
         full_scale, white = 1.0 if np.isnan(white) else white, 1.0
         flat = [np.zeros(pixels.shape)] * 2 + [pixels] if batch.channel_axis is None else None
@@ -51,6 +54,19 @@ def is_grey(pixels: Array) -> bool:
         for rows in (pixels[..., ::16, :, :], pixels)  # a few rows settle it for most pictures
         for channel in (1, 2)
     )
+
+
+def _check_precision(batch: Batch) -> None:
+    """Refuse colours whose detail lies in the bits that mixing them as floats would drop."""
+    for index, pixels in enumerate(batch):
+        if (values := np.ma.compressed(pixels)).size and not is_grey(np.ma.filled(pixels, 0)):
+            low, high = np.quantile(values, [0.25, 0.75], method="lower").tolist()
+            if abs(high) > 2**53 // sum(_LUMA) and 0 < high - low < abs(high) >> 32:
+                raise ImageError(
+                    f"its colours lie too close together, near {high:.3g}, to be mixed exactly; "
+                    'subtract their offset, or measure each channel with color="rgb"',
+                    index if len(batch) > 1 else None,
+                )
 
 
 def _levels(pixels: Array) -> tuple[Array, Array | float]:

@@ -172,11 +172,11 @@ def name_place(place: Iterable[Any]) -> str:
     return ", ".join(f"{name} {index}" for name, index in zip(names, indices, strict=True))
 
 
-def check_measurable(image: Array) -> None:
-    """Refuse what the kernels refuse, for an image that does not go through them."""
+def check_measurable(image: Array, axes: int = 2) -> None:
+    """Refuse what the kernels refuse, for an image with `axes` spatial axes that avoids them."""
     if np.ma.getmask(image).all():
         raise ImageError("the mask is empty: no pixel is inside it")
-    check_finite(image)
+    check_finite(image, origin=(0,) * axes)
 
 
 def check_finite(pixels: Array, inside: Array | None = None, origin: Any = (0, 0)) -> None:

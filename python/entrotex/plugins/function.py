@@ -2,8 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
-from itertools import chain
 from typing import Any, ClassVar, Self
 
 import cloudpickle
@@ -12,7 +12,7 @@ import numpy as np
 from entrotex.errors import ImageError, ParameterError, PluginError
 from entrotex.features.base import trial_image
 from entrotex.features.grid import Setting
-from entrotex.features.per_image import PerImageFeature
+from entrotex.features.per_image import PerImageFeature, Spacing
 from entrotex.images.image import Batch
 from entrotex.measures.inputs import Array, Floats
 
@@ -58,14 +58,24 @@ class FunctionFeature(PerImageFeature):
     def parts(self, setting: Setting) -> Sequence[str]:
         key = repr(setting)
         if key not in self._parts:
-            try:
-                self._parts[key] = self._call(trial_image(64), setting)[0]
-            except PluginError:
-                self._parts[key] = self._call(trial_image(512), setting, "on a trial image ")[0]
+            self._parts[key] = self._try_out(setting)
         return self._parts[key]
 
-    def describe(self, image: Array, white: float, setting: Setting) -> Floats:
-        names, values = self._call(image, setting)
+    def _try_out(self, setting: Setting) -> list[str]:
+        """Learn the names from the first trial image that the function can take."""
+        picture = trial_image(64)
+        with suppress(PluginError):
+            return self._call(picture, setting, None)[0]
+        try:
+            return self._call(trial_image(512), setting, None, "on a trial image ")[0]
+        except PluginError:
+            for scan in (picture, trial_image(256).reshape(16, 64, 64)):
+                with suppress(PluginError):
+                    return self._call(scan, setting, (1.0,) * scan.ndim)[0]
+            raise
+
+    def describe_at(self, image: Array, white: float, setting: Setting, spacing: Spacing) -> Floats:
+        names, values = self._call(image, setting, spacing)
         expected = self.parts(setting)
         if names == expected:
             return values
@@ -79,36 +89,42 @@ class FunctionFeature(PerImageFeature):
         self, batches: list[Batch], settings: list[Setting], scales: list[int]
     ) -> Floats:
         values = super().measure_channel(batches, settings, scales)
-        masked = next(filter(np.ma.is_masked, chain(*batches)), None)
-        if masked is not None and not self.takes_mask:
-            self._check_heeds_mask(masked, settings[0])
+        for batch in () if self.takes_mask else batches:
+            if (masked := next(filter(np.ma.is_masked, batch), None)) is not None:
+                self._check_heeds_mask(masked, settings[0], batch.spacing)
+                break
         return values
 
-    def _check_heeds_mask(self, image: Array, setting: Setting) -> None:
+    def _check_heeds_mask(self, image: Array, setting: Setting, spacing: Spacing) -> None:
         """Most code drops the mask of a masked array in silence, and measures the wrong pixels."""
         fills = np.ma.min(image), np.ma.max(image)
         twins = (
             np.ma.array(np.ma.filled(image, fill), mask=np.ma.getmask(image)) for fill in fills
         )
-        low, high = (self._call(twin, setting)[1] for twin in twins)
+        low, high = (self._call(twin, setting, spacing)[1] for twin in twins)
         if low.shape != high.shape or not np.allclose(low, high, rtol=1e-9, atol=0, equal_nan=True):
             raise self._error(
                 "reads pixels outside the mask; give its function a `mask` parameter, which will "
                 "be true inside the region"
             )
 
-    def _call(self, image: Array, setting: Setting, where: str = "") -> tuple[list[str], Floats]:
+    def _call(
+        self, image: Array, setting: Setting, spacing: Spacing, where: str = ""
+    ) -> tuple[list[str], Floats]:
         # A copy, in the processor's byte order: the function may write to it or hand it to C.
         image = image.astype(image.dtype.newbyteorder("="), order="C")
         if self.takes_mask:
             inside = ~np.ma.getmaskarray(image) if np.ma.is_masked(image) else None
             image, setting = np.ma.filled(image, 0), setting | {"mask": inside}
+        if "spacing" in self._defaults() and setting["spacing"] is None:
+            setting = setting | {"spacing": spacing}
         try:
             result = type(self).function(image, **setting)
         except (Exception, SystemExit) as error:
             if isinstance(error, ImageError) and not where:
                 raise self._error(f"cannot measure this image: {error.reason}") from error
-            raise self._error(f"raised {where}{type(error).__name__}: {error}") from error
+            kind = "cannot take this volume: it " if image.ndim == 3 else ""
+            raise self._error(f"{kind}raised {where}{type(error).__name__}: {error}") from error
         return self._unpack(result)
 
     def _unpack(self, result: Any) -> tuple[list[str], Floats]:
@@ -154,6 +170,7 @@ def feature_class(function: Callable[..., Any], name: str, origin: str) -> type[
             f"the feature {name!r} ({origin}) must not have a parameter {reserved[0]!r}: "
             "entrotex supplies it, and calls the function with one grey image at a time"
         )
+    own = [p.replace(default=None) if p.name == "spacing" else p for p in own]  # the image's own
     parameters = [p.replace(kind=_KEYWORD) for p in own if p.kind is not p.VAR_KEYWORD]
     parameters += [inspect.Parameter(key, _KEYWORD, default=v) for key, v in _SUPPLIED.items()]
     parameters += [p for p in own if p.kind is p.VAR_KEYWORD]

@@ -13,17 +13,19 @@ from numpy.typing import NDArray
 from PIL import Image
 from skimage import data
 
-from entrotex._output import atomic_file, atomic_folder, write_csv
+from entrotex._output import atomic_folder, check_output, write_csv
 from entrotex.datasets.dataset import Dataset, load_dataset
 from entrotex.extraction.loading import load_samples
 from entrotex.plots.maps import overlay
 from entrotex.reports.evaluation import Evaluation
 from entrotex.workflows.evaluate import evaluate
+from entrotex.workflows.overlays import write_overlay
 from entrotex.workflows.train import train
 
 Grey = NDArray[np.uint8]
 
 _TEXTURES = ("brick", "grass", "gravel")
+_FOUND = Path("found.png")
 _CROP, _TILE, _MOSAICS_A_QUARTER = 64, 32, 4
 _ENTROPIES = ["fuzzy_entropy(m=1, scales=4)", "dispersion_entropy(c=4, scales=4)"]
 _TILES: dict[str, Any] = {
@@ -103,8 +105,8 @@ def locate(mosaics: Dataset, out: Path | None) -> Found:
     frame, tiles = load_samples(mosaics, seen, model.recipe.sampling)
     scores = model.score_map(frame.pixels)
     if out is not None:
-        with atomic_file(out / "found.png") as path:
-            Image.fromarray(overlay(frame.pixels, scores)).save(path)
+        check_output(out / _FOUND)
+        write_overlay(out, _FOUND, overlay(frame.pixels, scores))
     predicted = scores[::_TILE, ::_TILE] > 0.5
     truth = tiles["label"].astype(bool).reshape(predicted.shape)
     return Found(truth.tolist(), predicted.tolist())

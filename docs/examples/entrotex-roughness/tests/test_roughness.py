@@ -2,7 +2,8 @@ from entrotex.testing import check_classifier, check_feature
 
 
 def test_feature():
-    check_feature("roughness", invariants=["storage", "gain", "offset"])
+    takes = ["grey", "colour", "volumes", "masks"]
+    check_feature("roughness", invariants=["storage", "gain", "offset"], takes=takes)
 
 
 def test_classifier():

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from entrotex import _checks as check
-from entrotex._output import write_text
+from entrotex._output import protect_inputs, write_text
 from entrotex.classifiers.fuzzy import rule_file
 from entrotex.classifiers.fuzzy.rules import (
     Feature,
@@ -179,7 +179,8 @@ class RuleBase(JsonRecord):
         return rule_file.loads(text, cls)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a rule file, whole or not at all."""
+        """Write a rule file, whole or not at all, over nothing but an unedited one."""
+        protect_inputs([path], ())
         try:
             write_text(path, self.to_json())
         except OSError as error:

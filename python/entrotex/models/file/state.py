@@ -1,5 +1,6 @@
 """Fitted estimators as skops bytes, limited to types that a file cannot turn against its reader."""
 
+import copy
 import io
 import json
 import pkgutil
@@ -20,8 +21,12 @@ from sklearn.tree import BaseDecisionTree
 from entrotex.classifiers.compatibility import WARNINGS_LOCK, defaults_of, parts_of
 from entrotex.errors import ModelError
 from entrotex.models.file.archive import read_member
+from entrotex.plugins.function import FunctionFeature
+from entrotex.plugins.registry import make_feature
 
 _OURS = ("entrotex.classifiers.", "entrotex.features.")
+#: The key of the dictionary that stands for a function plugin, whose code is never stored.
+_FUNCTION = "entrotex-function"
 _LIBRARIES = sys.stdlib_module_names | {"__main__", "entrotex", "numpy", "scipy", "sklearn"}
 # scikit-learn's classes here work in plain NumPy, but for trees, whose arrays are public.
 _SAFE_TYPES = re.compile(
@@ -42,7 +47,9 @@ def dump_state(estimator: Any) -> bytes:
     """Store a fitted estimator."""
     import skops.io
 
-    state = bytes(skops.io.dumps(estimator))
+    functions = (part for part in parts_of(estimator) if isinstance(part, FunctionFeature))
+    named = {id(part): {_FUNCTION: part.prefix, "params": part.get_params()} for part in functions}
+    state = bytes(skops.io.dumps(_with_parts(estimator, named)))
     for name in _types(state)[1]:
         pkgutil.resolve_name(name)  # a class that cannot be found by name could never be loaded
     return state
@@ -124,7 +131,14 @@ def _load(state: bytes, trusted: list[str]) -> Any:
     # A tree is checked against its owner's width, which the owner then insists on.
     owned = {id(vars(part).get("tree_")) for part in parts if isinstance(part, BaseDecisionTree)}
     _require(all(id(p) in owned for p in parts if type(p).__name__ == "Tree"), "a stray tree")
-    return estimator
+    named = (part for part in parts if isinstance(part, dict) and _FUNCTION in part)
+    functions = {id(part): make_feature(part[_FUNCTION], **part["params"]) for part in named}
+    return _with_parts(estimator, functions)
+
+
+def _with_parts(estimator: Any, replacements: dict[int, Any]) -> Any:
+    """Copy an estimator, with other objects in place of the parts that have these ids."""
+    return copy.deepcopy(estimator, replacements) if replacements else estimator
 
 
 def _check(part: Any) -> None:
