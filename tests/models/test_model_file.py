@@ -141,7 +141,7 @@ def test_a_new_process_predicts_exactly_the_same(path, tmp_path):
     subprocess.run([*command, "predict", path, folder, "--out", tmp_path], check=True)
     rows = [line.split(",") for line in (tmp_path / "predictions.csv").read_text().splitlines()]
     expected = model.predict_table(folder).to_numpy().tolist()
-    assert [[name, label, float(score)] for name, label, score in rows[1:]] == expected
+    assert [[name, label, *map(float, scores)] for name, label, *scores in rows[1:]] == expected
     assert not any(b"patient-x" in content for content in members(path).values())
 
 

@@ -25,7 +25,7 @@ class Page(HTMLParser):
         attrs = dict(attrs)
         self.tags.add(tag)
         self.links += [attrs[name] for name in ("src", "href") if name in attrs]
-        if tag == "img":
+        if tag == "img" and "image/svg" in dict(attrs)["src"]:
             assert attrs["alt"]
             drawing = ElementTree.fromstring(base64.b64decode(attrs["src"].partition(",")[2]))
             self.pictures.append({node.text for node in drawing.findall(".//{*}text")})

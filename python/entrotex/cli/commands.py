@@ -43,7 +43,19 @@ def extract(**options: Any) -> None:
 
 @takes(
     *(shared.DATASET, *shared.ROWS, shared.FOLDER, shared.FEATURES),
-    shared.classifiers("A classifier, such as 'svm(C=10)'."),
+    shared.classifiers(
+        "A classifier, such as 'svm(C=10)', or a regressor.", "--classifier|--regressor"
+    ),
+    shared.TARGET,
+    option("--model MODEL", Path, "Test this saved model, in place of training any."),
+    shared.TRUST,
+    option(
+        "--versus SPEC",
+        list[str],
+        "Other features to test on the same folds. Repeat it to join several.",
+    ),
+    option("--fold COLUMN", str, "A published split: each row's fold, or train and test."),
+    option("--pictures/--no-pictures", bool, "Show samples in the report. Default: shown."),
     option(
         "--split METHOD",
         str,
@@ -59,10 +71,10 @@ def extract(**options: Any) -> None:
 def evaluate(**options: Any) -> None:
     """Test features and classifiers on images that they have not seen.
 
-    Writes metrics.json, held_out.csv and report.html.
+    Writes metrics.json, held_out.csv, methods.md and report.html.
     """
     show_evaluation(_run(et.evaluate, options))
-    say(f"\nWrote {options['out'] / 'report.html'}, metrics.json and held_out.csv.")
+    say(f"\nWrote {options['out'] / 'report.html'}, metrics.json, held_out.csv and methods.md.")
 
 
 @takes(
@@ -121,7 +133,7 @@ def train(**options: Any) -> None:
 @takes(
     *(argument("model", Path, "A file that train wrote."), shared.IMAGES, shared.FOLDER),
     shared.MASKS,
-    option("--trust TYPE", list[str], "A plugin's type that the model may hold."),
+    shared.TRUST,
     option("--overlays/--no-overlays", bool, "For tiles, draw each frame with its scores."),
     shared.SCHEDULER,
 )

@@ -128,6 +128,7 @@ FITTING = (
     ),
 )
 TARGET = option("--target COLUMN", str, "Predict the number in this column, in place of a class.")
+TRUST = option("--trust TYPE", list[str], "A plugin's type that the model may hold.")
 TEST_SIZE = option("--test-size SHARE", float, "The share to hold out. Default: 0.25.")
 SEED = option("--seed N", int, "Seed of every random choice. Default: 0.")
 JOBS = option("--jobs N", int, "Worker processes for fitting. Default: one a core.", name="n_jobs")

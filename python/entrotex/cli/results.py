@@ -11,7 +11,7 @@ import typer
 from entrotex.cli.console import plain, say, tell
 
 if TYPE_CHECKING:
-    from entrotex.evaluation.assessment import Score
+    from entrotex.evaluation.score import Score
     from entrotex.extraction.failures import FailedImage
     from entrotex.models.model import Model
     from entrotex.reports.evaluation import Evaluation
@@ -30,7 +30,7 @@ def show_evaluation(result: Evaluation, *, brief: bool = False) -> None:
     size = f"{data.samples:,} tiles from " if tiles else ""
     positive = f"; the positive class is {result.positive}" if result.positive is not None else ""
     say(f"{size}{data.images:,} images, {len(result.separation):,} features{positive}.")
-    say(result.split.describe(data.units, data.unit))
+    say(result.design)
     show_notes(() if brief else data.notes, data.skipped)
     for score in result.scores:
         say(f"\n{result.gain(score.name).verdict()}\n")
@@ -45,10 +45,15 @@ def show_evaluation(result: Evaluation, *, brief: bool = False) -> None:
                 *(_interval(i, 4) for i in score.paper_intervals.values()),
             ]
             rows = [[*row[:3], cell, *row[3:]] for row, cell in zip(rows, column, strict=True)]
+        if score.by_group and not brief:
+            column = ["by group", *map(_number, score.by_group.metrics.values())]
+            rows = [[*row[:3], cell, *row[3:]] for row, cell in zip(rows, column, strict=True)]
         _show_table(rows)
+        if score.versus:
+            say(f"\n{score.against(score.versus, result.gain().metric).comparison()}")
         if score.fallback_share:
             say(f"No rule fired on {score.fallback_share:.1%}; those were interpolated.")
-        if not brief and len(data.classes) <= _MOST_CONFUSION_CLASSES:
+        if not brief and 0 < len(data.classes) <= _MOST_CONFUSION_CLASSES:
             _show_confusion(score, list(data.classes))
     if result.undefined:
         say(f"\n{result.undefined:,} undefined values were replaced by training medians.")

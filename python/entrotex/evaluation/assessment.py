@@ -4,73 +4,22 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from entrotex.evaluation.controls import Candidate, baselines, scrambled_name
 from entrotex.evaluation.importance import importance_table, shuffling_losses
-from entrotex.evaluation.metrics import Bootstrap, Gain, HeldOut, Interval, paper_intervals
+from entrotex.evaluation.metrics import Bootstrap, HeldOut, paper_intervals
+from entrotex.evaluation.score import Score
 from entrotex.evaluation.splits import Fold, Split
 from entrotex.extraction.scheduling import spread
-from entrotex.extraction.survey import Survey, TrainingSet
+from entrotex.extraction.survey import Survey
 from entrotex.extraction.table import SampleTable
+from entrotex.measures.inputs import Array
 from entrotex.models.fitting import fit_recipe
-from entrotex.models.recipe import Recipe
 
 _SHUFFLED_ROWS = 600  # over all folds: a ranking needs no more, and each family predicts them anew
-
-
-@dataclass(frozen=True, eq=False)
-class Score:
-    """How one classifier or baseline did, over the pooled test samples.
-
-    Attributes
-    ----------
-    name : str
-    held : HeldOut
-    paper_intervals : dict, optional
-        The tile paper's, under the alternate split.
-    importance : DataFrame, optional
-    fallback_share : float, optional
-        The share of test samples on which no fuzzy rule fired.
-    gain : Gain, optional
-        For a classifier, how far it lies above the best baseline.
-    """
-
-    name: str
-    held: HeldOut
-    bootstrap: Bootstrap
-    paper_intervals: dict[str, Interval] | None = None
-    importance: pd.DataFrame | None = None
-    fallback_share: float | None = None
-    gain: Gain | None = None
-
-    @property
-    def metrics(self) -> dict[str, float]:
-        """The value of each metric."""
-        return self.bootstrap.point
-
-    @cached_property
-    def intervals(self) -> dict[str, Interval]:
-        """Each metric's 95% interval, from resampling groups, frames or images."""
-        return self.bootstrap.intervals()
-
-    def to_dict(self) -> dict[str, Any]:
-        """Give plain values, as in ``metrics.json``."""
-        optional = {
-            "gain": self.gain and vars(self.gain),
-            "paper_intervals": self.paper_intervals,
-            "fallback_share": self.fallback_share,
-            "importance": None if self.importance is None else self.importance["loss"].to_dict(),
-        }
-        return {
-            **self.metrics,
-            "intervals": self.intervals,
-            "confusion_matrix": self.held.confusion().tolist(),
-            **{name: value for name, value in optional.items() if value is not None},
-        }
 
 
 class _FoldResult(NamedTuple):
@@ -88,18 +37,53 @@ class Assessment:
     survey: Survey
     plan: Split
     folds: Sequence[Fold]
+    #: Sorted; none for a numeric target. A saved model may know some that the data set lacks.
+    classes: Array
     positive: int = 1
     n_jobs: int | None = None
 
-    def run(self, models: dict[str, Candidate]) -> tuple[list[Score], list[Score]]:
-        """Give the scores of the models, each with its gain, and those of the baselines."""
-        everyone, shuffled = (
-            models | baselines(self.survey, models),
-            _SHUFFLED_ROWS / len(self.folds),
-        )
+    def run(
+        self, models: dict[str, Candidate], versus: tuple[str, Candidate] | None = None
+    ) -> tuple[list[Score], list[Score]]:
+        """Give the scores of the models, each with its gain, and those of the baselines.
+
+        `versus` names other features, with which each model is tested again.
+        """
+        controls = baselines(self.survey, models)
+        if not len(self.folds[0].train):  # too few samples to fit a baseline on
+            controls = {name: each for name, each in controls.items() if each.fitted}
+        rivals = [each._replace(training=versus[1].training) for each in models.values() if versus]
+        results = iter(self._test([*models.values(), *controls.values(), *rivals], len(models)))
+        scores = [self._pooled(name, next(results), is_model=True) for name in models]
+        others = {name: self._pooled(name, next(results)) for name in controls}
+        constant = self._pooled("majority" if len(self.classes) else "mean", [self._constant()])
+        shared = [constant, *(s for name, s in others.items() if not name.startswith("scrambled"))]
+        is_tiled = next(iter(models.values())).recipe.sampling.tile
+        metric = "mcc" if is_tiled else "balanced_accuracy" if len(self.classes) else "r2"
+        for place, score in enumerate(scores):
+            twin = others.get(scrambled_name(score.name, models), constant)
+            best = max([*shared, twin], key=lambda rival: rival.metrics[metric])
+            scores[place] = replace(
+                score,
+                gain=score.against(best, metric),
+                by_group=self._by_group(score)
+                if self.survey.dataset.groups and not is_tiled
+                else None,
+                versus=versus and self._pooled(versus[0], next(results)),
+            )
+        return scores, [constant, *others.values()]
+
+    @cached_property
+    def tested(self) -> SampleTable:
+        """The test samples, fold by fold."""
+        return self.survey.table.take(np.concatenate([fold.test for fold in self.folds]))
+
+    def _test(self, candidates: list[Candidate], explained: int) -> list[list[_FoldResult]]:
+        """Test each candidate on each fold, and rank the features of the first few."""
+        shuffled, count = math.ceil(_SHUFFLED_ROWS / len(self.folds)), len(self.folds)
         tasks = [
-            (*candidate, fold, math.ceil(shuffled) if name in models else 0)
-            for name, candidate in everyone.items()
+            (candidate, fold, shuffled if place < explained else 0)
+            for place, candidate in enumerate(candidates)
             for fold in self.folds
         ]
         done: dict[int, _FoldResult] = {}
@@ -107,39 +91,21 @@ class Assessment:
         for place, result in spread(_test_fold, tasks, len(tasks), self.n_jobs):
             done[place] = result
             self.survey.progress("Fitting", len(done), len(tasks))
-        in_order = map(done.__getitem__, range(len(tasks)))
-        results = {"majority": [self._majority()]}
-        results |= {name: [next(in_order) for _ in self.folds] for name in everyone}
-        scores = {name: self._pooled(name, own, name in models) for name, own in results.items()}
-        metric = "mcc" if everyone["intensity"][0].sampling.tile else "balanced_accuracy"
-        shared = [n for n in scores if n not in models and not n.startswith("scrambled")]
-        for name in models:
-            rivals = [scores[n] for n in (*shared, scrambled_name(name, models)) if n in scores]
-            best = max(rivals, key=lambda rival: rival.metrics[metric])
-            gain = scores[name].bootstrap.gain(best.bootstrap, best.name, metric)
-            scores[name] = replace(scores[name], gain=gain)
-        return [scores.pop(name) for name in models], list(scores.values())
+        return [[done[start + i] for i in range(count)] for start in range(0, len(tasks), count)]
 
-    @property
-    def tested(self) -> SampleTable:
-        """The test samples, fold by fold."""
-        return self.survey.table.take(np.concatenate([fold.test for fold in self.folds]))
-
-    def _majority(self) -> _FoldResult:
+    def _constant(self) -> _FoldResult:
         # Each fold's own training majority would lean away from its test rows, below chance.
-        classes, counts = np.unique(self.survey.table.target, return_counts=True)
-        tested = self.tested
-        scores = np.full((len(tested), len(classes)), 1 / len(classes))
-        labels = np.full(len(tested), classes[counts.argmax()])
-        return _FoldResult(replace(tested, values=scores, target=labels))
+        target, tested = self.survey.table.target, self.tested.select([])
+        if tested.is_numeric:
+            return _FoldResult(replace(tested, target=np.full(len(tested), tested.target.mean())))
+        classes, counts = np.unique(target, return_counts=True)
+        return _FoldResult(replace(tested, target=np.full(len(tested), classes[counts.argmax()])))
 
-    def _pooled(self, name: str, results: Sequence[_FoldResult], is_model: bool) -> Score:
-        classes, plan, tested = np.unique(self.survey.table.target), self.plan, self.tested
-        predicted = SampleTable.joined([result.predicted for result in results])
-        truth, labels = (np.searchsorted(classes, table.target) for table in (tested, predicted))
-        shown = self.positive if len(classes) == 2 else labels
-        scores = predicted.values[np.arange(len(truth)), shown]
-        held = HeldOut(truth, labels, scores, len(classes), self.positive)
+    def _pooled(self, name: str, results: Sequence[_FoldResult], is_model: bool = False) -> Score:
+        plan, tested = self.plan, self.tested
+        predicted = np.concatenate([result.predicted.target for result in results])
+        shares = np.vstack([self._shares(result.predicted) for result in results])
+        held = self._held_out(tested.target, predicted, shares)
         fallbacks = [result.fallbacks for result in results if result.fallbacks is not None]
         losses = [result.losses for result in results if result.losses]
         return Score(
@@ -148,13 +114,40 @@ class Assessment:
             Bootstrap.of(held, tested.unit, plan.seed, plan.repeats, stream=is_model),
             paper_intervals(held, plan.seed) if plan.method == "alternate" else None,
             importance_table(losses) if losses else None,
-            sum(fallbacks) / len(truth) if fallbacks else None,
+            sum(fallbacks) / len(tested) if fallbacks else None,
         )
 
+    def _shares(self, predicted: SampleTable) -> Array:
+        """Give a column to each class, also to those that a fold or a baseline never saw."""
+        shares = np.zeros((len(predicted), len(self.classes)))
+        shares[:, np.isin(self.classes.astype(str), predicted.names)] = predicted.values
+        return shares if predicted.columns else shares + 1 / max(len(self.classes), 1)
 
-def _test_fold(recipe: Recipe, training: TrainingSet, fold: Fold, shuffled: int) -> _FoldResult:
+    def _held_out(self, truth: Array, predicted: Array, shares: Array) -> HeldOut:
+        if not len(self.classes):
+            return HeldOut(truth, predicted, predicted, 0, shares=shares)
+        truth, predicted = (np.searchsorted(self.classes, part) for part in (truth, predicted))
+        shown = self.positive if len(self.classes) == 2 else predicted
+        scores = shares[np.arange(len(truth)), shown]
+        return HeldOut(truth, predicted, scores, len(self.classes), self.positive, shares)
+
+    def _by_group(self, score: Score) -> Score:
+        """Judge each group by its mean prediction; a group of several labels, once for each."""
+        tested, held = self.tested, score.held
+        groups = np.unique(np.array(self.survey.dataset.groups, str), return_inverse=True)[1]
+        keys = np.column_stack([groups[tested.image], held.truth])
+        _, first, owner = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        columns = held.shares.T if held.n_classes else [held.predicted]
+        means = np.column_stack([np.bincount(owner, c) / np.bincount(owner) for c in columns])
+        predicted = self.classes[means.argmax(axis=1)] if held.n_classes else means[:, 0]
+        own = self._held_out(tested.target[first], predicted, means)
+        return Score(score.name, own, Bootstrap.of(own, tested.unit[first], self.plan.seed))
+
+
+def _test_fold(candidate: Candidate, fold: Fold, shuffled: int) -> _FoldResult:
     """Fit as `train` does and predict as `predict` does. Workers run this."""
-    fitted = fit_recipe(recipe, training, fold.train)
+    recipe, training, fitted = candidate
+    fitted = fitted or fit_recipe(recipe, training, fold.train)
     test = training.learned_from(fold.train).take(fold.test)
     falls_back = getattr(fitted.estimator, "falls_back", None)
     return _FoldResult(

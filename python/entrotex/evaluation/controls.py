@@ -1,6 +1,7 @@
 """Baselines: models that cannot see texture, so that what they score is not credited to it."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,13 +10,19 @@ from entrotex.features.base import Column, ImageFeature
 from entrotex.features.baselines import Intensity
 from entrotex.features.geometry import Geometry
 from entrotex.images.sampling import Sampling
+from entrotex.models.fitting import FittedClassifier
 from entrotex.models.recipe import Recipe
 from entrotex.plugins.spec import Spec
 
-#: How to make a model, and what it learns from.
-Candidate = tuple[Recipe, TrainingSet]
-
 _MOST_SVM_ROWS = 3000  # its cost grows with their square
+
+
+class Candidate(NamedTuple):
+    """How to make a model and what it learns from, or else a model that has learned."""
+
+    recipe: Recipe
+    training: TrainingSet
+    fitted: FittedClassifier | None = None
 
 
 def survey_features(sampling: Sampling) -> list[ImageFeature]:
@@ -28,7 +35,7 @@ def baselines(survey: Survey, models: dict[str, Candidate]) -> dict[str, Candida
 
     Where samples differ in size or shape, each model has a scrambled twin; see `scrambled_name`.
     """
-    table, (recipe, training) = survey.table, next(iter(models.values()))
+    table, (recipe, training, _) = survey.table, next(iter(models.values()))
     tables, twins = {"intensity": table.select([0, 1])}, {}
     if tile := recipe.sampling.tile:
         centres = (table.samples["origin"] + tile / 2) / table.samples["shape"]
@@ -38,14 +45,17 @@ def baselines(survey: Survey, models: dict[str, Candidate]) -> dict[str, Candida
         tables["geometry"] = table.select(range(2, len(table.columns)))
         survey.skip_bad = False  # the folds are drawn
         scrambled = survey.measure(replace(training.extractor, scramble=True), "Scrambling")
-        twins = {
-            scrambled_name(name, models): (own, scrambled) for name, (own, _) in models.items()
-        }
+        for name, own in models.items():
+            # Calibration would change none of its labels.
+            same = replace(own.recipe, calibrated=False)
+            twins[scrambled_name(name, models)] = Candidate(same, scrambled, own.fitted)
     # Tiles have their threshold tuned. Other baselines must weigh the classes as the score does.
     weights = {} if tile else {"class_weight": "balanced"}
     classifier = Spec("svm" if len(table) <= _MOST_SVM_ROWS else "gradient_boosting", weights)
-    plain = replace(recipe, classifier=classifier, selector=None, smoothing=False)
-    return {k: (plain, TrainingSet(own, training.extractor)) for k, own in tables.items()} | twins
+    estimator = Spec("auto_regressor") if recipe.target else classifier
+    plain = Recipe(recipe.sampling, (), estimator, seed=recipe.seed, target=recipe.target)
+    sets = {name: TrainingSet(own, training.extractor) for name, own in tables.items()}
+    return {name: Candidate(plain, own) for name, own in sets.items()} | twins
 
 
 def scrambled_name(name: str, models: dict[str, Candidate]) -> str:

@@ -42,21 +42,26 @@ def shuffling_losses(
 ) -> dict[tuple[str, int], float]:
     """Give the fall in the true class's score when each family is shuffled among test rows.
 
+    For a numeric target it is the rise in the mean absolute error.
+
     Neighbouring scales and settings stand in for one another, so shuffling single columns would
     make every one look useless. About `size` rows are used, the same number from each class.
     The keys are each family's name and number of columns.
     """
     rng, fitted = np.random.default_rng(seed), replace(fitted, smoothing=None)
-    members = [np.flatnonzero(test.target == label) for label in np.unique(test.target)]
+    kinds = np.zeros(len(test)) if test.is_numeric else test.target
+    members = [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
     each = max(2, size // len(members))
     sample = test.take(np.concatenate([np.resize(rng.permutation(own), each) for own in members]))
-    truth = np.arange(len(sample)), np.searchsorted(fitted.classes, sample.target)
     donors = sample.values[rng.permutation(len(sample))]
 
     def true_score(shuffled: Sequence[int]) -> float:
         values = sample.values.copy()
         values[:, shuffled] = donors[:, shuffled]
-        return float(fitted.predict(replace(sample, values=values)).values[truth].mean())
+        predicted = fitted.predict(replace(sample, values=values))
+        if sample.is_numeric:
+            return -float(np.abs(predicted.target - sample.target).mean())
+        return float(predicted.values[sample.target[:, None] == fitted.classes].mean())
 
     whole = true_score([])
     return {(name, len(own)): whole - true_score(own) for name, own in families(test.names).items()}
@@ -71,11 +76,18 @@ def importance_table(losses: Sequence[dict[tuple[str, int], float]]) -> pd.DataF
 
 
 def separation(table: SampleTable) -> pd.Series:
-    """Give the share of each column's variance that lies between classes, largest first."""
+    """Give the share of each column's variance that lies between classes, largest first.
+
+    For a numeric target, it is the share that a line through the target explains.
+    """
     values = pd.DataFrame(table.values, columns=table.names)
     values = values.where(np.isfinite(values))
     centred = values - values.mean()
-    by_class = centred.groupby(table.target)
-    between, total = (by_class.mean() ** 2 * by_class.count()).sum(), (centred**2).sum()
-    shares = (between / total).where(values.max() > values.min(), 0.0)
+    if table.is_numeric:
+        target = table.target - table.target.mean()
+        between = centred.mul(target, axis=0).sum() ** 2 / (centred.notna().T @ target**2)
+    else:
+        by_class = centred.groupby(table.target)
+        between = (by_class.mean() ** 2 * by_class.count()).sum()
+    shares = (between / (centred**2).sum()).where(values.max() > values.min(), 0.0)
     return shares.sort_values(ascending=False, kind="stable").rename("separation")

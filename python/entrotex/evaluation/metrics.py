@@ -6,11 +6,13 @@ bootstrap cheap. scikit-learn's functions take one weighting a call, and are the
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import ndtr, stdtrit
+from scipy.stats import rankdata
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -27,6 +29,9 @@ TITLES = {
     "ppv": "PPV",
     "npv": "NPV",
     "roc_auc": "ROC AUC",
+    "r2": "R²",
+    "mae": "Mean absolute error",
+    "spearman": "Rank correlation",
 }
 
 _NO_GAIN = "Texture adds nothing that can be told from zero"
@@ -39,14 +44,16 @@ _PAPER_DRAWS, _PAPER_SHARE, _PAPER_Z = 100, 0.8, 1.96
 class HeldOut:
     """Predictions for test samples, pooled over folds. Classes are numbered from 0.
 
-    With two classes, `positive` is the one that TPR is about and `scores` favour.
+    With two classes, `positive` is the one that TPR is about and `scores` favour. With none,
+    `truth` and `predicted` are the numbers themselves. `shares` has a column of scores a class.
     """
 
-    truth: Indices
-    predicted: Indices
+    truth: NDArray[Any]
+    predicted: NDArray[Any]
     scores: Floats
     n_classes: int
     positive: int = 1
+    shares: Any = None
 
     def confusion(self) -> NDArray[np.int64]:
         """Count the samples of each true class (rows) by predicted class (columns)."""
@@ -56,7 +63,7 @@ class HeldOut:
 
 def point_metrics(held: HeldOut) -> dict[str, float]:
     """Give each metric. One that divides by zero is NaN, but MCC and kappa are then 0."""
-    measure = _weighted_metrics(held, np.zeros_like(held.truth))
+    measure = _weighted_metrics(held, np.zeros(len(held.truth), np.intp))
     return {name: float(values[0]) for name, values in measure(np.ones((1, 1))).items()}
 
 
@@ -84,13 +91,13 @@ class Bootstrap:
         if (count := int(units.max()) + 1) < 2:
             return cls(point, dict.fromkeys(point, np.array([np.nan])), 0)
         # A constant prediction, such as the majority's, cannot be right or wrong by luck.
-        padded = _with_prior(held) if np.ptp(held.predicted) else held
+        padded = _with_prior(held) if held.n_classes and np.ptp(held.predicted) else held
         priors = len(padded.truth) - len(held.truth)
         measure = _weighted_metrics(padded, np.r_[units, count + np.arange(priors)])
         shared, own = np.random.default_rng(seed), np.random.default_rng([seed, stream, 1])
 
         def weights(draws: int) -> Floats:
-            prior = repeats * own.standard_gamma(1 / held.n_classes, (priors, draws))
+            prior = repeats * own.standard_gamma(1 / max(held.n_classes, 1), (priors, draws))
             return np.vstack([shared.standard_exponential((count, draws)), prior])
 
         # Percentiles of few units are too narrow; widen them as Student's t widens the normal.
@@ -131,12 +138,23 @@ class Gain:
         within = f"95% interval {low:+z.3f} to {high:+z.3f}" if low == low else "no interval"
         return f"{self.value:+z.3f} ({within})"
 
+    def comparison(self) -> str:
+        """Say how the main features differ from those named `over`."""
+        finding = "do better than" if self.is_clear else "cannot be told from"
+        finding = "do worse than" if self.interval[1] < 0 else finding
+        title = in_prose(TITLES[self.metric])
+        return f"The main features {finding} {self.over}: the difference in {title} is {self}."
+
     def verdict(self) -> str:
         """Say what texture adds to the best baseline."""
-        title = TITLES[self.metric]
-        title = title if title[1].isupper() else title.lower()
+        title = in_prose(TITLES[self.metric])
         finding = "Texture beats the baselines" if self.is_clear else _NO_GAIN
         return f"{finding}: the gain in {title} over the best baseline, {self.over}, is {self}."
+
+
+def in_prose(title: str) -> str:
+    """Give a metric's title as it stands within a sentence."""
+    return title.lower() if title[1].islower() else title
 
 
 def paper_intervals(held: HeldOut, seed: int) -> dict[str, Interval]:
@@ -190,6 +208,8 @@ def _weighted_metrics(held: HeldOut, units: Indices) -> Callable[[Floats], dict[
         ones = np.ones(len(units)) * counted
         return csr_array((ones, (bins, units)), shape=(size, units.max() + 1))
 
+    if not held.n_classes:
+        return _numeric_metrics(held, units)
     actual = tally(held.truth, held.n_classes)
     called = tally(held.predicted, held.n_classes)
     right = tally(held.truth, held.n_classes, held.truth == held.predicted)
@@ -206,6 +226,34 @@ def _weighted_metrics(held: HeldOut, units: Indices) -> Callable[[Floats], dict[
             **_from_tallies(*tallies),
             **_rates(*tallies, held.positive),
             "roc_auc": _area(positives @ weights, negatives @ weights),
+        }
+
+    return measure
+
+
+def _numeric_metrics(held: HeldOut, units: Indices) -> Callable[[Floats], dict[str, Floats]]:
+    # The ranks are those of the whole sample under every weighting.
+    errors, truth = held.predicted - held.truth, held.truth - held.truth.mean()
+    ours, theirs = (rankdata(part) - (len(part) + 1) / 2 for part in (held.predicted, held.truth))
+    terms = [
+        errors**2,
+        abs(errors),
+        truth,
+        truth**2,
+        ours,
+        ours**2,
+        theirs,
+        theirs**2,
+        ours * theirs,
+    ]
+    sums = np.array([np.bincount(units, term) for term in [np.ones(len(units)), *terms]])
+
+    def measure(weights: Floats) -> dict[str, Floats]:
+        squared, absolute, t, tt, x, xx, y, yy, xy = sums[1:] @ weights / (sums[0] @ weights)
+        return {
+            "r2": 1 - _ratio(squared, tt - t**2),
+            "mae": absolute,
+            "spearman": _ratio(xy - x * y, np.sqrt(((xx - x**2) * (yy - y**2)).clip(0))),
         }
 
     return measure

@@ -37,6 +37,8 @@ class DataSummary:
     skipped : list of FailedImage
         The bad images that were left out, each with ``path`` and ``cause``.
     skipped_by_class : dict
+    trained_on : int
+        Images left out because the saved model that was tested had learned from them.
     notes : list of str
         Sentences on how the data set was read, and what was left out.
     """
@@ -51,18 +53,19 @@ class DataSummary:
     regions: bool
     skipped: list[FailedImage]
     skipped_by_class: dict[Any, int]
+    trained_on: int
     notes: list[str]
 
     @classmethod
     def of(cls, test: Assessment) -> "DataSummary":
         """Count what was sampled and tested."""
         table, dataset = test.survey.table, test.survey.dataset
-        labels, counts = np.unique(table.target, return_counts=True)
+        counts = [int(np.count_nonzero(table.target == label)) for label in test.classes]
         images = len(np.unique(table.image))
         return cls(
             images,
             samples=len(table),
-            classes=dict(zip(labels.tolist(), counts.tolist(), strict=True)),
+            classes=dict(zip(test.classes.tolist(), counts, strict=True)),
             units=len(np.unique(table.unit)),
             unit="group" if dataset.groups else "frame" if len(table) > images else "image",
             copies=images - len(np.unique(table.samples["digest"])),
@@ -70,6 +73,7 @@ class DataSummary:
             regions=bool(table.samples["is_region"].any()),
             skipped=[failure.named(dataset) for failure in test.survey.skipped],
             skipped_by_class=test.survey.skipped_by_class(),
+            trained_on=test.survey.trained_on,
             notes=test.survey.notes(),
         )
 

@@ -13,8 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from entrotex._checks import integer
+from entrotex.datasets.dataset import Dataset
+from entrotex.datasets.listing import checked_names
 from entrotex.errors import DatasetError, ParameterError
-from entrotex.extraction.table import Indices
+from entrotex.extraction.table import Indices, SampleTable
 
 _OPTIONS = {
     "kfold": ("folds", "repeats"),
@@ -23,6 +25,8 @@ _OPTIONS = {
     "alternate": (),
 }
 METHODS = tuple(_OPTIONS)
+_TESTED, _CHECKED = ("test", "testing"), ("val", "valid", "validation", "dev")
+_TRAINED = ("train", "training")
 MAX_FOLDS = 10_000  # over all repeats
 MAX_SEED = 2**32 - 1
 
@@ -54,6 +58,8 @@ class Split:
     repeats : int
         How many times to draw the split anew.
     seed : int
+    column : str, optional
+        A list's column that gives each row's fold, or ``train`` and ``test``, in place of all this.
     """
 
     method: str = "kfold"
@@ -61,6 +67,7 @@ class Split:
     test_size: float = 0.25
     repeats: int = 1
     seed: int = 0
+    column: str | None = None
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -79,24 +86,36 @@ class Split:
 
     @classmethod
     def from_options(
-        cls, method: str | None, folds: int | None, test_size: float | None, repeats: int, seed: int
+        cls,
+        method: str | None,
+        folds: int | None,
+        test_size: float | None,
+        repeats: int,
+        seed: int,
+        column: str | None = None,
     ) -> "Split":
         """Fill in what a user left out, and refuse an option that the method would ignore."""
+        if column is not None and (method or folds or test_size or repeats != 1):
+            raise ParameterError("fold gives the split, so no other option of a split applies")
         method = method or ("kfold" if test_size is None else "holdout")
         sizes: dict[str, Any] = {"folds": folds, "test_size": test_size}
         given = {name: value for name, value in sizes.items() if value is not None}
-        split = cls(method, repeats=repeats, seed=seed, **given)
+        split = cls(method, repeats=repeats, seed=seed, column=column, **given)
         if ignored := sorted(given.keys() - split.options().keys()):
             raise ParameterError(f"{ignored[0]} does not apply to the {method} split")
         return split
 
     def options(self) -> dict[str, Any]:
         """Give the options that this method uses."""
+        if self.column is not None:
+            return {"fold": self.column, "seed": self.seed}
         names = (*_OPTIONS[self.method], "seed")
         return {"split": self.method} | {name: getattr(self, name) for name in names}
 
     def describe(self, units: int, unit: str) -> str:
         """Put the split of this many groups, frames or images into words."""
+        if self.column is not None:
+            return f"The column {self.column!r} gives the split of the {units:,} {unit}s."
         if self.method == "alternate":
             return "Every second tile is tested; its neighbours are trained on, which flatters."
         if self.method == "ordered":
@@ -105,6 +124,19 @@ class Split:
         kind = kind if self.method == "kfold" else f"hold-out of {100 * self.test_size:g}%"
         times = f", drawn {self.repeats} times" if self.repeats > 1 else ""
         return f"Stratified {kind} over {units:,} {unit}s{times}, seed {self.seed}."
+
+    def of(self, table: SampleTable, dataset: Dataset) -> list[Fold]:
+        """Give the folds of a table. A numeric target is stratified by its quantiles."""
+        if self.column is not None:
+            return _given(table, np.array(_sides(dataset, self.column))[table.image])
+        if not table.is_numeric:
+            return self.draw(table.target, table.unit)
+        units = np.unique(table.unit, return_inverse=True)[1]
+        if (count := units.max() + 1) < 4:
+            raise DatasetError(f"a number cannot be learned and tested on {count} images or groups")
+        means = np.bincount(units, table.target) / np.bincount(units)
+        strata = means.argsort(kind="stable").argsort() * np.clip(count // 5, 2, 5) // count
+        return self.draw(strata[units], units)
 
     def draw(self, labels: ArrayLike, units: Indices) -> list[Fold]:
         """Give the folds of every repeat. Rows with the same number in `units` stay together."""
@@ -135,6 +167,36 @@ class Split:
             _require_every_class(classes, codes[fold.train], "training")
         _require_every_class(classes, codes[np.concatenate([f.test for f in folds])], "test")
         return folds
+
+
+def _sides(dataset: Dataset, column: str) -> list[str]:
+    cells = checked_names("fold", dataset.cells(column), dataset.places or dataset.names)
+    return [cell.casefold() if len(cell) > 1 else cell for cell in cells]
+
+
+def _given(table: SampleTable, sides: NDArray[Any]) -> list[Fold]:
+    """Test each fold in turn or, if the folds are called train and test, only the latter."""
+    names = np.unique(sides).tolist()
+    if len(names) < 2:
+        raise DatasetError(f"every row is in the fold {names[0]!r}, and two are needed")
+    if set(names) <= {*_TRAINED, *_TESTED, *_CHECKED}:
+        tests = [np.isin(sides, _TESTED if set(names) & set(_TESTED) else _CHECKED)]
+    else:
+        tests = [sides == name for name in names]
+    folds = []
+    for test in tests:
+        # A published split may part a patient's images, or two copies, and that would flatter.
+        train = ~np.isin(table.unit, table.unit[test])
+        if not train.any():
+            raise DatasetError(
+                "every group has images in the tested fold, so none is left to train on; to test "
+                "on other images of the same groups, give --group none"
+            )
+        folds.append(Fold(np.flatnonzero(train), np.flatnonzero(test)))
+        if not table.is_numeric:
+            classes, codes = np.unique(table.target, return_inverse=True)
+            _require_every_class(classes, codes[train], "training")
+    return folds
 
 
 def _alternate(classes: NDArray[Any], codes: Indices) -> Fold:

@@ -60,6 +60,8 @@ class Survey:
         The sound samples with their targets and units, and the values of the cheap `features`.
     skipped : list of Failure
         The images that `skip_bad` has left out so far.
+    trained_on, related : int
+        In the test of a saved model, the images left out as its own, and as of their groups.
     """
 
     def __init__(
@@ -73,6 +75,7 @@ class Survey:
         """Read every image as `extractor` will, and measure only the cheap `features`."""
         self.dataset, self.progress, self.skip_bad = dataset, progress, skip_bad
         self.skipped: list[Failure] = []
+        self.trained_on = self.related = 0
         reader = Extractor(extractor.sampling, features, digests=True)
         tables, failures = _parted(reader.stream(dataset, (), progress, "Reading"))
         if not tables:
@@ -96,7 +99,7 @@ class Survey:
         """Measure the samples: now, or for features that learn, once it is known from which."""
         if extractor.must_learn:
             return TrainingSet(self.table, extractor, portable(self.dataset))
-        left_out = [failure.image for failure in self.skipped]
+        left_out = np.setdiff1d(np.arange(len(self.dataset)), self.table.image)
         tables, failures = _parted(extractor.stream(self.dataset, left_out, self.progress, stage))
         self.reject(failures)
         return TrainingSet(self.table.measured(SampleTable.joined(tables)), extractor)
@@ -128,6 +131,12 @@ class Survey:
             by_class = ", ".join(f"{count:,} of class {name}" for name, count in counts.items())
             notes.append(
                 f"{len(self.skipped):,} bad image(s) were left out{by_class and ': '}{by_class}."
+            )
+        if self.trained_on:
+            others = f", as were {self.related:,} more of their groups" if self.related else ""
+            notes.append(
+                f"{self.trained_on:,} image(s) were in the model's training set, and were left "
+                f"out{others}."
             )
         return notes
 

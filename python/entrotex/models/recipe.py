@@ -104,7 +104,20 @@ class Recipe:
 def load_training_set(
     dataset: Any, group: str | None, classes: Any, sampling: Sampling, target: str | None = None
 ) -> tuple[Dataset, Sampling]:
-    """Load a data set to learn from, and settle its regions and the spacing of its scans."""
+    """Load a data set to learn from, and settle the spacing of its scans."""
+    data, sampling = settle_spacing(
+        load_labelled(dataset, group, classes, sampling, target), sampling
+    )
+    if has_thick_slices(sampling):
+        note = "The slices are thick, so templates lie within them unless a SPEC sets planar."
+        data = replace(data, notes=(*data.notes, note))
+    return data, sampling
+
+
+def load_labelled(
+    dataset: Any, group: str | None, classes: Any, sampling: Sampling, target: str | None
+) -> Dataset:
+    """Load a data set, with a row for each region and the number to predict, if there is one."""
     data = arrange_regions(load_dataset(dataset, group=group), sampling, as_classes=not target)
     data = load_dataset(data, classes=classes)
     if target is not None:
@@ -113,11 +126,7 @@ def load_training_set(
         data = replace(
             data.using(target, "gives the number to predict"), targets=data.numbers(target)
         )
-    data, sampling = settle_spacing(data, sampling)
-    if has_thick_slices(sampling):
-        note = "The slices are thick, so templates lie within them unless a SPEC sets planar."
-        data = replace(data, notes=(*data.notes, note))
-    return data, sampling
+    return data
 
 
 def suited(features: tuple[Component, ...], sampling: Sampling) -> tuple[Component, ...]:
@@ -216,8 +225,8 @@ def is_colour_set(dataset: Dataset, sampling: Sampling) -> bool:
     return bool(votes) and bool(np.mean(votes) >= COLOUR_SHARE)
 
 
-def check_labels(dataset: Dataset, sampling: Sampling) -> None:
-    """Refuse a data set that cannot teach a classifier under this sampling."""
+def check_labels(dataset: Dataset, sampling: Sampling, *, to_learn: bool = True) -> None:
+    """Refuse a data set that cannot teach a model under this sampling, or even test one."""
     name = dataset.source or "the data set"
     if sampling.tile:
         if dataset.masks is None:
@@ -235,6 +244,8 @@ def check_labels(dataset: Dataset, sampling: Sampling) -> None:
         if numeric := [column for column, cells in dataset.columns.items() if is_number(cells[0])]:
             hint += f"; to predict a number, give --target {shlex.quote(numeric[0])}"
         raise DatasetError(f"{name} has no class folders and no label column{hint}")
+    if not to_learn:
+        return
     counts = Counter(dataset.labels)
     if len(counts) < 2:
         raise DatasetError(f"{name} has one class, {dataset.labels[0]!r}; at least two are needed")

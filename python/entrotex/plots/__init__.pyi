@@ -1,6 +1,7 @@
 from .bars import plot_bars as plot_bars
+from .curves import plot_against_diagonal as plot_against_diagonal
 from .curves import plot_curves as plot_curves
-from .curves import plot_roc as plot_roc
+from .curves import plot_predicted as plot_predicted
 from .maps import map_figure as map_figure
 from .maps import overlay as overlay
 from .maps import plot_map as plot_map

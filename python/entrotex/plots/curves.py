@@ -1,6 +1,7 @@
-"""Curves: values against scale, and ROC."""
+"""Curves: values against scale, ROC and calibration, and predictions against the truth."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from entrotex.plots.style import GREY, axes_or_new, literal, open_frame, series_style
+from entrotex.plots.style import COLOURS, GREY, axes_or_new, literal, open_frame, series_style
 
 _MAX_LEGEND_ROWS = 20
 
@@ -40,18 +41,33 @@ def plot_curves(
     return ax
 
 
-def plot_roc(
-    curves: Mapping[str, tuple[NDArray[np.float64], NDArray[np.float64]]], ax: Axes | None = None
+def plot_against_diagonal(
+    curves: Mapping[str, Any], labels: tuple[str, str], ax: Axes | None = None
 ) -> Axes:
-    """Draw ROC curves, each given by name as (false positive rates, true positive rates)."""
+    """Draw curves in the unit square, such as ROC, each given by name as (x, y)."""
     ax = axes_or_new(ax)
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
     lines = []
-    for place, (false, true) in enumerate(curves.values()):
-        lines += ax.plot(false, true, **series_style(place), markevery=0.15)
-    ax.set(xlabel="False positive rate", ylabel="True positive rate", aspect="equal")
+    for place, (x, y) in enumerate(curves.values()):
+        lines += ax.plot(x, y, **series_style(place), markevery=0.15 if len(x) > 12 else None)
+    ax.set(xlabel=literal(labels[0]), ylabel=literal(labels[1]), aspect="equal")
     open_frame(ax)
     _legend(ax, lines, list(curves))
+    return ax
+
+
+def plot_predicted(
+    truth: NDArray[np.float64], predicted: NDArray[np.float64], name: str, ax: Axes | None = None
+) -> Axes:
+    """Draw predicted numbers against the true ones, with the line on which they are equal."""
+    ax = axes_or_new(ax)
+    ax.axline((truth[0], truth[0]), slope=1, color=GREY, linewidth=0.6)
+    many = len(truth) > 2000
+    ax.scatter(truth, predicted, 14, COLOURS[0], alpha=0.2 if many else 0.7, lw=0, rasterized=many)
+    ends = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
+    ax.set(xlim=ends, ylim=ends, aspect="equal")
+    ax.set(xlabel=literal(f"True {name}"), ylabel=literal(f"Predicted {name}"))
+    open_frame(ax)
     return ax
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 MOST_PANELS = 12
 
 # Cyan stands out from grey and from red or stained tissue, for colour-blind readers too.
-_TINT = np.array([0, 230, 255], dtype=np.float32)
+TINT = np.array([0, 230, 255], dtype=np.float32)
 _MOST_OPACITY = 0.55
 
 
@@ -30,10 +30,10 @@ def overlay(frame: NDArray[Any], scores: NDArray[np.floating[Any]]) -> NDArray[n
     -------
     ndarray of uint8, shape (H, W, 3)
     """
-    shown = _for_display(frame)
+    shown = for_display(frame)
     opacity = np.nan_to_num(scores).astype(np.float32) * _MOST_OPACITY
     picture = np.empty((*scores.shape, 3), dtype=np.uint8)
-    for channel, tint in enumerate(_TINT):
+    for channel, tint in enumerate(TINT):
         plane = shown if shown.ndim == 2 else shown[..., channel]
         picture[..., channel] = plane + opacity * (tint - plane) + 0.5
     width = max(1, min(scores.shape) // 400)
@@ -98,7 +98,8 @@ def map_figure(
     return figure
 
 
-def _for_display(frame: NDArray[Any]) -> NDArray[Any]:
+def for_display(frame: NDArray[Any]) -> NDArray[Any]:
+    """Bring pixels of any type to 0..255."""
     frame = np.ma.getdata(frame)
     if frame.dtype == np.uint8:
         return frame

@@ -1,6 +1,7 @@
 """An honest estimate of how well features and a classifier do on unseen images."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -8,21 +9,39 @@ import pandas as pd
 
 from entrotex._output import FilePath, check_output, protect_inputs
 from entrotex._progress import Progress, silent
-from entrotex.errors import ParameterError
+from entrotex.errors import DatasetError, ParameterError
 from entrotex.evaluation.assessment import Assessment
-from entrotex.evaluation.controls import survey_features
+from entrotex.evaluation.controls import Candidate, survey_features
+from entrotex.evaluation.external import in_terms_of, measure_unseen
 from entrotex.evaluation.importance import separation
 from entrotex.evaluation.provenance import DataSummary, Run, reading_options
-from entrotex.evaluation.splits import Split
+from entrotex.evaluation.splits import Fold, Split
+from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.scheduling import check_jobs
-from entrotex.extraction.survey import Survey
+from entrotex.extraction.survey import Survey, TrainingSet
 from entrotex.extraction.table_file import sample_columns
 from entrotex.images.sampling import Sampling, SamplingOptions
-from entrotex.models.recipe import Recipe, load_training_set, resolve_recipe
+from entrotex.models.model import Model, load_model
+from entrotex.models.recipe import (
+    Recipe,
+    check_labels,
+    load_labelled,
+    load_training_set,
+    resolve_recipe,
+    suited,
+)
 from entrotex.models.scope import Scope
 from entrotex.plugins.components import as_components, as_spec
 from entrotex.reports.evaluation import OUTPUTS, Evaluation
+from entrotex.reports.examples import Examples
 from entrotex.workflows._parameters import documented
+
+#: The sampling options that say how a data set's files are read, which a saved model leaves open.
+_OF_THE_DATA = {"mask_label", "min_mask_share", "channel", "time"}
+_EXTERNAL = (
+    "A saved model was tested on every image. The baselines that learn were cross-validated on "
+    "these same images."
+)
 
 
 @documented
@@ -34,6 +53,11 @@ def evaluate(
     group: str | None = None,
     classes: Any = None,
     skip_bad: bool = False,
+    target: str | None = None,
+    model: Model | FilePath | None = None,
+    trust: Any = (),
+    versus: Any = None,
+    fold: str | None = None,
     split: str | None = None,
     folds: int | None = None,
     test_size: float | None = None,
@@ -44,6 +68,7 @@ def evaluate(
     smooth: bool | None = None,
     seed: int = 0,
     out: FilePath | None = None,
+    pictures: bool = True,
     n_jobs: int | None = None,
     progress: Progress | None = None,
     **sampling: Unpack[SamplingOptions],
@@ -56,7 +81,16 @@ def evaluate(
     features : SPEC, transformer, or a sequence of these, optional
         Their columns are joined. By default the ``texture`` preset, or for tiles their descriptor.
     classifiers : SPEC, classifier, or a sequence of these, optional
-        Each is tested on the same folds.
+        Each is tested on the same folds. With `target` they are regressors.
+    {target}
+    model : Model or path, optional
+        Test this saved model on the whole data set instead, without its training images.
+    trust : sequence of str or types
+        Types from plugins that the model file may hold.
+    versus : SPEC, transformer, or a sequence of these, optional
+        Other features to test on the same folds, for the paired difference.
+    fold : str, optional
+        The column of a published split: each row's fold, or ``train`` and ``test``.
     split : {"kfold", "holdout", "ordered", "alternate"}, optional
         By default ``"kfold"``, or ``"holdout"`` if `test_size` is given. Both are stratified, and
         keep each group, frame and set of identical images on one side. So does
@@ -70,7 +104,9 @@ def evaluate(
         Of two classes, the one that TPR and PPV are about. Default: the later in sorted order.
     {model}
     out : path, optional
-        A folder for ``metrics.json``, ``held_out.csv`` and ``report.html``.
+        A folder for ``metrics.json``, ``held_out.csv``, ``methods.md`` and ``report.html``.
+    pictures : bool, default=True
+        Whether the report shows samples. Without, it holds no pixel of any image.
     {jobs}
     {dataset}
     {progress}
@@ -80,44 +116,142 @@ def evaluate(
     -------
     Evaluation
     """
-    data, cut = load_training_set(dataset, group, classes, Sampling(**sampling))
-    plan, n_jobs = Split.from_options(split, folds, test_size, repeats, seed), check_jobs(n_jobs)
-    smooth = _smoothing(plan, cut, smooth)
-    recipes = [
-        resolve_recipe(data, cut, features, classifier, select, context, smooth, seed)
-        for classifier in as_components(classifiers) or [None]
-    ]
+    plan = Split.from_options(split, folds, test_size, repeats, seed, fold)
+    n_jobs, others, saved = check_jobs(n_jobs), as_components(versus), None
+    if model is None:
+        data, cut = load_training_set(dataset, group, classes, Sampling(**sampling), target)
+        smooth = _smoothing(plan, cut, smooth)
+        recipes = [
+            resolve_recipe(data, cut, features, classifier, select, context, smooth, seed, target)
+            for classifier in as_components(classifiers) or [None]
+        ]
+        extractor = recipes[0].extractor()
+    else:
+        learning = (
+            features,
+            classifiers,
+            versus,
+            fold,
+            split,
+            folds,
+            test_size,
+            select,
+            context,
+            smooth,
+        )
+        if (
+            any(each is not None for each in learning)
+            or sampling.keys() - _OF_THE_DATA
+            or repeats != 1
+        ):
+            raise ParameterError(
+                "a saved model brings its own features, sampling and classifier, and takes no split"
+            )
+        saved = model if isinstance(model, Model) else load_model(model, trust=trust)
+        recipes = [
+            replace(saved.recipe, sampling=(cut := replace(saved.recipe.sampling, **sampling)))
+        ]
+        target = saved.recipe.target and (target or saved.recipe.target)
+        data = in_terms_of(saved, load_labelled(dataset, group, classes, cut, target))
+        check_labels(data, cut, to_learn=False)
+        extractor = replace(saved.extractor(), sampling=cut)
+    data = data if fold is None else data.using(fold, "gives the split")
+    rival = replace(recipes[0], features=suited(others, cut)) if others else None
     if out is not None:
         protect_inputs([check_output(out, folder=True) / name for name in OUTPUTS], data.files)
 
-    extractor = recipes[0].extractor()
     survey = Survey(data, extractor, survey_features(cut), progress or silent, skip_bad)
-    # What training or the split would refuse is refused before the costly part.
-    Scope.of(survey.table, extractor, data)
-    drawn, surveyed = plan.draw(survey.table.target, survey.table.unit), len(survey.table)
-    _positive_code(survey.table.target, positive)
-    training = survey.measure(extractor)
-    if len(survey.table) < surveyed:
-        drawn = plan.draw(survey.table.target, survey.table.unit)
-    test = Assessment(survey, plan, drawn, _positive_code(survey.table.target, positive), n_jobs)
-    scores, baselines = test.run({str(as_spec(r.classifier)): (r, training) for r in recipes})
-    table = training.learned_from(drawn[0].train)
-    reading = reading_options(group, classes, skip_bad)
+    if saved:
+        training, other = measure_unseen(saved, extractor, survey), None
+        drawn, labels = _folds_for_baselines(plan, survey), saved.classes_
+    else:
+        training, other, drawn = _measure(survey, plan, positive, extractor, rival)
+        labels = np.unique(training.table.target[: 0 if training.table.is_numeric else None])
+    test = Assessment(survey, plan, drawn, labels, _positive_code(labels, positive), n_jobs)
+    models = {
+        _name(r, saved): Candidate(r, training, saved.fitted if saved else None) for r in recipes
+    }
+    names = " + ".join(str(as_spec(each)) for each in others)
+    scores, baselines = test.run(
+        models, (names, Candidate(rival, other)) if rival and other else None
+    )
+
+    table, summary = training.learned_from(drawn[0].train), DataSummary.of(test)
+    settings = {"target": target} | reading_options(group, classes, skip_bad)
+    if saved:
+        path = "MODEL" if isinstance(model, Model) else str(model)
+        settings = {
+            "model": path,
+            "trust": list(map(str, np.ravel(trust))) or None,
+            **sampling,
+            "seed": plan.seed,
+        } | settings
+    else:
+        settings = (
+            _settings(recipes, plan)
+            | settings
+            | {"versus": [str(as_spec(o)) for o in others] or None}
+        )
+    settings |= {
+        "positive": None if positive is None else str(positive),
+        "pictures": None if pictures else False,
+    }
+    tested = table.take(np.concatenate([each.test for each in drawn]))
     result = Evaluation(
         scores,
         baselines,
-        tested=_tested_rows(test, cut),
+        tested=_tested_rows(test, cut, is_split=not saved),
         separation=separation(table),
         undefined=int(np.count_nonzero(~np.isfinite(table.values))),
         split=plan,
-        data=DataSummary.of(test),
-        run=Run.of(
-            "evaluate", data, _settings(recipes, plan, positive) | reading, {"out": out or "out"}
-        ),
+        design=_EXTERNAL if saved else _design(plan, summary, drawn),
+        data=summary,
+        run=Run.of("evaluate", data, settings, {"out": out or "out"}),
+        recipes=[*recipes, *filter(None, [rival])],
+        examples=Examples(tested, data, cut) if pictures else None,
     )
     if out is not None:
         result.save(out)
     return result
+
+
+def _measure(
+    survey: Survey, plan: Split, positive: Any, extractor: Extractor, rival: Recipe | None
+) -> tuple[TrainingSet, TrainingSet | None, list[Fold]]:
+    """Measure both sets of features on the same samples, and split those."""
+    # What training or the split would refuse is refused before the costly part.
+    extractors = [extractor, *([rival.extractor()] if rival else [])]
+    for each in extractors:
+        Scope.of(survey.table, each, survey.dataset)
+    drawn, surveyed = plan.of(survey.table, survey.dataset), len(survey.table)
+    _positive_code(np.unique(survey.table.target), positive)
+    sets = [survey.measure(each) for each in extractors]
+    if len(survey.table) < surveyed:
+        drawn = plan.of(survey.table, survey.dataset)
+        sets = [
+            replace(s, table=s.table.take(np.isin(s.table.image, survey.table.image))) for s in sets
+        ]
+    return sets[0], sets[1] if rival else None, drawn
+
+
+def _folds_for_baselines(plan: Split, survey: Survey) -> list[Fold]:
+    try:
+        return plan.of(survey.table, survey.dataset)
+    except DatasetError:  # such as a data set of one class
+        return [Fold(np.arange(0), np.arange(len(survey.table)))]
+
+
+def _name(recipe: Recipe, saved: Model | None) -> str:
+    """Name a model by its SPEC; that of a saved one has all its defaults written out."""
+    return str(as_spec(recipe.estimator() if saved else recipe.classifier))
+
+
+def _design(plan: Split, data: DataSummary, folds: list[Fold]) -> str:
+    unused = sum(data.samples - len(fold.train) - len(fold.test) for fold in folds)
+    parted = (
+        f" {unused:,} training sample(s) shared a {data.unit} with the test, and were left out."
+    )
+    return plan.describe(data.units, data.unit) + parted * bool(unused)
 
 
 def _smoothing(plan: Split, sampling: Sampling, smooth: bool | None) -> bool | None:
@@ -132,10 +266,10 @@ def _smoothing(plan: Split, sampling: Sampling, smooth: bool | None) -> bool | N
     return False
 
 
-def _positive_code(labels: Any, positive: Any) -> int:
+def _positive_code(classes: Any, positive: Any) -> int:
     if positive is None:
         return 1
-    names = [str(label) for label in np.unique(labels)]
+    names = [str(label) for label in classes]
     if len(names) != 2:
         raise ParameterError(f"positive applies to two classes; there are {len(names)}")
     if str(positive) not in names:
@@ -143,16 +277,19 @@ def _positive_code(labels: Any, positive: Any) -> int:
     return names.index(str(positive))
 
 
-def _tested_rows(test: Assessment, sampling: Sampling) -> pd.DataFrame:
+def _tested_rows(test: Assessment, sampling: Sampling, is_split: bool) -> pd.DataFrame:
     tested, data = test.tested, test.survey.dataset
     columns = sample_columns(tested.samples, data, sampling)
     if data.groups:
         columns["group"] = np.array(data.groups, dtype=str)[tested.image]
     folds = np.repeat(np.arange(len(test.folds)), [len(fold.test) for fold in test.folds])
-    return pd.DataFrame(columns | {"fold": folds, "label": tested.target})
+    return pd.DataFrame(
+        columns
+        | {"fold": folds * is_split, "value" if tested.is_numeric else "label": tested.target}
+    )
 
 
-def _settings(recipes: Sequence[Recipe], plan: Split, positive: Any) -> dict[str, Any]:
+def _settings(recipes: Sequence[Recipe], plan: Split) -> dict[str, Any]:
     first = recipes[0]
     for_tiles = {"context": first.context, "smooth": first.smoothing} if first.sampling.tile else {}
     return {
@@ -162,5 +299,4 @@ def _settings(recipes: Sequence[Recipe], plan: Split, positive: Any) -> dict[str
         "select": None if first.selector is None else str(as_spec(first.selector)),
         **for_tiles,
         **plan.options(),
-        "positive": None if positive is None else str(positive),
     }

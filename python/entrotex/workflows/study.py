@@ -11,7 +11,7 @@ from entrotex._output import FilePath, check_output, protect_inputs
 from entrotex._progress import Progress, silent
 from entrotex.errors import ParameterError
 from entrotex.evaluation.assessment import Assessment
-from entrotex.evaluation.controls import survey_features
+from entrotex.evaluation.controls import Candidate, survey_features
 from entrotex.evaluation.provenance import DataSummary, Run, command_line, reading_options
 from entrotex.evaluation.splits import Split
 from entrotex.evaluation.study import tables
@@ -135,8 +135,10 @@ def study(
     feature = clone(transformers[best.vector.grid]).set_params(**best.vector.spec.params)
     recipe = Recipe(cut, (feature,), classifier.estimators[best.variant], seed=plan.seed)
     table = grids[best.vector.grid][0].select(best.vector.columns)
-    test = Assessment(survey, plan, [whole.outer], n_jobs=1)
-    (score,), baselines = test.run({"best": (recipe, TrainingSet(table, recipe.extractor()))})
+    test = Assessment(survey, plan, [whole.outer], np.unique(table.target), n_jobs=1)
+    (score,), baselines = test.run(
+        {"best": Candidate(recipe, TrainingSet(table, recipe.extractor()))}
+    )
     assert score.gain is not None
     chosen: Any = {
         "feature": str(best.vector.spec),
