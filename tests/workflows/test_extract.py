@@ -7,6 +7,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+import PIL.Image
 import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
 
@@ -186,3 +187,11 @@ def test_the_multiprocessing_backend_gives_the_same_table(folder):
     with joblib.parallel_config("multiprocessing", n_jobs=2):
         table = extract(folder, FEATURE)
     assert table.equals(extract(folder, FEATURE))
+
+
+def test_the_summary_counts_images_and_says_that_columns_are_copied(tmp_path):
+    PIL.Image.fromarray(np.eye(8, dtype=np.uint8)).save(tmp_path / "a.png")
+    (tmp_path / "list.csv").write_text("path,age\na.png,7\na.png,8\n")
+    done = et.extract(tmp_path / "list.csv", "intensity", out=tmp_path / "table.csv")
+    assert (done.images, done.rows) == (1, 2)
+    assert "The column 'age' is copied." in done.notes

@@ -22,6 +22,7 @@ from entrotex.measures.inputs import Floats
 FORMAT_VERSION = 1
 
 _SAVE_SECONDS = 0.25
+_JOINED_VALUES = 2**14
 #: Follows an image's key in that of its samples, which are found only while their layout lasts.
 _SAMPLES = hashlib.sha256(str(SAMPLE).encode()).digest()[:8]
 
@@ -98,29 +99,45 @@ def store(
         if isinstance(part, Failure):
             failures.append(part)
             continue
-        packed = pack(part)
-        for rows in part.frames():
-            key = keys[part.image[rows[0]]]
-            cache.put(key + _SAMPLES, part.samples[rows].view("<f8"))
-            cache.put(key, packed[rows])
+        packed, samples = pack(part), part.samples.view("<f8").reshape(len(part), -1)
+        images, starts, counts = np.unique(part.image, return_index=True, return_counts=True)
+        for image, start, count in zip(
+            images.tolist(), starts.tolist(), counts.tolist(), strict=True
+        ):
+            cache.put(keys[image] + _SAMPLES, samples[start : start + count])
+            cache.put(keys[image], packed[start : start + count])
         cache.save()
     return failures
 
 
 def recall(
-    extractor: Extractor, dataset: Dataset, index: int, cache: Cache, key: bytes
-) -> SampleTable | None:
-    """Give the table of one image, if its values were stored."""
-    if (values := cache.get(key)) is None:
-        return None
-    if (stored := cache.get(key + _SAMPLES)) is None:
-        samples = load_samples(dataset, index, extractor.sampling)[1]
-    else:
-        samples = stored.view(SAMPLE).copy()
-        samples["image"] = index
-    # The first release kept no samples, but put a tile's place and label before its values.
-    values = values.reshape(len(samples), -1)[:, -len(extractor.columns) :]
-    return SampleTable.of(values, extractor.columns, samples)
+    extractor: Extractor, dataset: Dataset, cache: Cache, keys: Iterable[tuple[int, bytes]]
+) -> Iterator[SampleTable]:
+    """Give the tables of the numbered images whose values were stored, small ones joined."""
+    images: list[int] = []
+    samples: list[Floats] = []
+    values: list[Floats] = []
+    size, width = 0, len(extractor.columns)
+
+    def joined() -> SampleTable:
+        rows = np.concatenate(samples).view(SAMPLE)
+        rows["image"] = np.repeat(images, list(map(len, values)))
+        return SampleTable.of(np.concatenate(values), extractor.columns, rows)
+
+    for index, key in keys:
+        if (found := cache.get(key)) is None:
+            continue
+        # The first release kept no samples, but put a tile's place and label before its values.
+        if (own := cache.get(key + _SAMPLES)) is None:
+            own = load_samples(dataset, index, extractor.sampling)[1].view("<f8")
+        images.append(index)
+        samples.append(own)
+        values.append(found.reshape(own.nbytes // SAMPLE.itemsize, -1)[:, -width:])
+        if (size := size + found.size + own.size) >= _JOINED_VALUES:
+            yield joined()
+            size, images, samples, values = 0, [], [], []
+    if images:
+        yield joined()
 
 
 def _prepare(database: sqlite3.Connection, path: Path | None) -> None:

@@ -20,7 +20,7 @@ from entrotex.extraction.failures import Failure, raise_failures
 from entrotex.extraction.loading import load_samples, portable, scrambled
 from entrotex.extraction.parallel import configured_workers, run_tasks
 from entrotex.extraction.read_ahead import read_ahead
-from entrotex.extraction.table import SampleTable
+from entrotex.extraction.table import SAMPLE, SampleTable
 from entrotex.features.base import Column, ImageFeature, columns_of
 from entrotex.images import Batch, Image, Sampling
 from entrotex.measures.inputs import Array, Floats
@@ -205,7 +205,8 @@ class Extractor:
             frames = np.split(values, np.cumsum([len(samples) for _, samples in sampled[:-1]]))
             with ThreadPoolExecutor(default_threads()) as pool:
                 values = np.vstack(list(pool.map(self._with_context, frames, sampled)))
-        return SampleTable.of(values, self.columns, np.concatenate([own for _, own in sampled]))
+        samples = np.concatenate([own.view("u1") for _, own in sampled])  # fields are slow to join
+        return SampleTable.of(values, self.columns, samples.view(SAMPLE))
 
     def _with_context(self, values: Floats, sampled: _Sampled) -> Floats:
         from entrotex.features.context import add_context

@@ -4,6 +4,9 @@ Nothing is ever looked up by name or by place, so other images, settings or vers
 an old result. Half-finished runs of earlier releases resume only while these recipes stay.
 """
 
+# Paths stay strings: a folder may hold a million, and Path objects are slow.
+# ruff: noqa: PTH100, PTH112, PTH113, PTH116, PTH122, PTH207
+
 import glob
 import hashlib
 import json
@@ -91,7 +94,7 @@ def named_files(value: object) -> list[bytes]:
         value = list(value.values())
     if isinstance(value, list | tuple):
         return [content for item in value for content in named_files(item)]
-    if isinstance(value, str | os.PathLike) and os.path.isfile(value):  # noqa: PTH113
+    if isinstance(value, str | os.PathLike) and os.path.isfile(value):
         return [file_digest(os.fspath(value))]
     return []
 
@@ -148,25 +151,30 @@ def _state(source: Any) -> bytes:
         return _content(source)
     # The change time catches a file replaced by a copy that kept its modification time.
     states = (
-        [str(file.absolute()), (found := file.stat()).st_size, found.st_mtime_ns, found.st_ctime_ns]
+        [_absolute(file), (found := os.stat(file)).st_size, found.st_mtime_ns, found.st_ctime_ns]
         for file in _files(source)
     )
     return "".join(map(json.dumps, states)).encode() or source.encode(errors="backslashreplace")
 
 
-def _files(source: str) -> list[Path]:
+def _absolute(file: str) -> str:
+    """Spell a path as pathlib does, which never folds ``..``."""
+    return str(Path(file).absolute()) if ".." in file else os.path.abspath(file)
+
+
+def _files(source: str) -> list[str]:
     """List an image's readable files: itself, a folder's slices, or a header and its data."""
-    files = [path := Path(source)]
-    if path.is_dir():
-        files = sorted(path.iterdir())
-    elif path.suffix.lower() in (".hdr", ".mhd", ".nhdr"):
-        files = sorted(path.parent.glob(f"{glob.escape(path.stem)}.*"))
-    return [file for file in files if file.is_file() and os.access(file, os.R_OK)]
+    files = [source]
+    if os.path.isdir(source):
+        files = sorted(map(str, Path(source).iterdir()))
+    elif source.lower().endswith((".hdr", ".mhd", ".nhdr")):
+        files = sorted(glob.glob(f"{glob.escape(os.path.splitext(source)[0])}.*"))
+    return [file for file in files if os.path.isfile(file) and os.access(file, os.R_OK)]
 
 
 def _content(source: Any) -> bytes:
     if isinstance(source, Image):
         return digest(source.masked(), repr((source, source.spacing)))
     if isinstance(source, str):
-        return b"".join(file_digest(str(file)) for file in _files(source))
+        return b"".join(file_digest(file) for file in _files(source))
     return source if isinstance(source, bytes) else digest(source)

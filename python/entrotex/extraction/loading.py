@@ -85,7 +85,8 @@ def load_samples(
     else:
         image, samples = _sample(whole, mask, sampling, dataset.masks and dataset.masks[index])
     samples["image"], samples["is_region"] = index, image.region is not None
-    samples["spacing"][:, -len(image.shape) :] = image.spacing or 0
+    if image.spacing:
+        samples["spacing"][:, -len(image.shape) :] = image.spacing
     samples["is_volume"], samples["in_colour"] = image.is_volume, is_colour(image)
     samples["dtype"], samples["peak"] = image.pixels.dtype.name, _peak(image)
     if digest:
@@ -106,8 +107,8 @@ def _sample(
             image = prepare(whole, sampling).within(resample_mask(mask, whole, sampling))
         else:
             image = prepare(image, sampling)
-    samples = _samples(sampling.origins(image.shape), image.shape)
-    origin = samples["origin"][0, -len(image.shape) :]
+    (origin,) = origins = sampling.origins(image.shape)
+    samples = _samples(origins, image.shape)
     if not (image := image.part(origin.tolist(), sampling.size(image.shape))).region_size:
         which = f"its mask {source}" if isinstance(source, str) else "its mask"
         where = " within the crop" if sampling.crop else ""

@@ -30,6 +30,7 @@ _VOLUMES = {
     "NRRD": volumes.read_nrrd,
     "MetaImage": volumes.read_metaimage,
 }
+_ONE_PICTURE = ("PNG", "JPEG", "BMP", "GIF", "WebP", "Netpbm")
 _FILES_TO_JUDGE = 24
 
 
@@ -59,15 +60,21 @@ def open_image(path: FilePath, *, channel: int | None = None, time: int | None =
         If the file is missing, damaged or too large, or its slices are no even, upright stack.
         The message names it and the cause.
     """
-    with opened(path) as (kind, scan):
-        if scan:
-            return to_image(scan, channel, time)
-        spacing = _picture_spacing(path, kind)
-    with reading(kind):
-        pixels = read_image(path, allow_nan=True)
     with naming(path):
-        check_choice("time point", time, 1)
-        check_choice("channel", channel, 3 if pixels.ndim == 3 else 1)
+        kind, spacing = format_of(Path(path)), None
+    if kind in _ONE_PICTURE:  # looking for a header would cost a small file more than decoding it
+        pixels = read_image(path, allow_nan=True)
+    else:
+        with opened(path) as (kind, scan):
+            if scan:
+                return to_image(scan, channel, time)
+            spacing = _picture_spacing(path, kind)
+        with reading(kind):
+            pixels = read_image(path, allow_nan=True)
+    if channel is not None or time is not None:
+        with naming(path):
+            check_choice("time point", time, 1)
+            check_choice("channel", channel, 3 if pixels.ndim == 3 else 1)
     if channel is not None and pixels.ndim == 3:
         pixels = pixels[..., channel].copy()
     region = None
@@ -136,9 +143,9 @@ def opened(path: FilePath, labels: bool = False) -> Iterator[tuple[str, StoredSc
 def format_of(path: Path) -> str:
     """Name the format of a file or a folder. Errors give the cause but not the name."""
     try:
-        if path.is_dir():
-            return "DICOM folder" if any(map(_is_dicom, _files_in(path))) else "slice folder"
         if not path.is_file():
+            if path.is_dir():
+                return "DICOM folder" if any(map(_is_dicom, _files_in(path))) else "slice folder"
             raise ImageError("it is not a file" if path.exists() else "no such file")
         start = _start(path)
     except OSError as error:
@@ -231,7 +238,7 @@ def _is_dicom(path: Path) -> bool:
 
 
 def _start(path: Path, unpack: bool = True) -> bytes:
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         start = file.read(4096)
     if unpack and start.startswith(b"\x1f\x8b"):
         with suppress(zlib.error):

@@ -65,6 +65,8 @@ def _check_header(image: ImageFile) -> None:
 
 def _orientation(metadata: dict[Any, Any]) -> int:
     """Find the orientation in EXIF or XMP. Like a viewer, ignore a block that cannot be read."""
+    if not metadata:
+        return 1
     holder = Image.Image()
     holder.info = metadata
     with suppress(Exception):
@@ -85,7 +87,8 @@ def _png(file: BinaryIO) -> StoredImage:
             with suppress(Exception), PngStream(BytesIO(chunk[8:])) as stream:
                 stream.call(kind, 0, length)
                 metadata.update(stream.im_info)
-    return replace(_png_pixels(b"".join(kept)), orientation=_orientation(metadata))
+    stored = _png_pixels(b"".join(kept))
+    return replace(stored, orientation=_orientation(metadata)) if metadata else stored
 
 
 def _png_pixels(data: bytes) -> StoredImage:

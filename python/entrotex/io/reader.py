@@ -43,7 +43,9 @@ def read_image(path: FilePath, *, allow_nan: bool = False) -> Pixels:
     """
     with naming(path):
         stored = decode(path)
-        pixels = upright(cut_out(stored.pixels, stored.outside), stored.orientation)
+        is_whole = stored.alpha is None and stored.missing is None
+        pixels = stored.pixels if is_whole else cut_out(stored.pixels, stored.outside)
+        pixels = upright(pixels, stored.orientation)
         if pixels.ndim == 3 and is_grey(np.ma.getdata(pixels)):
             pixels = pixels[..., 0]
         dtype = np.float32 if pixels.dtype == np.float16 else pixels.dtype.newbyteorder("=")

@@ -1,5 +1,6 @@
 """Extract a feature table: into memory, or streamed to a file and resumable."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.failures import FailedImage, raise_failures, record_failures
 from entrotex.extraction.keys import file_keys
 from entrotex.extraction.regions import arrange_regions
-from entrotex.extraction.table import SampleTable
+from entrotex.extraction.table import SAMPLE, SampleTable
 from entrotex.extraction.table_file import (
     AXES,
     Block,
@@ -126,32 +127,33 @@ def _to_file(dataset: Dataset, extractor: Extractor, out: Path, progress: Progre
     keys = file_keys(extractor, dataset)
 
     def tables(cache: Cache) -> Iterator[SampleTable]:
-        found = (recall(extractor, dataset, index, cache, key) for index, key in enumerate(keys))
-        return filter(None, found)
+        return recall(extractor, dataset, cache, enumerate(keys))
 
     with open_cache(out.with_name(f".{out.name}.resume"), keep=False) as cache:
         resumed = _resumed(extractor, dataset, cache, keys)
         failures = store(extractor.stream(dataset, resumed, progress), cache, keys)
         if len(failures) == len(dataset):
             raise_failures(failures, dataset)
-        rows, firsts = 0, {}
+        rows, kinds = 0, np.zeros(1, SAMPLE)
         for table in tables(cache):
-            rows, first = rows + len(table), table.samples[:1].copy()
-            firsts[first["is_volume"][0], *first["spacing"][0] > 0] = first
-        kinds = np.concatenate(list(firsts.values()))
+            rows += len(table)
+            for name in ("is_volume", "spacing"):
+                kinds[name] = np.maximum(kinds[name], table.samples[name].max(axis=0))
         blocks = (_block(table, dataset, extractor.sampling, kinds) for table in tables(cache))
         write_table(out, extractor.names, blocks)
         failed = record_failures(failures_path, failures, dataset)
     columns = len(extractor.names)
+    paths, lost = dataset.paths, {failure.image for failure in failures}
+    notes = (re.sub(r"^(The columns? .*) ignored\.$", r"\1 copied.", n) for n in dataset.notes)
     return Extraction(
         out,
-        len(dataset) - len(failed),
+        len({path for index, path in enumerate(paths) if index not in lost}),
         rows,
         columns,
-        len(resumed),
+        len({paths[index] for index in resumed}),
         failed,
         failures_path,
-        dataset.notes,
+        tuple(notes),
     )
 
 
@@ -159,8 +161,8 @@ def _resumed(extractor: Extractor, dataset: Dataset, cache: Cache, keys: list[by
     """List the finished images, after measuring one again in case a plugin's code has changed."""
     if finished := sorted(cache.places_of(keys)):
         [again] = extractor.stream(dataset.take(finished[:1]))
-        stored = recall(extractor, dataset, finished[0], cache, keys[finished[0]])
-        if isinstance(again, SampleTable) and stored and len(again) == len(stored):  # noqa: SIM102
+        [stored] = recall(extractor, dataset, cache, [(finished[0], keys[finished[0]])])
+        if isinstance(again, SampleTable) and len(again) == len(stored):  # noqa: SIM102
             if np.allclose(again.values, stored.values, 1e-9, 0, equal_nan=True):
                 return finished
     cache.clear()
