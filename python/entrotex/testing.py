@@ -37,11 +37,6 @@ INVARIANTS: dict[str, Callable[[Array], list[Array]]] = {
     "transposition": lambda image: [image.swapaxes(0, 1)],
     "rotation": lambda image: [np.rot90(image, turns) for turns in (1, 2, 3)],
 }
-_KINDS: dict[str, Callable[[int], st.SearchStrategy[Array]]] = {
-    "grey": lambda side: images(side, side + 16, [np.uint8]),
-    "colour": lambda side: images(side, side + 16, [np.uint8], colour=True),
-    "volumes": lambda side: volumes(side, side + 4, [np.uint8]),
-}
 
 
 @st.composite
@@ -120,6 +115,13 @@ def masks(draw: st.DrawFn, shape: tuple[int, ...], solid: int = 6, axes: int = 2
     corner = [draw(st.integers(0, max(0, side - solid))) for side in shape]
     inside[tuple(slice(start, start + solid) for start in corner)] = True
     return inside
+
+
+_KINDS: dict[str, Callable[[int], st.SearchStrategy[Array]]] = {
+    "grey": lambda side: images(side, side + 16, [np.uint8]),
+    "colour": lambda side: images(side, side + 16, [np.uint8], colour=True),
+    "volumes": lambda side: volumes(side, side + 4, [np.uint8]),
+}
 
 
 def check_feature(

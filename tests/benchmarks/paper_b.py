@@ -125,7 +125,7 @@ def every_variant(color):
 
 def main():
     warnings.simplefilter("ignore", EntrotexWarning)
-    labels = tiles("hsv").labels
+    labels = tiles("hsv").target
     print(f"{len(labels):,} tiles, {np.count_nonzero(labels):,} positive\n")
     models = ["literal Mamdani", "literal interpolation", "`mamdani`", "`koczy_hirota`"]
     print_table(["section", "antecedents", "paper", *models], beside_the_paper())
