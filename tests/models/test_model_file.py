@@ -31,7 +31,7 @@ from sklearn.svm import SVC
 import entrotex as et
 from entrotex.classifiers import SVM, AntecedentSelector
 from entrotex.errors import EntrotexError, EntrotexWarning, ModelError, PluginError
-from entrotex.models.file import archive
+from entrotex.models.file import archive, refit
 from entrotex.models.file.settings import from_settings, to_settings
 from entrotex.models.file.state import load_states
 from entrotex.plugins import registry
@@ -442,3 +442,14 @@ def test_fuzzed_values_give_only_clean_errors(name, path):
         assert loads_cleanly(path)
 
     check()
+
+
+def test_settings_cannot_make_loading_take_for_ever(path, monkeypatch):
+    monkeypatch.setattr(refit, "_SECONDS", 3)
+    trained("random_forest").save(path)
+    manifest = json.loads(members(path)["model.json"])
+    manifest["classifier"]["params"]["n_estimators"] = 10**7
+    manifest["made_with"]["scikit-learn"] = "0.1"
+    rewrite(path, **manifest)
+    with pytest.raises(ModelError, match=r"took over 3 s.*--trust long-fits"):
+        et.load_model(path)

@@ -166,6 +166,7 @@ def load_model(path: FilePath, *, trust: str | type | Iterable[str | type] = ())
     path : str or path-like
     trust : type, its full name, or a sequence of these
         Types from plugins that the file may hold. Loading one runs its code.
+        ``"long-fits"`` lifts the limit on the time that fitting again may take.
 
     Returns
     -------

@@ -28,9 +28,10 @@ def evaluation_methods(
 ) -> str:
     """Write ``methods.md`` for the recipes that were tested, the first of which has this score."""
     recipe, counts = recipes[0], [f"{n:,} {literal(label)}" for label, n in data.classes.items()]
-    unit = "tiles" if recipe.sampling.tile else "samples"
+    unit = "tiles" if recipe.sampling.tile else "regions" if data.regions else "images"
     sentences = [
-        f"The data were {data.samples:,} {unit} from {data.units:,} {data.unit}s"
+        f"The data were {data.samples:,} {unit}"
+        + f" from {data.units:,} {data.unit}s" * (data.units < data.samples)
         + (f" ({listed(counts)})." if counts else f", each with its {literal(recipe.target)}."),
         f"{len(data.skipped):,} images that could not be used were left out." * bool(data.skipped),
         describe_measurement(
@@ -49,8 +50,8 @@ def evaluation_methods(
         "Its scores were made probabilities by temperature scaling on held-out training groups "
         "[@temperature]." * recipe.calibrated,
         "Each tile's score was averaged with its neighbours'." * recipe.smoothing,
-        literal(design),
-        f"No {data.unit}, and no two copies of an image, lay on both sides of a split."
+        literal(design.replace("Stratified", "It was tested by stratified")),
+        f"Each {data.unit}, with any copies of its pixels, stayed on one side of every split."
         * ("flatters" not in design),
         f"Test predictions were pooled, and 95% intervals came from 1,000 draws of a Bayesian "
         f"bootstrap over {data.unit}s.",

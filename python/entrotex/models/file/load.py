@@ -19,6 +19,7 @@ from entrotex.features.base import Column
 from entrotex.images.sampling import Sampling
 from entrotex.models.file import archive
 from entrotex.models.file.drift import check_learned, saved_columns
+from entrotex.models.file.refit import refitted
 from entrotex.models.file.settings import from_settings
 from entrotex.models.file.state import is_usable, load_states
 from entrotex.models.fitting import FittedClassifier
@@ -88,7 +89,7 @@ def _read(
         fitted = replace(fitted, estimator=states[archive.CLASSIFIER])
         _try_out(fitted, table)
     else:
-        fitted.fit(table)
+        fitted = refitted(fitted, table, trust)
     return ModelParts(recipe, features, fitted, table, Scope.from_dict(manifest))
 
 
