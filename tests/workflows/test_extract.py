@@ -2,6 +2,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import joblib
@@ -71,7 +72,18 @@ def test_masks_give_regions(tmp_path):
 def test_large_files_are_read_in_order_by_several_threads(folder, monkeypatch):
     expected = extract(folder, FEATURE)
     monkeypatch.setattr(read_ahead, "_THREADED_PIXELS", 1)
-    pd.testing.assert_frame_equal(extract(folder, FEATURE), expected)
+    monkeypatch.setattr(read_ahead, "default_threads", lambda: 2)
+    pd.testing.assert_frame_equal(extract(folder, FEATURE), expected, check_exact=True)
+
+    second_is_read = threading.Event()
+
+    def read(index):  # 2 waits for 3, which one thread alone would never reach
+        if index == 3:
+            second_is_read.set()
+        assert index != 2 or second_is_read.wait(60)
+        return index, 1
+
+    assert list(read_ahead.read_ahead(read, iter(range(6)))) == [[0, 1, 2, 3], [4, 5]]
 
 
 def test_tiles_default_to_the_descriptor_with_context():
