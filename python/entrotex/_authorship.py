@@ -21,6 +21,8 @@ _BEGINNINGS = {
     "metrics": r'\{\r?\n  "format_version": \d+,\r?\n  "\w+": [\[{]',
     "report": r"<!DOCTYPE html>.{,400}content=\"default-src 'none'; img-src data:; style-src ",
     "checkpoint": r"SQLite format 3\0(.*CREATE TABLE work \(key BLOB|(?!.*CREATE TABLE))",
+    "outlines": rf'\{{"type": "FeatureCollection", "generator": "{MARK}"',
+    "areas": r"path,class,code,windows,pixels,share,mm2,mm3,mean,map\n",
     "failures": r"path,cause\n",
     "predictions": rf"path,(label,score|value)(,{_PLACE})*(,\"?p_[^\n]*)?\n[^\n]*,{_FLOAT}[,\n]",
     "held-out rows": r"path,[^\n]*\bfold,(label,predicted,score|value,predicted),classifier\b",

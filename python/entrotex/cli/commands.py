@@ -132,13 +132,16 @@ def train(**options: Any) -> None:
 
 @takes(
     *(argument("model", Path, "A file that train wrote."), shared.IMAGES, shared.FOLDER),
-    shared.MASKS,
+    *(shared.MASKS, *shared.MAPPING),
     shared.TRUST,
-    option("--overlays/--no-overlays", bool, "For tiles, draw each frame with its scores."),
+    option("--overlays/--no-overlays", bool, "For tiles and maps, draw over each image."),
     shared.SCHEDULER,
 )
 def predict(**options: Any) -> None:
     """Apply a saved model to images, and write predictions.csv.
+
+    With --map it also writes areas.csv, label images, GeoJSON and overlays, and resumes if it is
+    stopped.
 
     Images that fail are listed and left out, and the exit status is then 1. This is a research
     tool, not a diagnostic device.
@@ -147,7 +150,8 @@ def predict(**options: Any) -> None:
     for label, count in done.counts.items():
         if count:
             say(f"{count:>9,}  labelled {label}")
-    say(f"Wrote {done.path}{f' and {done.overlays}' if done.overlays else ''}.")
+    *others, last = filter(None, [done.path, done.areas, done.maps, done.overlays])
+    say(f"Wrote {', '.join(map(str, others))}{' and ' * bool(others)}{last}.")
     exit_on_failures(done.failures, done.failures_path)
 
 
@@ -158,6 +162,7 @@ def predict(**options: Any) -> None:
     option("--step N", int, "Distance between windows.", required=True),
     output("FILE", "The float .tif, .nii, .nii.gz or .nrrd; a .png goes beside it."),
     *(option("--mask FILE", Path, "Map only this mask's region."), *shared.READING),
+    *(shared.KEEP_GLASS, shared.SCHEDULER),
 )
 def map_(features: list[str], **options: Any) -> None:
     """Map a feature over a sliding window, to a float image and a coloured PNG."""

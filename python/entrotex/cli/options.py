@@ -88,7 +88,7 @@ READING = (
         "--mask-label LABEL",
         str,
         "In masks of several regions: the number or name of the one that is inside, any for "
-        "their union, or all for one row a region.",
+        "their union, or all for one row a region, or with --tile one class a region.",
     ),
     option(
         "--spacing MM",
@@ -99,6 +99,19 @@ READING = (
     option("--range LOW HIGH", tuple[float, float], "Measure only the values within this range."),
     option("--channel N", int, "The channel, counted from 0, in files of several."),
     option("--time N", int, "The time point, counted from 0, in files of several."),
+)
+KEEP_GLASS = option("--keep-glass", bool, "Also measure a slide's bare glass.")
+MAPPING = (
+    option("--map", bool, "Slide the model over each image, and map its classes or its value."),
+    option("--window N", int, "Side of a map's windows. Default: that of the model's samples."),
+    option(
+        "--step N",
+        int,
+        "Distance between them. Default: that of the model's tiles, or else half a window, and "
+        "on slides a whole one.",
+    ),
+    option("--spacing MM", str, "Map at this spacing. Default: the model's, or as stored."),
+    KEEP_GLASS,
 )
 TILES = (
     option("--tile N", int, "Cut images into N x N tiles, labelled by their masks."),
@@ -114,6 +127,7 @@ TILES = (
         "Also set each tile against its frame and neighbours. Default: on unless a feature is "
         "named.",
     ),
+    KEEP_GLASS,
 )
 FITTING = (
     option(

@@ -51,6 +51,8 @@ class Dataset:
         Sentences that say how the list or the folder was read.
     targets : sequence of float, optional
         The number to predict for each image, in place of a class.
+    tile_classes : tuple, optional
+        The regions of the masks, if each of them is a class of tiles.
     """
 
     images: Sequence[Any]
@@ -64,6 +66,7 @@ class Dataset:
     places: Sequence[str] | None = None
     notes: tuple[str, ...] = ()
     targets: Sequence[float] | None = None
+    tile_classes: tuple[int | str, ...] = ()
 
     def __post_init__(self) -> None:
         for name in _SEQUENCES:

@@ -16,9 +16,9 @@ from entrotex.io.reader import FilePath
 
 IMAGE_SUFFIXES = frozenset(PICTURE_SUFFIXES + VOLUME_SUFFIXES)
 _UNREAD_SUFFIXES = frozenset(
-    {".avif", ".czi", ".dng", ".heic", ".jp2", ".jxl", ".lif", ".nd2", ".ndpi", ".psd", ".svs"}
+    {".avif", ".czi", ".dng", ".heic", ".jp2", ".jxl", ".lif", ".nd2", ".ndpi", ".psd"}
 )
-_ALL_SUFFIXES = IMAGE_SUFFIXES | _UNREAD_SUFFIXES | {".dcm", ".dicom", ".hdr", ".ima"}
+_ALL_SUFFIXES = IMAGE_SUFFIXES | _UNREAD_SUFFIXES | {".dcm", ".dicom", ".geojson", ".hdr", ".ima"}
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 from entrotex.datasets.folders import images_under, stem
 from entrotex.errors import DatasetError, EntrotexWarning
+from entrotex.io.geojson import is_geojson
 from entrotex.io.opening import is_image_file
 from entrotex.io.reader import FilePath
 
@@ -165,7 +166,9 @@ class Search:
         self.masks += (ordered := [file for file in files if file in masks])
         if masks and self.paired:
             _pair(images, ordered, folder)
-        elif masks and (odd := masks - _with_partner(files).keys()):
+        elif masks and (
+            odd := {m for m in masks - _with_partner(files).keys() if not is_geojson(m)}
+        ):
             message = f"passed over {len(odd)} file(s) named like masks, such as {min(odd)}"
             warnings.warn(message, EntrotexWarning, stacklevel=2)
         return images
@@ -266,13 +269,15 @@ def _with_partner(files: Iterable[str]) -> dict[str, str]:
 
 def _masks_among(files: Sequence[str]) -> set[str]:
     """Find the masks that lie beside images. Alone, a name such as 7_roi.png proves nothing."""
+    names = {stem(file) for file in files if not is_geojson(file)}
+    drawn = {f for f in files if is_geojson(f) and _owner(stem(f), names, set())}
     words = {file: _mask_word(file) for file in files}
     if not any(words.values()):
-        return set()
+        return drawn
     in_use = set(_with_partner(files).values())
     if not all(words.values()):
         in_use |= {word for word in set(words.values()) if re.fullmatch(_SURE_MASK, word)}
-    return {file for file, word in words.items() if word in in_use}
+    return drawn | {file for file, word in words.items() if word in in_use}
 
 
 def _pair(images: Sequence[Found], masks: Sequence[str], folder: str) -> None:

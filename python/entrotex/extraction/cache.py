@@ -17,11 +17,13 @@ from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.failures import Failure
 from entrotex.extraction.loading import load_samples
 from entrotex.extraction.table import SAMPLE, SampleTable
+from entrotex.features.base import Column
 from entrotex.measures.inputs import Floats
 
 FORMAT_VERSION = 1
 
 _SAVE_SECONDS = 0.25
+_BLOB_BYTES = 2**26  # SQLite takes 10**9, and copies each
 _JOINED_VALUES = 2**14
 #: Follows an image's key in that of its samples, which are found only while their layout lasts.
 _SAMPLES = hashlib.sha256(str(SAMPLE).encode()).digest()[:8]
@@ -40,13 +42,20 @@ class Cache:
 
     def get(self, key: bytes) -> Floats | None:
         """Give the vector stored under `key`, or None."""
-        row = self._database.execute("SELECT value FROM work WHERE key = ?", (key,)).fetchone()
-        return None if row is None else np.frombuffer(row[0], "<f8")
+        query, blobs = "SELECT value FROM work WHERE key = ?", list[bytes]()
+        while not blobs or len(blobs[-1]) == _BLOB_BYTES:
+            if not (row := self._database.execute(query, (_nth(key, len(blobs)),)).fetchone()):
+                break
+            blobs.append(row[0])
+        return np.frombuffer(b"".join(blobs), "<f8") if blobs else None
 
     def put(self, key: bytes, values: ArrayLike) -> None:
         """Store a vector. Those that come in quick succession are saved together."""
-        entry = key, np.asarray(values, "<f8").tobytes()
-        self._database.execute("REPLACE INTO work VALUES (?, ?)", entry)
+        data = np.ravel(np.asarray(values, "<f8")).view("u1")
+        # The last blob is short, or even empty, which marks the end.
+        for count, start in enumerate(range(0, len(data) + 1, _BLOB_BYTES)):
+            entry = _nth(key, count), data[start : start + _BLOB_BYTES].tobytes()
+            self._database.execute("REPLACE INTO work VALUES (?, ?)", entry)
         if time.monotonic() - self._saved_at > _SAVE_SECONDS:
             self.save()
 
@@ -90,39 +99,41 @@ def open_cache(path: Path | None, *, keep: bool = True) -> Iterator[Cache]:
 def store(
     stream: Iterable[SampleTable | Failure],
     cache: Cache,
-    keys: Sequence[bytes],
+    key_of: Callable[[int, int], bytes],
     pack: Callable[[SampleTable], Floats] = attrgetter("values"),
 ) -> list[Failure]:
-    """Keep each image's rows, as `pack` makes them, under its key; give the images that failed."""
+    """Keep each part's rows, as `pack` makes them, under ``key_of(image, part)``; give failures."""
     failures = []
     for part in stream:
         if isinstance(part, Failure):
             failures.append(part)
             continue
         packed, samples = pack(part), part.samples.view("<f8").reshape(len(part), -1)
-        images, starts, counts = np.unique(part.image, return_index=True, return_counts=True)
-        for image, start, count in zip(
-            images.tolist(), starts.tolist(), counts.tolist(), strict=True
-        ):
-            cache.put(keys[image] + _SAMPLES, samples[start : start + count])
-            cache.put(keys[image], packed[start : start + count])
+        for rows in part.parts():
+            key = key_of(int(part.image[rows[0]]), int(part.samples["part"][rows[0]]))
+            cache.put(key + _SAMPLES, samples[rows[0] : rows[-1] + 1])
+            cache.put(key, packed[rows[0] : rows[-1] + 1])
         cache.save()
     return failures
 
 
 def recall(
-    extractor: Extractor, dataset: Dataset, cache: Cache, keys: Iterable[tuple[int, bytes]]
+    extractor: Extractor,
+    dataset: Dataset,
+    cache: Cache,
+    keys: Iterable[tuple[int, bytes]],
+    columns: list[Column],
 ) -> Iterator[SampleTable]:
-    """Give the tables of the numbered images whose values were stored, small ones joined."""
+    """Give the stored tables of parts, each named by its image and key; small ones are joined."""
     images: list[int] = []
     samples: list[Floats] = []
     values: list[Floats] = []
-    size, width = 0, len(extractor.columns)
+    size, width = 0, len(columns)
 
     def joined() -> SampleTable:
         rows = np.concatenate(samples).view(SAMPLE)
         rows["image"] = np.repeat(images, list(map(len, values)))
-        return SampleTable.of(np.concatenate(values), extractor.columns, rows)
+        return SampleTable.of(np.concatenate(values), columns, rows, dataset.tile_classes)
 
     for index, key in keys:
         if (found := cache.get(key)) is None:
@@ -138,6 +149,10 @@ def recall(
             size, images, samples, values = 0, [], [], []
     if images:
         yield joined()
+
+
+def _nth(key: bytes, count: int) -> bytes:
+    return key + b"#%d" % count if count else key
 
 
 def _prepare(database: sqlite3.Connection, path: Path | None) -> None:

@@ -2,12 +2,14 @@
 
 import itertools
 import math
+import threading
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,13 +18,24 @@ from entrotex._progress import Progress, silent
 from entrotex._threads import default_threads
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import EntrotexWarning, ImageError, PluginError
-from entrotex.extraction.failures import Failure, raise_failures
-from entrotex.extraction.loading import load_samples, portable, scrambled
+from entrotex.extraction.failures import Failure, raise_failures, warn_of_damage
+from entrotex.extraction.loading import (
+    Frame,
+    load_frame,
+    load_samples,
+    load_tiles,
+    no_window,
+    portable,
+    scrambled,
+)
 from entrotex.extraction.parallel import configured_workers, run_tasks
+from entrotex.extraction.parts import Part, split
 from entrotex.extraction.read_ahead import read_ahead
 from entrotex.extraction.table import SAMPLE, SampleTable
 from entrotex.features.base import Column, ImageFeature, columns_of
 from entrotex.images import Batch, Image, Sampling
+from entrotex.images.slide import Slide, describe_damage
+from entrotex.io.opening import is_slide
 from entrotex.measures.inputs import Array, Floats
 from entrotex.plugins.components import blaming_plugin, learns, plugin_name
 
@@ -34,6 +47,9 @@ _RESERVED_NAMES = ("path", "mask", "region", "pixels", "slice", "row", "col", "l
 
 #: An image and its samples, as `load_samples` gives them.
 _Sampled = tuple[Image, Array]
+_Round = tuple[int, list[SampleTable | Failure]]
+#: Turns a table of features into a table of scores, or refuses images.
+Scorer = Callable[[SampleTable], Iterable[SampleTable | Failure]]
 
 
 @dataclass(frozen=True)
@@ -54,6 +70,14 @@ class Extractor:
         Shuffle each sample's pixels first.
     fitted : bool
         Whether the features that learn have done so.
+    in_parts : bool
+        Open each image beforehand, to cut a large one into parts as a slide always is.
+    as_frames : bool
+        Lay out the parts as `context` does, with or without its columns.
+    within_masks : bool
+        Measure only the tiles that lie wholly inside a mask.
+    slide_spacing : sequence of float, optional
+        The spacing at which slides are read, unless `sampling` has one.
     """
 
     sampling: Sampling
@@ -63,6 +87,10 @@ class Extractor:
     digests: bool = False
     scramble: bool = False
     fitted: bool = False
+    in_parts: bool = False
+    as_frames: bool = False
+    within_masks: bool = False
+    slide_spacing: Any = None
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -100,20 +128,71 @@ class Extractor:
 
         Under ``joblib.parallel_config`` the work goes to its workers, which read the files.
         """
+        parts, skipped = self.plan(dataset, skip, progress), len(set(skip))
+
+        def counting_skipped(stage: str, done: int, total: int) -> None:
+            progress(stage, skipped + done, skipped + total)
+
+        return self.run(dataset, parts, counting_skipped, stage)
+
+    def reader(self, features: Sequence[Any]) -> "Extractor":
+        """Give what takes the same samples, fingerprints them, and measures other features."""
+        as_frames = self.context or self.as_frames
+        return replace(self, features=features, context=False, digests=True, as_frames=as_frames)
+
+    def plan(
+        self, dataset: Dataset, skip: Collection[int] = (), progress: Progress = silent
+    ) -> list[Part]:
+        """List the units of work: whole images, and the blocks of slides that hold tissue."""
         _ = self.columns  # bad parameters are refused before any file is read
         indices = np.setdiff1d(np.arange(len(dataset)), list(skip)).tolist()
-        progress(stage, done := len(dataset) - len(indices), len(dataset))
-        rounds = self._here if configured_workers() == 1 else self._on_workers
-        for count, parts in rounds(dataset, indices):
-            yield from parts
-            progress(stage, done := done + count, len(dataset))
+        large = indices if self.sampling.tile else []
+        large = large if self.in_parts else [i for i in large if is_slide(dataset.images[i])]
+        unmasked, blocks = replace(dataset, masks=None) if large else dataset, {}
+        for done, index in enumerate(large):
+            progress("Opening", done, len(large))
+            with suppress(ImageError):  # it stays whole, and fails again when it is read
+                image = load_frame(unmasked, index, self.sampling, self.slide_spacing).image
+                blocks[index] = list(self._split(index, image))
+            progress("Opening", done + 1, len(large))
+        return [part for index in indices for part in blocks.get(index) or [Part(index)]]
 
-    def load(self, dataset: Dataset, index: int) -> _Sampled:
-        """Read one image as it is to be measured, with its samples."""
-        image, samples = load_samples(
-            dataset, index, self.sampling, cover_edges=self.cover_edges, digest=self.digests
-        )
-        return scrambled(image) if self.scramble else image, samples
+    def run(
+        self,
+        dataset: Dataset,
+        parts: Sequence[Part],
+        progress: Progress = silent,
+        stage: str = "Measuring",
+        done: Collection[int] = (),
+        scorer: Scorer | None = None,
+    ) -> Iterator[SampleTable | Failure]:
+        """Measure the parts but those at the places `done`. An image that gives no row fails."""
+        sound, lost, causes = {parts[place].image for place in done}, set[int](), dict[int, str]()
+        todo = (p for place, p in enumerate(parts) if place not in done and p.image not in lost)
+        progress(stage, finished := len(done), len(parts))
+        rounds = self._here if configured_workers() == 1 else self._on_workers
+        for count, found in rounds(dataset, todo):
+            for each in found:
+                for result in [each] if isinstance(each, Failure) or not scorer else scorer(each):
+                    if isinstance(result, SampleTable):
+                        sound.update(np.unique(result.image).tolist())
+                    elif result.image in lost:
+                        continue
+                    elif result.part:
+                        causes.setdefault(result.image, result.cause)
+                    else:
+                        lost.add(result.image)
+                    yield result
+            progress(stage, finished := finished + count, len(parts))
+        for index in sorted({part.image for part in parts} - sound - lost):
+            yield Failure(index, causes.get(index, no_window(dataset, self.sampling)))
+
+    def load(self, dataset: Dataset, index: int) -> Image:
+        """Give one image as it is measured, to cut samples from again."""
+        if is_slide(dataset.images[index]) and self.sampling.tile:
+            return load_frame(dataset, index, self.sampling, self.slide_spacing).image
+        image = load_samples(dataset, index, self.sampling)[0]
+        return scrambled(image) if self.scramble else image
 
     def check_rows(self, count: int) -> None:
         """Refuse more samples of one image than memory should hold the features of."""
@@ -146,20 +225,36 @@ class Extractor:
             columns.append(column._replace(name=column.name + suffix))
         return columns
 
-    def _here(
-        self, dataset: Dataset, indices: list[int]
-    ) -> Iterator[tuple[int, list[SampleTable | Failure]]]:
-        for found in read_ahead(partial(self._read, dataset), iter(indices)):
-            failures = [each for each in found if isinstance(each, Failure)]
-            sound = [each for each in found if not isinstance(each, Failure)]
-            yield len(found), [*failures, *(self._measure_or_isolate(sound) if sound else ())]
+    def _split(self, index: int, image: Image) -> Iterator[Part]:
+        as_frame = self.context or self.as_frames
+        return split(index, image, self.sampling, self.cover_edges, as_frame)
 
-    def _on_workers(
-        self, dataset: Dataset, indices: list[int]
-    ) -> Iterator[tuple[int, list[SampleTable | Failure]]]:
-        size = min(_TASK_IMAGES, -(-len(indices) // (4 * configured_workers()))) or 1
-        shares = [indices[start : start + size] for start in range(0, len(indices), size)]
-        tasks = ((self, portable(dataset.take(share)), share) for share in shares)
+    def _here(self, dataset: Dataset, parts: Iterator[Part]) -> Iterator[_Round]:
+        opened = partial(
+            load_frame, dataset, sampling=self.sampling, slide_spacing=self.slide_spacing
+        )
+        shared, lock = lru_cache(maxsize=2)(opened), threading.Lock()
+
+        def frame(part: Part) -> Frame:
+            if not part.number:
+                return opened(part.image)
+            with lock:  # an image is opened once for all its parts
+                return shared(part.image)
+
+        for found in read_ahead(partial(self._read, dataset, frame), parts):
+            failures = [failure for _, failure in found if failure]
+            sound = [sampled for sampled, _ in found if sampled]
+            tables = self._measure_or_isolate(sound, dataset) if sound else []
+            yield len(found), [*failures, *tables]
+
+    def _on_workers(self, dataset: Dataset, todo: Iterator[Part]) -> Iterator[_Round]:
+        shares = list[list[Part]]()
+        size = min(_TASK_IMAGES, -(-len(every := list(todo)) // (4 * configured_workers())))
+        for part in every:
+            if not shares or part.number or shares[-1][0].number or len(shares[-1]) == size:
+                shares.append([])
+            shares[-1].append(part)
+        tasks = ((self, portable(dataset.take(p.image for p in share)), share) for share in shares)
         warned = False
         for share, parts in zip(shares, run_tasks(_measure_share, tasks), strict=True):
             # The features' own warnings stay on the workers.
@@ -171,31 +266,58 @@ class Extractor:
                     warnings.warn(message, EntrotexWarning, stacklevel=2)
             yield len(share), parts
 
-    def _read(self, dataset: Dataset, index: int) -> tuple[_Sampled | Failure, int]:
+    def _read(
+        self, dataset: Dataset, frame_of: Callable[[Part], Frame], part: Part
+    ) -> tuple[tuple[_Sampled | None, Failure | None], int]:
+        index, damaged, frame = part.image, list[str](), None
         try:
-            image, samples = self.load(dataset, index)
+            if not self.sampling.tile:
+                image, samples = load_samples(dataset, index, self.sampling, digest=self.digests)
+            elif isinstance((frame := frame_of(part)).image, Slide) and not part.number:
+                list(self._split(index, frame.image))  # which may give another cause
+                raise ImageError("it shows only bare glass; to measure that, give --keep-glass")
+            else:
+                image, samples, damaged = load_tiles(
+                    frame,
+                    part,
+                    self.sampling,
+                    cover_edges=self.cover_edges,
+                    digest=self.digests,
+                    within_mask=self.within_masks,
+                    as_frame=self.context,
+                )
             self.check_rows(len(samples))
         except ImageError as error:
             path = source if isinstance(source := dataset.images[index], str) else None
-            return Failure(index, str(error).removeprefix(f"{path}: ")), 0
+            cause = str(error).removeprefix(f"{path}: ")
+            # A picture is in parts only to save memory, and fails as a whole.
+            number = part.number if frame and isinstance(frame.image, Slide) else 0
+            return (None, Failure(index, cause, part=number)), 0
+        damage = Failure(index, describe_damage(damaged), part=part.number) if damaged else None
+        if not len(samples):
+            return (None, damage), 0
         # A small crop of a large image still takes long to read.
-        decoded = math.prod(samples["shape"][0].tolist()) // 16
-        return (image, samples), max(math.prod(image.shape), int(samples["pixels"].sum()), decoded)
+        decoded = 0 if part.number else math.prod(samples["shape"][0].tolist()) // 16
+        work = max(math.prod(image.shape), int(samples["pixels"].sum()), decoded)
+        return ((scrambled(image) if self.scramble else image, samples), damage), work
 
-    def _measure_or_isolate(self, sampled: list[_Sampled]) -> list[SampleTable | Failure]:
+    def _measure_or_isolate(
+        self, sampled: list[_Sampled], dataset: Dataset
+    ) -> list[SampleTable | Failure]:
         try:
-            return [self._table(sampled)]
+            return [table] if len(table := self._table(sampled, dataset)) else []
         except (ImageError, PluginError) as error:
             if len(sampled) == 1:
-                kind, side = ("tile", self.sampling.tile)
-                kind, side = (kind, side) if side else ("crop", self.sampling.crop)
-                where = f"in a {kind} of {side} pixels, " if side else ""
+                kind = "windows" if self.in_parts else "a tile" if self.sampling.tile else "a crop"
+                side = self.sampling.tile or self.sampling.crop
+                where = f"in {kind} of {side} pixels, " if side else ""
                 cause = f"{where}{getattr(error, 'reason', error)}"
-                return [Failure(int(sampled[0][1]["image"][0]), cause, type(error))]
+                image, part = sampled[0][1][["image", "part"]][0].tolist()
+                return [Failure(image, cause + _near(sampled[0][1][0]), type(error), part)]
         halves = sampled[: len(sampled) // 2], sampled[len(sampled) // 2 :]
-        return [part for half in halves for part in self._measure_or_isolate(half)]
+        return [part for half in halves for part in self._measure_or_isolate(half, dataset)]
 
-    def _table(self, sampled: list[_Sampled]) -> SampleTable:
+    def _table(self, sampled: list[_Sampled], dataset: Dataset) -> SampleTable:
         if self.sampling.tile:
             batches = (batch for each in sampled for batch in cut(self.sampling, *each))
             values = np.vstack([self.measure([batch]) for batch in _joined(batches)])
@@ -206,33 +328,49 @@ class Extractor:
             with ThreadPoolExecutor(default_threads()) as pool:
                 values = np.vstack(list(pool.map(self._with_context, frames, sampled)))
         samples = np.concatenate([own.view("u1") for _, own in sampled])  # fields are slow to join
-        return SampleTable.of(values, self.columns, samples.view(SAMPLE))
+        table = SampleTable.of(values, self.columns, samples.view(SAMPLE), dataset.tile_classes)
+        return table.take(table.samples["label"] > 0) if dataset.tile_classes else table
 
     def _with_context(self, values: Floats, sampled: _Sampled) -> Floats:
         from entrotex.features.context import add_context
 
         (image, samples), sampling = sampled, self.sampling
-        names, origins = [c.name for c in self._own_columns], samples["origin"][:, 1:]
+        names, origins = [c.name for c in self._own_columns], _within(image, samples)
         return add_context(values, names, image, origins, sampling.tile or 1, sampling.stride)
 
 
 def whole_table(stream: Iterable[SampleTable | Failure], dataset: Dataset) -> SampleTable:
     """Join a stream's tables, or raise an error that lists all its failures."""
     parts = list(stream)
-    raise_failures([part for part in parts if isinstance(part, Failure)], dataset)
+    failures = [part for part in parts if isinstance(part, Failure)]
+    raise_failures(warn_of_damage(failures, dataset), dataset)
     return SampleTable.joined([part for part in parts if isinstance(part, SampleTable)])
 
 
 def cut(sampling: Sampling, image: Image, samples: Array) -> Iterator[Batch]:
     """Give the pixels of the samples that `load_samples` found."""
-    return sampling.batches(image, samples["origin"][:, -len(image.shape) :])
+    if isinstance(image, Slide):
+        size = sampling.size(image.shape)
+        return (Batch.of(image.part(origin, size)) for origin in samples["origin"][:, 1:].tolist())
+    return sampling.batches(image, _within(image, samples))
+
+
+def _within(image: Image, samples: Array) -> Array:
+    """Give each sample's first pixel within what was read."""
+    return np.asarray((samples["origin"] - samples["corner"])[:, -len(image.shape) :])
+
+
+def _near(sample: Any) -> str:
+    """Say where a failed part begins."""
+    return f" (in the part from {tuple(sample['corner'][1:].tolist())})" if sample["part"] else ""
 
 
 def _measure_share(
-    extractor: Extractor, share: Dataset, places: list[int]
+    extractor: Extractor, share: Dataset, work: list[Part]
 ) -> list[SampleTable | Failure]:
     """Measure on a worker, and number the images as in the whole data set."""
-    parts = [part for _, own in extractor._here(share, list(range(len(share)))) for part in own]
+    places, local = [p.image for p in work], (p._replace(image=i) for i, p in enumerate(work))
+    parts = [part for _, own in extractor._here(share, local) for part in own]
     for place, part in enumerate(parts):
         if isinstance(part, Failure):
             parts[place] = part._replace(image=places[part.image])

@@ -28,6 +28,7 @@ from entrotex.datasets.dataset import Dataset
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.table import SampleTable
 from entrotex.images.image import Image
+from entrotex.images.slide import Slide
 from entrotex.measures.inputs import Array
 from entrotex.plugins.components import learns
 from entrotex.plugins.function import FunctionFeature
@@ -36,6 +37,7 @@ from entrotex.plugins.spec import Spec, is_literal
 _LIBRARIES = ("entrotex", "numpy", "scipy", "scikit-learn", "scikit-image", "pillow")
 #: Parameters that came after the first release, with the values that measure as it did.
 _ADDED: dict[str, Any] = dict.fromkeys(["spacing", "range", "channel", "time"]) | {"planar": False}
+_ADDED["keep_glass"] = False
 _ADDED["exact_rows"] = 4000  # a fit on more rows than this differs by a few tenths of a point
 
 
@@ -50,6 +52,7 @@ def file_keys(extractor: Extractor, dataset: Dataset) -> list[bytes]:
     features = [_feature_text(feature) for feature in extractor.features]
     sampling = _as_released(vars(extractor.sampling))
     settings = [_kernels.__version__, sampling, features, extractor.names]
+    settings += [dataset.tile_classes] if dataset.tile_classes else []
     method = hashlib.sha256(f"1 {json.dumps(settings)}".encode()).digest()
     rows = (_sources(dataset, index) for index in range(len(dataset)))
     return [hashlib.sha256(method + b"".join(map(_state, row))).digest()[:16] for row in rows]
@@ -173,6 +176,8 @@ def _files(source: str) -> list[str]:
 
 
 def _content(source: Any) -> bytes:
+    if isinstance(source, Slide):
+        return digest(repr((source.levels, source.zoom)))
     if isinstance(source, Image):
         return digest(source.masked(), repr((source, source.spacing)))
     if isinstance(source, str):

@@ -3,27 +3,47 @@
 import hashlib
 import math
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import ImageError
+from entrotex.extraction.parts import Part, peak_of
+from entrotex.extraction.slide_masks import Labels, in_memory, slide_labels
 from entrotex.extraction.table import SAMPLE
 from entrotex.images.colour import is_colour
 from entrotex.images.image import Image, Mask
 from entrotex.images.resampling import keep_range, resample
-from entrotex.images.sampling import SAME_SPACING, Origins, Sampling
-from entrotex.io import open_image, open_mask
+from entrotex.images.sampling import SAME_SPACING, Origins, Sampling, grid_of
+from entrotex.images.slide import Slide
+from entrotex.io import list_regions, open_image, open_mask
 from entrotex.io.reader import decode
 from entrotex.io.scans import check_choice
-from entrotex.measures.inputs import Array, check_finite, white_of
+from entrotex.measures.inputs import Array, check_finite
 
 #: Room round a scan's region for the shifted blocks of composite scales.
 _MARGIN = 16
+
+
+class Frame(NamedTuple):
+    """An image that is ready to be cut into tiles.
+
+    Attributes
+    ----------
+    stored, image : Image
+        As it was opened, and at the wanted spacing. A slide is not read yet.
+    labels : callable, optional
+        Its mask, box by box.
+    """
+
+    stored: Image
+    image: Image
+    labels: Labels | None
 
 
 def load_image(source: Any, sampling: Sampling) -> Image:
@@ -35,7 +55,7 @@ def load_image(source: Any, sampling: Sampling) -> Image:
         return image
     check_choice("channel", sampling.channel, 3 if image.channel_axis else 1)
     pixels = image.pixels[..., sampling.channel] if image.channel_axis else image.pixels
-    return replace(image, pixels=pixels, channel_axis=None)
+    return replace(image.whole(), pixels=pixels, channel_axis=None)
 
 
 def load_mask(dataset: Dataset, index: int, image: Image, sampling: Sampling) -> Mask | None:
@@ -43,20 +63,48 @@ def load_mask(dataset: Dataset, index: int, image: Image, sampling: Sampling) ->
     if not dataset.masks:
         return None
     mask = dataset.masks[index]
-    label = dataset.mask_labels[index] if dataset.mask_labels else sampling.mask_label
     try:
-        # An array is inside wherever it is not zero.
-        return open_mask(
-            mask, image, "any" if label is None and not isinstance(mask, str) else label
-        )
+        return open_mask(mask, image, _label(dataset, index, sampling))
     except ImageError as error:
         cause = error.reason if isinstance(mask, str) else f"its mask: {error.reason}"
         turned = _rotation(dataset.images[index], mask) if "but the image is" in cause else ""
         raise ImageError(cause + turned) from error.__cause__
 
 
+def _label(dataset: Dataset, index: int, sampling: Sampling) -> Any:
+    label = dataset.mask_labels[index] if dataset.mask_labels else sampling.mask_label
+    is_array = dataset.masks and not isinstance(dataset.masks[index], str)
+    return "any" if label is None and is_array else label  # inside wherever it is not zero
+
+
+def load_frame(
+    dataset: Dataset, index: int, sampling: Sampling, slide_spacing: Any = None
+) -> Frame:
+    """Open one row to be tiled. `slide_spacing` is for slides that state theirs, by default."""
+    stored = load_image(dataset.images[index], sampling)
+    if isinstance(stored, Slide) and stored.spacing and not sampling.spacing:
+        sampling = replace(sampling, spacing=slide_spacing)
+    image = prepare(stored, sampling)
+    if not dataset.masks:
+        return Frame(stored, image, None)
+    mask, labels = dataset.masks[index], [_label(dataset, index, sampling)]
+    if dataset.tile_classes:  # False for those that this mask lacks
+        own = {str(region): region for region in list_regions(in_memory(mask))}
+        labels = [own.get(str(name), False) for name in dataset.tile_classes]
+    if isinstance(image, Slide):
+        return Frame(stored, image, slide_labels(mask, image, labels))
+    codes: Any = np.zeros(image.shape, np.min_scalar_type(len(labels)) if labels[1:] else bool)
+    for code, label in enumerate(labels, 1):
+        if label is not False:
+            one = replace(sampling, mask_label=label)
+            codes[resample_mask(load_mask(dataset, index, stored, one), stored, sampling)] = code
+    return Frame(stored, image, lambda origin, shape: codes[_box(origin, shape)])
+
+
 def prepare(image: Image, sampling: Sampling) -> Image:
     """Resample an image if it is not of the wanted spacing, and then keep the wanted values."""
+    if isinstance(image, Slide):  # its values are judged as they are read
+        return image.at(sampling.spacing) if sampling.spacing else image
     if wanted := sampling.spacing:
         if np.size(wanted) not in (1, len(image.shape)):
             kinds = ("picture", "volume")[:: -1 if image.is_volume else 1]
@@ -67,35 +115,116 @@ def prepare(image: Image, sampling: Sampling) -> Image:
 
 
 def load_samples(
-    dataset: Dataset,
-    index: int,
-    sampling: Sampling,
-    *,
-    cover_edges: bool = False,
-    digest: bool = False,
+    dataset: Dataset, index: int, sampling: Sampling, *, digest: bool = False
 ) -> tuple[Image, Array]:
     """Give what is to be measured of one image, and a `SAMPLE` for each of its samples.
 
     That is the crop with its region or, for tiles, the whole frame, black where it has no region.
+    A slide to be tiled is given unread, with no samples; `load_tiles` takes its parts.
     """
-    whole = load_image(dataset.images[index], sampling)
-    mask = load_mask(dataset, index, whole, sampling)
     if sampling.tile:
-        image, samples = _tiles(whole, mask, sampling, cover_edges)
+        if isinstance((frame := load_frame(dataset, index, sampling)).image, Slide):
+            return frame.image, np.zeros(0, SAMPLE)
+        image, samples, _ = load_tiles(frame, Part(index), sampling, digest=digest)
+        if not len(samples):
+            raise ImageError(no_window(dataset, sampling))
+        return image, samples
+    whole, mask = load_image(dataset.images[index], sampling), None
+    if isinstance(whole, Slide):
+        whole, mask = _read_slide(dataset, index, sampling)
+        sampling = replace(sampling, spacing=None)
     else:
-        image, samples = _sample(whole, mask, sampling, dataset.masks and dataset.masks[index])
+        mask = load_mask(dataset, index, whole, sampling)
+    image, samples = _sample(whole, mask, sampling, dataset.masks and dataset.masks[index])
+    return image, _described(samples, index, image, whole, digest)
+
+
+def load_tiles(
+    frame: Frame,
+    part: Part,
+    sampling: Sampling,
+    *,
+    cover_edges: bool = False,
+    digest: bool = False,
+    within_mask: bool = False,
+    as_frame: bool = False,
+) -> tuple[Image, Array, list[str]]:
+    """Give the box round a part's tiles, their samples, and the damaged tiles of its file.
+
+    Tiles of no class are left out, unless they are needed `as_frame` for the others' context.
+    With `within_mask`, the mask is a region, and gives no labels.
+    """
+    image, size, damaged = frame.image, sampling.size(frame.image.shape), list[str]()
+    corner, shape = [0] * len(size), list(image.shape)
+    origins = (
+        part.origins() if part.number else sampling.origins(image.shape, cover_edges=cover_edges)
+    )
+    if part.number:
+        ends = grid_of([axis[[0, -1]] for axis in part.starts]) if as_frame else origins
+        corner, shape = ends.min(axis=0).tolist(), (np.ptp(ends, axis=0) + size).tolist()
+    samples = _samples(origins, image.shape)
+    codes = frame.labels(corner, shape) if frame.labels else None
+    if codes is not None:
+        samples["label"] = sampling.tile_labels(codes, origins - corner)
+        if within_mask or not sampling.is_detector:
+            samples = samples[(samples["label"] > 0) | (as_frame and samples["label"].any())]
+    if len(samples) and isinstance(image, Slide):
+        samples["zoom"], (image, damaged) = image.zoom, image.read(corner, shape)
+        if sampling.range:
+            if image.channel_axis:
+                raise ImageError("a range of values needs a grey image; choose a channel")
+            low, high = sampling.range
+            image = image.within((image.pixels >= low) & (image.pixels <= high))
+    elif len(samples):
+        image = image.part(corner, shape)
+    if len(samples):
+        image = image.within(codes > 0 if within_mask and codes is not None else None)
+        check_finite(image.pixels, image.region, np.array(corner))
+        samples = samples[
+            sampling.whole_windows(image, samples["origin"][:, -len(size) :] - corner)
+        ]
+    if not len(samples):
+        return image, samples, damaged
+    samples["pixels"], samples["part"] = math.prod(size), part.number
+    samples["corner"][:, -len(size) :] = corner
+    read = image if part.number else frame.stored
+    image = replace(image, pixels=np.ma.filled(image.masked(), 0), region=None)
+    samples = _described(samples, part.image, image, read, digest)
+    samples["peak"] = np.maximum(samples["peak"], part.peak)
+    samples["in_colour"] |= part.in_colour
+    return image, samples, damaged
+
+
+def no_window(dataset: Dataset, sampling: Sampling) -> str:
+    """Say why an image that could be read has no tiles."""
+    where = "in an annotated region" if dataset.tile_classes else "wholly inside the region"
+    return f"no {sampling.tile}-pixel window lies {where}"
+
+
+def _read_slide(dataset: Dataset, index: int, sampling: Sampling) -> tuple[Image, Mask | None]:
+    """Read a slide whole at the wanted spacing, with its mask."""
+    frame = load_frame(dataset, index, sampling)
+    image = frame.image.whole()
+    return image, frame.labels((0, 0), image.shape) > 0 if frame.labels else None
+
+
+def _box(origin: Sequence[int], shape: Sequence[int]) -> tuple[slice, ...]:
+    return tuple(slice(start, start + side) for start, side in zip(origin, shape, strict=True))
+
+
+def _described(samples: Array, index: int, image: Image, whole: Image, digest: bool) -> Array:
     samples["image"], samples["is_region"] = index, image.region is not None
     if image.spacing:
         samples["spacing"][:, -len(image.shape) :] = image.spacing
     samples["is_volume"], samples["in_colour"] = image.is_volume, is_colour(image)
-    samples["dtype"], samples["peak"] = image.pixels.dtype.name, _peak(image)
+    samples["dtype"], samples["peak"] = image.pixels.dtype.name, peak_of(image)
     if digest:
         samples["digest"] = _digest(whole)
         if image.region is not None and not (image.region.all() and image.shape == whole.shape):
             outline = np.packbits(image.region).tobytes() + repr(image.corner).encode()
             part = b"" if image.shape == whole.shape else _digest(image)
             samples["region_digest"] = hashlib.sha256(outline + part).digest()[:8]
-    return image, samples
+    return samples
 
 
 def _sample(
@@ -120,17 +249,6 @@ def _sample(
     check_finite(image.pixels, image.region, origin + image.corner[-len(origin) :])
     samples["pixels"] = image.region_size
     return image, samples
-
-
-def _tiles(whole: Image, mask: Mask | None, sampling: Sampling, cover: bool) -> tuple[Image, Array]:
-    image = prepare(whole, sampling)
-    origins = sampling.origins(image.shape, cover_edges=cover)
-    check_finite(image.pixels, image.region, origins[0])
-    samples = _samples(origins := origins[sampling.whole_windows(image, origins)], image.shape)
-    samples["pixels"] = math.prod(sampling.size(image.shape))
-    if (mask := resample_mask(mask, whole, sampling)) is not None:
-        samples["label"] = sampling.tile_labels(mask, origins)
-    return replace(image, pixels=np.ma.filled(image.masked(), 0), region=None), samples
 
 
 def _samples(origins: Origins, shape: tuple[int, ...]) -> Array:
@@ -180,14 +298,6 @@ def _rotation(image: Any, mask: Any) -> str:
         f"; an EXIF orientation rotates the {turned[0]} alone, so remove that tag, or rotate the "
         "other file to match"
     )
-
-
-def _peak(image: Image) -> float:
-    """Tell the range of an image. Only 8-bit files reliably use the range of their type."""
-    values = image.pixels if image.region is None else image.pixels[image.region]
-    if values.dtype in (np.uint8, bool):
-        return float(values.any())
-    return max(float(values.max()), -float(values.min())) / np.nan_to_num(white_of(values), nan=1)
 
 
 def _digest(image: Image) -> bytes:

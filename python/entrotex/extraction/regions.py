@@ -6,11 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.datasets.dataset import Dataset
-from entrotex.errors import ImageError, ParameterError
+from entrotex.datasets.columns import quoted
+from entrotex.datasets.dataset import Dataset, load_dataset
+from entrotex.errors import DatasetError, ImageError
 from entrotex.extraction.loading import load_image, load_mask
+from entrotex.extraction.slide_masks import in_memory
 from entrotex.images.sampling import Sampling
 from entrotex.io import list_regions
+from entrotex.io.geojson import is_geojson
+
+_MASKS_TO_JUDGE = 48
+_MOST_CLASSES = 200
 
 
 def arrange_regions(dataset: Dataset, sampling: Sampling, *, as_classes: bool = False) -> Dataset:
@@ -18,10 +24,10 @@ def arrange_regions(dataset: Dataset, sampling: Sampling, *, as_classes: bool = 
 
     With `as_classes`, the regions of a data set that has no labels become its classes.
     """
-    if sampling.tile and sampling.mask_label == "all":
-        raise ParameterError("tiles are labelled by one region; name it, or give mask_label any")
     if not dataset.masks:
         return dataset
+    if sampling.tile and not sampling.is_detector:
+        return dataset if dataset.tile_classes else _with_tile_classes(dataset)
     if sampling.tile:
         return _one_row_a_frame(dataset, sampling)
     if sampling.mask_label == "all" and not dataset.mask_labels:
@@ -34,9 +40,52 @@ def arrange_regions(dataset: Dataset, sampling: Sampling, *, as_classes: bool = 
     return dataset
 
 
+def settle_tile_classes(dataset: Dataset, sampling: Sampling) -> Sampling:
+    """Make each region a class of tiles, if the masks hold several and none was named."""
+    if not sampling.tile or sampling.mask_label is not None or dataset.mask_labels:
+        return sampling
+    files = [mask for mask in dataset.masks or () if isinstance(mask, str)]
+    drawn = {name for file in files if is_geojson(file) for name in _regions(file)} - {"any"}
+    some = files[:: len(files) // _MASKS_TO_JUDGE + 1]
+    if len(drawn) > 1 or any(len(_regions(file)) > 1 for file in some):
+        return replace(sampling, mask_label="all")
+    return sampling
+
+
+def keep_tile_classes(dataset: Dataset, classes: Any) -> Dataset:
+    """Keep some classes of tiles. The others count as unannotated ground."""
+    names = load_dataset(([""] * len(dataset.tile_classes), dataset.tile_classes), classes=classes)
+    return _with_tile_classes(dataset, set(names.labels or ()))
+
+
+def _with_tile_classes(dataset: Dataset, wanted: set[Any] | None = None) -> Dataset:
+    found: list[Any] = []
+    for mask in dataset.masks or ():
+        try:
+            found.append(list_regions(in_memory(mask)))
+        except ImageError:
+            found.append(None)  # its row fails with the cause
+    names = {name for own in found for name in own or ()} if wanted is None else wanted
+    if len(names) > _MOST_CLASSES or not names:
+        raise DatasetError(
+            f"the masks hold {len(names):,} labels, and tiles can be of 1 to {_MOST_CLASSES} "
+            "classes; to label tiles as inside or outside, give --mask-label any"
+        )
+    classes = sorted(names if all(isinstance(name, int) for name in names) else map(str, names))
+    shown = set(map(str, classes))
+    kept = dataset.take(i for i, own in enumerate(found) if own is None or shown & {*map(str, own)})
+    note = f"The regions of the masks, {quoted(map(str, classes))}, are the classes of the tiles. "
+    note += "Unannotated ground is left out"
+    note += (
+        f", and so are {len(dataset) - len(kept):,} image(s)." if len(kept) < len(dataset) else "."
+    )
+    notes = (*(each for each in kept.notes if not each.startswith(note[:25])), note)
+    return replace(kept, tile_classes=tuple(classes), mask_labels=None, notes=notes)
+
+
 def _regions(mask: Any) -> list[int | str]:
     try:
-        return list_regions(mask) or ["any"]
+        return list_regions(in_memory(mask)) or ["any"]
     except ImageError:
         return ["any"]  # its row fails with the cause, as that of a blank mask does
 

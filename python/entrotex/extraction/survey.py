@@ -15,7 +15,7 @@ from entrotex._progress import Progress
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import DatasetError
 from entrotex.extraction.extractor import Extractor, cut, whole_table
-from entrotex.extraction.failures import Failure, raise_failures
+from entrotex.extraction.failures import Failure, raise_failures, warn_of_damage
 from entrotex.extraction.loading import portable
 from entrotex.extraction.table import Indices, SampleTable
 from entrotex.measures.inputs import Array
@@ -76,8 +76,9 @@ class Survey:
         self.dataset, self.progress, self.skip_bad = dataset, progress, skip_bad
         self.skipped: list[Failure] = []
         self.trained_on = self.related = 0
-        reader = Extractor(extractor.sampling, features, digests=True)
+        reader = extractor.reader(features)
         tables, failures = _parted(reader.stream(dataset, (), progress, "Reading"))
+        failures = warn_of_damage(failures, dataset)
         if not tables:
             raise_failures(failures, dataset)
         self.table = SampleTable.joined(tables)
@@ -102,11 +103,16 @@ class Survey:
         left_out = np.setdiff1d(np.arange(len(self.dataset)), self.table.image)
         tables, failures = _parted(extractor.stream(self.dataset, left_out, self.progress, stage))
         self.reject(failures)
+        if sum(map(len, tables)) != len(self.table):  # a part failed that could be read
+            self.reject([failure._replace(part=0) for failure in failures])
+            tables = [table.take(np.isin(table.image, self.table.image)) for table in tables]
         return TrainingSet(self.table.measured(SampleTable.joined(tables)), extractor)
 
     def reject(self, failures: Sequence[Failure]) -> None:
         """Leave these images out if bad ones may be skipped, and else refuse them all at once."""
-        failures = list({failure.image: failure for failure in failures}.values())
+        failures = list(
+            {failure.image: failure for failure in failures if not failure.part}.values()
+        )
         sound = ~np.isin(self.table.image, [failure.image for failure in failures])
         if not (self.skip_bad and sound.any()):
             raise_failures(failures, self.dataset, _SKIP if sound.any() else "")
@@ -165,7 +171,7 @@ def fit_features(extractor: Extractor, dataset: Dataset, training: SampleTable) 
         return extractor
     pixels: list[Array] = []
     for rows in training.frames():
-        image, _ = extractor.load(dataset, training.image[rows[0]])
+        image = extractor.load(dataset, training.image[rows[0]])
         pixels += itertools.chain(*cut(extractor.sampling, image, training.samples[rows]))
     features = list(extractor.features)
     for place, feature in enumerate(features):

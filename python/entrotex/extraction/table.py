@@ -20,7 +20,10 @@ SAMPLE = np.dtype(
         ("shape", "i8", 3),  # of the whole image
         ("spacing", "f8", 3),  # in millimetres; 0 if unknown
         ("pixels", "i8"),  # how many were measured
-        ("label", "i1"),  # of a tile, from its mask
+        ("zoom", "f8", 2),  # a slide's pixels at full resolution to one of these; else 0
+        ("corner", "i4", 3),  # the first pixel of what was read for its part
+        ("part", "i4"),  # the number of that part
+        ("label", "i2"),  # of a tile, from its mask; one of several classes counts from 1
         ("is_region", "?"),
         ("is_volume", "?"),
         ("in_colour", "?"),
@@ -56,9 +59,13 @@ class SampleTable:
     unit: Indices
 
     @classmethod
-    def of(cls, values: Floats, columns: list[Column], samples: Array) -> "SampleTable":
-        """Start a table, in which the unit is the image and the target a tile's label."""
-        return cls(values, columns, samples, samples["label"].astype(np.int64), samples["image"])
+    def of(
+        cls, values: Floats, columns: list[Column], samples: Array, classes: Sequence[Any] = ()
+    ) -> "SampleTable":
+        """Start a table, in which the unit is the image and the target a tile's label or class."""
+        labels = samples["label"].astype(np.int64)
+        target = np.array(classes)[labels - 1] if classes else labels
+        return cls(values, columns, samples, target, samples["image"])
 
     @classmethod
     def joined(cls, tables: Sequence["SampleTable"]) -> "SampleTable":
@@ -96,6 +103,11 @@ class SampleTable:
     def measured(self, other: "SampleTable") -> "SampleTable":
         """Take the values and columns of another table of the same samples."""
         return replace(self, values=other.values, columns=other.columns)
+
+    def parts(self) -> list[Indices]:
+        """Give the rows of each unit of work in turn, which lie together."""
+        changes = (np.diff(self.image) != 0) | (np.diff(self.samples["part"]) != 0)
+        return np.split(np.arange(len(self)), np.flatnonzero(changes) + 1)
 
     def frames(self) -> Iterator[Indices]:
         """Give the rows of each image in turn."""

@@ -38,7 +38,9 @@ def sample_columns(
 
     columns = {"path": each(dataset.name)}
     if sampling.tile:
-        return columns | dict(list(zip(AXES, samples["origin"].T, strict=True))[not volumes :])
+        origins = samples["origin"].copy()  # those of a slide are given at its full resolution
+        origins[:, 1:] = np.rint(origins[:, 1:] * np.where(samples["zoom"], samples["zoom"], 1))
+        return columns | dict(list(zip(AXES, origins.T, strict=True))[not volumes :])
     if dataset.masks:
         columns["mask"] = each(dataset.mask_name)
         if dataset.mask_labels:

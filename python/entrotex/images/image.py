@@ -103,6 +103,14 @@ class Image:
             return self.pixels.size // (3 if self.channel_axis else 1)
         return int(np.count_nonzero(self.region))
 
+    def whole(self) -> "Image":
+        """Give the image in memory. Only a slide is not there already."""
+        return self
+
+    def overview(self) -> "Image":
+        """Give what can be looked at whole: the image itself, or a slide's thumbnail."""
+        return self
+
     def within(self, region: Mask | None) -> Self:
         """Narrow the region to its part inside another."""
         if region is None:

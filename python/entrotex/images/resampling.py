@@ -52,7 +52,7 @@ def resample(image: Image, spacing: float | Sequence[float | None]) -> Image:
     target = _target(image.spacing, spacing)
     if target == tuple(image.spacing):
         return image
-    steps = np.divide(target, image.spacing)
+    steps, image = np.divide(target, image.spacing), image.whole()
     box = tuple(slice(0, size) for size in image.shape)
     if image.region is not None and (box := bounding_box(image.region) or ()) == ():
         raise ImageError("its region is empty")
@@ -93,7 +93,7 @@ def keep_range(image: Image, low: float | None, high: float | None) -> Image:
         raise ParameterError(f"a range goes from low to high; got {low:g} and {high:g}")
     if image.channel_axis is not None:
         raise ImageError("a range of values needs a grey image; choose a channel")
-    region = np.zeros(image.shape, bool)
+    region, image = np.zeros(image.shape, bool), image.whole()
     for k, plane in enumerate(image.pixels):  # so that no temporary is of the volume's size
         inside = True if image.region is None else image.region[k]
         if np.any(inside):

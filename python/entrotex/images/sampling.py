@@ -37,6 +37,7 @@ class SamplingOptions(TypedDict, total=False):
     range: Sequence[float] | None
     channel: int | None
     time: int | None
+    keep_glass: bool
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,15 @@ class Sampling:
         Share of a tile that its mask must cover for the label 1. At 0, any pixel does.
     mask_label : int or str, optional
         In masks of several regions, the number or the name of the one that is inside; ``"any"``
-        for their union; or ``"all"`` for one sample a region.
+        for their union; or ``"all"`` for one sample a region or, with `tile`, one class a region.
     spacing : float or sequence of float, optional
         Resample to this many millimetres, along all axes or along each (slice, row, column).
     range : (low, high), optional
         Measure only the pixels whose values lie within it.
     channel, time : int, optional
         The channel and the time point, counted from 0, in files that have several.
+    keep_glass : bool, default=False
+        Also measure the tiles of a slide that lie on bare glass.
     """
 
     crop: int | None = None
@@ -73,6 +76,7 @@ class Sampling:
     range: Any = None
     channel: int | None = None
     time: int | None = None
+    keep_glass: bool = False
 
     def __post_init__(self) -> None:
         fields = vars(self)
@@ -96,6 +100,7 @@ class Sampling:
                 raise check.refuse("range", self.range, "a low and a high value")
             fields["range"] = ends
         fields["min_mask_share"] = check.number("min_mask_share", self.min_mask_share, 0, 1)
+        fields["keep_glass"] = check.flag("keep_glass", self.keep_glass)
         if self.crop and self.tile:
             raise ParameterError("crop and tile are two ways to sample an image; give one of them")
         if not self.tile and (self.step or self.min_mask_share):
@@ -113,6 +118,11 @@ class Sampling:
         """Distance between tiles, in pixels."""
         return self.step or self.tile or 1
 
+    @property
+    def is_detector(self) -> bool:
+        """Whether the samples are tiles that are inside a mask or outside, not of named classes."""
+        return bool(self.tile) and self.mask_label != "all"
+
     def size(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """Give the shape of each sample of an image of this shape."""
         side = self.tile or self.crop
@@ -128,19 +138,24 @@ class Sampling:
 
         With `cover_edges`, tiles aligned to the far edges take in the remainder.
         """
-        spare = np.subtract(shape, self.size(shape), dtype=np.int64)
         if not self.tile:
-            return spare[None] // 2
-        starts = [np.arange(0, last + 1, min(self.stride, last + 1)) for last in spare.tolist()]
+            return np.subtract(shape, self.size(shape), dtype=np.int64)[None] // 2
+        return grid_of(self.starts(shape, cover_edges=cover_edges))
+
+    def starts(
+        self, shape: tuple[int, ...], *, cover_edges: bool = False, limit: float = MAX_WINDOWS
+    ) -> list[Array]:
+        """Give the places along each axis at which tiles start."""
+        spare = np.subtract(shape, self.size(shape)).tolist()
+        starts = [np.arange(0, last + 1, min(self.stride, last + 1)) for last in spare]
         if cover_edges:
             starts = [np.union1d(axis, [last]) for axis, last in zip(starts, spare, strict=True)]
-        if (count := math.prod(map(len, starts))) > MAX_WINDOWS:
+        if (count := math.prod(map(len, starts))) > limit:
             raise ImageError(
                 f"a step of {self.stride} gives {count:,} windows, over the limit of "
-                f"{MAX_WINDOWS:,} an image; take a larger step"
+                f"{limit:,} an image; take a larger step"
             )
-        grid = np.stack(np.meshgrid(*starts, indexing="ij"), axis=-1)
-        return grid.reshape(count, -1).astype(np.int64)
+        return starts
 
     def batches(self, image: Image, origins: Origins) -> Iterator[Batch]:
         """Cut the samples at `origins`, in batches of a bounded size. Windows have no region."""
@@ -161,14 +176,28 @@ class Sampling:
         """Number the windows wholly inside the region: a part of one would measure its shape."""
         if image.region is None:
             return np.arange(len(origins))
-        if not len(whole := np.flatnonzero(self.counts(~image.region, origins) == 0)):
-            raise ImageError(f"no {self.tile}-pixel window lies wholly inside the region")
-        return whole
+        return np.flatnonzero(self.counts(~image.region, origins) == 0)
 
-    def tile_labels(self, mask: Mask, origins: Origins) -> NDArray[np.int64]:
-        """Label each tile 1 if the mask covers enough of it, else 0."""
-        shares = self.counts(mask, origins) / math.prod(self.size(mask.shape))
-        return np.asarray((shares > 0) & (shares >= self.min_mask_share), dtype=np.int64)
+    def tile_labels(self, codes: Array, origins: Origins) -> NDArray[np.int64]:
+        """Give each tile the code that covers most of it, if that is enough, else 0.
+
+        One class of several must cover over half of it, unless `min_mask_share` says otherwise.
+        """
+        labels, most = np.zeros((2, len(origins)), np.int64)
+        for code in range(1, int(codes.max()) + 1):
+            if (inside := codes if codes.dtype == bool else codes == code).any():
+                counts = self.counts(inside, origins)
+                labels[counts > most], most = code, np.maximum(most, counts)
+        shares = most / math.prod(self.size(codes.shape))
+        if self.min_mask_share or self.is_detector:
+            return labels * (shares >= self.min_mask_share)
+        return labels * (shares > 0.5)
+
+
+def grid_of(starts: Sequence[Array]) -> Origins:
+    """Give every combination of the starts along each axis, row by row."""
+    grid = np.stack(np.meshgrid(*starts, indexing="ij"), axis=-1)
+    return grid.reshape(-1, len(starts)).astype(np.int64, copy=False)
 
 
 def _numbers(given: Any) -> Any:
@@ -187,7 +216,7 @@ def paint_tiles(
     """Give each pixel the mean value of the tiles that cover it, or NaN if none does."""
     total, count = np.zeros((2, *shape), dtype=np.float32)
     for value, origin in zip(values.tolist(), origins.tolist(), strict=True):
-        box = tuple(slice(start, start + tile) for start in origin)
+        box = tuple(slice(max(start, 0), start + tile) for start in origin)
         total[box] += value
         count[box] += 1
     with np.errstate(invalid="ignore"):

@@ -11,6 +11,7 @@ import numpy as np
 
 from entrotex.errors import ImageError
 from entrotex.images.image import Image
+from entrotex.images.slide import Slide
 from entrotex.io import volumes
 from entrotex.io.pictures import decoder_for
 from entrotex.io.reader import FilePath, naming, read_image
@@ -18,7 +19,7 @@ from entrotex.io.scans import StoredScan, check_choice, reading, to_image
 
 PICTURE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp"),
-    *(".pbm", ".pgm", ".ppm", ".pnm"),
+    *(".pbm", ".pgm", ".ppm", ".pnm", ".svs", ".btf"),
 )
 VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
 
@@ -35,7 +36,7 @@ _FILES_TO_JUDGE = 24
 
 
 def open_image(path: FilePath, *, channel: int | None = None, time: int | None = None) -> Image:
-    """Open a picture, a scan or a stack, with its spacing and its place in the scanner.
+    """Open a picture, slide, scan or stack, with its spacing and its place in the scanner.
 
     A scan comes in one orientation and in the modality's units, however it is stored.
 
@@ -43,7 +44,8 @@ def open_image(path: FilePath, *, channel: int | None = None, time: int | None =
     ----------
     path : str or path-like
         Any picture that `read_image` reads; a DICOM, NIfTI, NRRD or MetaImage file; a TIFF
-        stack; or a folder of DICOM or numbered slices. The content decides, not the suffix.
+        stack; an SVS or other tiled TIFF; or a folder of DICOM or numbered slices. The content
+        decides, not the suffix.
     channel, time : int, optional
         The channel and the time point, counted from 0. A file with several needs the choice,
         except that red, green and blue stay together unless one is chosen.
@@ -52,7 +54,8 @@ def open_image(path: FilePath, *, channel: int | None = None, time: int | None =
     -------
     Image
         Of shape (H, W), or (D, H, W) if there are several slices. Its region is what a picture
-        does not mark as transparent. NaN is kept, since a mask may leave it outside.
+        does not mark as transparent. NaN is kept, since a mask may leave it outside. A tiled
+        TIFF stays in its file: ``image.part(origin, shape)`` reads a box of it.
 
     Raises
     ------
@@ -64,6 +67,8 @@ def open_image(path: FilePath, *, channel: int | None = None, time: int | None =
         kind, spacing = format_of(Path(path)), None
     if kind in _ONE_PICTURE:  # looking for a header would cost a small file more than decoding it
         pixels = read_image(path, allow_nan=True)
+    elif slide := as_slide(path, channel, time):
+        return slide
     else:
         with opened(path) as (kind, scan):
             if scan:
@@ -83,6 +88,25 @@ def open_image(path: FilePath, *, channel: int | None = None, time: int | None =
     return Image(np.ma.getdata(pixels), -1 if pixels.ndim == 3 else None, spacing, region)
 
 
+def as_slide(path: FilePath, channel: int | None = 0, time: int | None = 0) -> Slide | None:
+    """Open a file if it can be read by region, from its header alone."""
+    with naming(path):
+        if not Path(path).is_file() or format_of(Path(path)) != "TIFF":
+            return None
+        with reading("TIFF"):
+            from entrotex.io.slides import open_slide
+
+            return open_slide(Path(path), channel, time)
+
+
+def is_slide(source: object) -> bool:
+    """Tell whether an image or a file is read by region."""
+    if isinstance(source, str):
+        with suppress(ImageError):  # reported when it is read
+            return as_slide(source) is not None
+    return isinstance(source, Slide)
+
+
 def read_spacing(path: FilePath) -> tuple[float, ...] | None:
     """Give the spacing of the image that `open_image` would give, from headers alone.
 
@@ -91,6 +115,8 @@ def read_spacing(path: FilePath) -> tuple[float, ...] | None:
     tuple of float, or None
         Millimetres along each spatial axis, or None if the file does not state them all.
     """
+    if slide := as_slide(path):
+        return slide.spacing
     with opened(path) as (kind, scan):
         return scan.image_spacing if scan else _picture_spacing(path, kind)
 
@@ -105,7 +131,7 @@ def is_image_file(path: FilePath) -> bool:
 
 
 def is_mask_file(path: FilePath) -> bool:
-    """Tell whether a file is an image, an RTSTRUCT, a DICOM SEG or a 3D Slicer segmentation."""
+    """Tell whether a file is an image, an RTSTRUCT, a DICOM SEG, or other annotations."""
     return _content(Path(path)) in ("image", "SEG", "RTSTRUCT")
 
 
@@ -204,7 +230,7 @@ def _picture_spacing(path: FilePath, kind: str) -> tuple[float, ...] | None:
 
 def _content(path: Path) -> str | None:
     name = path.name.lower()
-    if name.endswith((".seg.nrrd", ".seg.nhdr")):
+    if name.endswith((".seg.nrrd", ".seg.nhdr", ".geojson")):
         return "SEG"
     if name.endswith(PICTURE_SUFFIXES + VOLUME_SUFFIXES):
         return "image"

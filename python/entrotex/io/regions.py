@@ -15,6 +15,7 @@ from entrotex.errors import EntrotexWarning, ImageError
 from entrotex.images.colour import is_grey
 from entrotex.images.image import Image
 from entrotex.images.placing import Drawing, lay
+from entrotex.io.geojson import is_geojson, read_annotations
 from entrotex.io.masks import Mask, labelled, painted
 from entrotex.io.opening import dicom_files, format_of, opened
 from entrotex.io.reader import FilePath, decode, naming
@@ -44,8 +45,8 @@ def open_mask(mask: MaskSource, image: Image, label: Label = None) -> Mask:
     Parameters
     ----------
     mask : str, path-like, array or Image
-        Anything that `open_image` opens, an RTSTRUCT, a DICOM SEG or a 3D Slicer segmentation.
-        A single picture is read as by `read_mask`.
+        Anything that `open_image` opens, an RTSTRUCT, a DICOM SEG, a 3D Slicer segmentation or
+        QuPath's GeoJSON. A single picture is read as by `read_mask`.
     image : Image
         The image that it belongs to.
     label : int or str, optional
@@ -69,6 +70,10 @@ def open_mask(mask: MaskSource, image: Image, label: Label = None) -> Mask:
     array([[False, False,  True]])
     """
     is_file = isinstance(mask, str | os.PathLike)
+    if is_geojson(mask):
+        with naming(path := str(mask)):
+            (drawn := read_annotations(Path(path))).check_fit(image.shape, path)
+            return drawn.draw(drawn.codes(label), *(np.arange(n) + 0.5 for n in image.shape)) > 0
     with _source(mask) as source:
         if isinstance(source, list):
             scans = [structure.draw(image) for structure in choose(source, label)]
@@ -95,6 +100,9 @@ def list_regions(mask: MaskSource) -> list[int | str]:
     >>> list_regions(np.array([[0, 5, 2, 2]]))
     [2, 5]
     """
+    if is_geojson(mask):
+        with naming(path := str(mask)):
+            return list(read_annotations(Path(path)).classes)
     with _source(mask) as source:
         if isinstance(source, list):
             return labels_of(source)

@@ -38,7 +38,7 @@ MILLIMETRES = {"m": 1e3, "meter": 1e3, "cm": 10, "mm": 1, "nm": 1e-6, "Å": 1e-7
 
 _EXTRA = ("nibabel", "nrrd", "pydicom")
 # tifffile's warnings name its caller.
-_NOISY = re.compile("|".join([*_EXTRA, "tifffile", "entrotex.io.stacks"]))
+_NOISY = re.compile("|".join([*_EXTRA, "tifffile", "entrotex.io.s(tacks|lides)"]))
 _NOISE: Any = ("ignore", None, Warning, _NOISY, 0)
 _TYPES = (np.int16, np.int32, np.float32, np.float64)
 
@@ -180,10 +180,10 @@ def reading(kind: str) -> Iterator[None]:
             filters.remove(_NOISE)
 
 
-def _chosen(scan: StoredScan, channel: int | None, time: int | None) -> Iterator[Pixels]:
-    axes = {"channel": (channel, scan.channels), "time": (time, scan.times)}
+def chosen_plane(sizes: tuple[int, ...], channel: int | None, time: int | None) -> tuple[int, int]:
+    """Give the channel and time point in a file of (times, channels, slices, rows, columns)."""
+    axes = {"channel": (channel, sizes[1]), "time": (time, sizes[0])}
     if needed := [name for name, (index, count) in axes.items() if index is None and count > 1]:
-        sizes = (scan.times, scan.channels, *scan.shape)
         names = ("time", "channel", "slice", "row", "column")
         listed = ", ".join(f"{name} ({n})" for name, n in zip(names, sizes, strict=True) if n > 1)
         options = " and ".join(f"--{name}" for name in needed)
@@ -191,9 +191,14 @@ def _chosen(scan: StoredScan, channel: int | None, time: int | None) -> Iterator
             f"its axes are {listed}; choose with {options}, counting from 0 "
             f"({', '.join(f'{name}=' for name in needed)} in Python)"
         )
-    time = check_choice("time point", time, scan.times)
+    time = check_choice("time point", time, sizes[0])
+    return check_choice("channel", channel, sizes[1]) if sizes[1] > 1 else 0, time
+
+
+def _chosen(scan: StoredScan, channel: int | None, time: int | None) -> Iterator[Pixels]:
+    chosen, time = chosen_plane((scan.times, scan.channels, *scan.shape), channel, time)
     if scan.channels > 1:
-        yield from scan.planes(check_choice("channel", channel, scan.channels), time)
+        yield from scan.planes(chosen, time)
         return
     for plane in scan.planes(0, time):
         index = check_choice("channel", channel, 3 if plane.ndim == 3 else 1)

@@ -38,12 +38,12 @@ def read_stack(path: Path, labels: bool) -> StoredScan | None:
         first = tiff.pages.first
         is_described = tiff.is_imagej or tiff.is_ome or first.is_shaped or first.is_stk
         count = _count_pages(tiff)
-        if count == 1 and not is_described and not _has_channels(first):
+        if count == 1 and not is_described and not has_channels(first):
             return None
         check_page(first)
         spacing = _spacing(tiff)
         # tifffile calls each page a series if they were written one by one.
-        if tiff.is_imagej or tiff.is_ome or _has_channels(first) or _is_one_array(tiff, count):
+        if tiff.is_imagej or tiff.is_ome or has_channels(first) or _is_one_array(tiff, count):
             scan = _described(path, tiff, labels)
         else:
             scan = _pages(path, tiff, labels)
@@ -126,7 +126,7 @@ def _count_pages(tiff: Any) -> int:
     return count
 
 
-def _has_channels(page: Any) -> bool:
+def has_channels(page: Any) -> bool:
     """Tell whether a page's samples are neither colours nor opacity."""
     is_plain = all(extra == EXTRASAMPLE.UNSPECIFIED for extra in page.extrasamples)
     is_minisblack = page.photometric == PHOTOMETRIC.MINISBLACK
@@ -168,11 +168,11 @@ def _described(path: Path, tiff: Any, labels: bool) -> StoredScan | None:
     count = math.prod(series.shape) // page.size
     if count < int(notes.get("images", 1)):
         raise ImageError("the TIFF file is truncated: it holds fewer slices than it says")
-    if count == 1 and page.imagedepth == 1 and not _has_channels(page):
+    if count == 1 and page.imagedepth == 1 and not has_channels(page):
         return None
 
     # The axes before the page's own say which page to read. Unnamed ones are slices.
-    names = page.axes.replace("S", "C" if _has_channels(page) or tiff.is_lsm else "S")
+    names = page.axes.replace("S", "C" if has_channels(page) or tiff.is_lsm else "S")
     outer = [(a, n) for a, n in zip(series.axes, series.shape, strict=True) if n > 1]
     outer = outer[: len(outer) - sum(n > 1 for n in page.shape)]
     axes = "".join(a if a in "CT" else "Z" for a, _ in outer) + names

@@ -167,7 +167,7 @@ def _fit_by_units(estimator: Any, inputs: Any, table: SampleTable) -> None:
 def _threshold_folds(recipe: Recipe, labels: Array, units: Indices) -> list[tuple[Array, Array]]:
     """Give the folds on whose held-out frames the threshold is set, if one is to be."""
     # The fuzzy classifiers fit a threshold of their own.
-    if not recipe.sampling.tile or "threshold" in recipe.estimator().get_params():
+    if not recipe.sampling.is_detector or "threshold" in recipe.estimator().get_params():
         return []
     count = min(_THRESHOLD_FOLDS, len(np.unique(units)))
     if count < 2 or np.bincount(labels, minlength=2).min() < count:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from entrotex._checks import integer
 from entrotex._output import FilePath, check_output
 from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import Dataset, gather_images
@@ -20,6 +21,7 @@ from entrotex.images.sampling import paint_tiles
 from entrotex.measures.inputs import Array, Floats
 from entrotex.models.file import read_model, write_model
 from entrotex.models.parts import ModelParts
+from entrotex.models.scope import MOST_UNDEFINED, undefined_shares
 from entrotex.plugins.components import describe
 
 if TYPE_CHECKING:
@@ -80,8 +82,8 @@ class Model(ModelParts):
     def predict_table(self, images: Any, masks: Any = None) -> "pd.DataFrame":
         """Give ``path``, ``label``, ``score``, and a column ``p_<class>`` for each class.
 
-        The score is the ``p`` of the predicted label; for tiles, which add ``row`` and ``col``,
-        it is ``p_1``. A model of a numeric target gives ``path`` and ``value``.
+        The score is the ``p`` of the predicted label; tiles add ``row`` and ``col``, and a
+        detector's is ``p_1``. A model of a numeric target gives ``path`` and ``value``.
         """
         import pandas as pd
 
@@ -90,8 +92,8 @@ class Model(ModelParts):
 
     def score_map(self, image: Any) -> NDArray[np.float32]:
         """Give each pixel of one image the mean score of the tiles that cover it."""
-        if not self.recipe.sampling.tile:
-            raise ModelError("only a model trained on tiles has score maps")
+        if not self.recipe.sampling.is_detector:
+            raise ModelError("only a detector of tiles has score maps; use predict(map=True)")
         if len(dataset := self.gather(image)) > 1:
             raise ImageError(f"score_map takes one image; got {len(dataset)}")
         return self.paint(self._all(dataset))
@@ -106,7 +108,7 @@ class Model(ModelParts):
         places = sample_columns(predicted.samples, dataset, sampling)
         if self.recipe.target:
             return {"path": places.pop("path"), "value": labels, **places}
-        shown = 1 if sampling.tile else np.searchsorted(self.classes_, labels)
+        shown = 1 if sampling.is_detector else np.searchsorted(self.classes_, labels)
         scores = predicted.values[np.arange(len(predicted)), shown]
         shares = {
             f"p_{name}": column
@@ -114,18 +116,19 @@ class Model(ModelParts):
         }
         return {"path": places.pop("path"), "label": labels, "score": scores, **places, **shares}
 
-    def paint(self, frame: SampleTable) -> NDArray[np.float32]:
-        """Give one image's score map from what `stream` gave for its tiles."""
-        first = 0 if self.scope.of_volumes else 1
-        origins, shape = (
-            frame.samples["origin"][:, first:],
-            tuple(frame.samples["shape"][0, first:]),
-        )
-        return paint_tiles(frame.values[:, 1], origins, self.recipe.sampling.tile or 1, shape)
+    def paint(self, frame: SampleTable, rows: slice = slice(None)) -> NDArray[np.float32]:
+        """Give one image's score map, or some `rows` of it, from what `stream` gave."""
+        first, tile = 0 if self.scope.of_volumes else 1, self.recipe.sampling.tile or 1
+        origins, shape = frame.samples["origin"][:, first:], frame.samples["shape"][0, first:]
+        top, bottom, _ = rows.indices(shape[0])
+        near = (origins[:, 0] > top - tile) & (origins[:, 0] < bottom)
+        moved = origins[near] - [top, *[0] * len(shape[1:])]
+        return paint_tiles(frame.values[near, 1], moved, tile, (bottom - top, *shape[1:]))
 
     def extractor(self) -> Extractor:
         """Give what measures new images as the training images were measured."""
-        return Extractor(self.recipe.sampling, self.features, self.recipe.context, fitted=True)
+        parts = self.recipe.sampling, self.features, self.recipe.context
+        return Extractor(*parts, fitted=True, slide_spacing=self.scope.slide_spacing)
 
     def gather(self, images: Any, masks: Any = None, *, skip: FilePath | None = None) -> Dataset:
         """Collect images to `stream`, with masks if and only if they are regions."""
@@ -133,23 +136,60 @@ class Model(ModelParts):
         if self.recipe.sampling.tile:
             if masks is not None:
                 raise ParameterError("masks are regions of whole images; a tile model takes none")
-            return replace(dataset, masks=None, mask_labels=None)
+            return replace(dataset, masks=None, mask_labels=None, tile_classes=())
         return arrange_regions(dataset, self.recipe.sampling)
 
     def stream(
         self, dataset: Dataset, progress: Progress = silent
     ) -> Iterator[SampleTable | Failure]:
         """Score a few images at a time; see `FittedClassifier.predict` for the tables."""
-        recipe = self.recipe
-        for part in replace(self.extractor(), cover_edges=True).stream(
-            dataset, (), progress, "Predicting"
-        ):
-            if isinstance(part, Failure):
-                yield part
-                continue
-            yield from (refused := list(self.scope.refusals(part, self.table, recipe.sampling)))
-            if (judged := ~np.isin(part.image, [each.image for each in refused])).any():
-                yield self.fitted.predict(part.take(judged) if refused else part)
+        extractor = replace(self.extractor(), cover_edges=True)
+        parts = extractor.plan(dataset, (), progress)
+        return extractor.run(dataset, parts, progress, "Predicting", scorer=self.score)
+
+    def score(self, table: SampleTable) -> Iterator[SampleTable | Failure]:
+        """Score a table of features, but for the images that the model cannot judge."""
+        if table.samples["part"].any():  # a blank part must not fail its image
+            table = table.take(undefined_shares(table, self.table) <= MOST_UNDEFINED)
+        if len(table):
+            yield from (
+                refused := list(self.scope.refusals(table, self.table, self.recipe.sampling))
+            )
+            if (judged := ~np.isin(table.image, [each.image for each in refused])).any():
+                yield self.fitted.predict(table.take(judged) if refused else table)
+
+    def sliding(
+        self,
+        window: int | None = None,
+        step: int | None = None,
+        *,
+        touch: bool = False,
+        **reading: Any,
+    ) -> "Model":
+        """Give the model that judges each window of a large image as this one judges a sample.
+
+        The `window` is by default its tile, its crop, or the side of a typical training sample.
+        The `step` is that of its tiles, or else half a window, or a whole one if they are to
+        `touch`. `reading` overrides fields of its sampling, such as ``spacing``.
+        """
+        own = self.recipe.sampling
+        if own.tile and window not in (None, own.tile):
+            raise ParameterError(f"this model's window is its tile, {own.tile}; leave window out")
+        if window is None and not (window := own.tile or own.crop or self.scope.window):
+            raise ModelError(
+                "this model's file does not say how large its training images were; give their "
+                "side with --window N (window= in Python)"
+            )
+        window = integer("window", window, 1)
+        usual = own.stride if own.tile else window if touch else -(-window // 2)
+        step = integer("step", usual if step is None else step, 1, window)
+        # The tiles of a patch model are of classes, like those of a mask of several regions.
+        label = own.mask_label if own.tile else "all"
+        sampling = replace(own, crop=None, tile=window, step=step, mask_label=label, **reading)
+        recipe = replace(self.recipe, sampling=sampling)
+        fitted = replace(self.fitted, smoothing=recipe.smoothing_grid)
+        scope = replace(self.scope, needs_masks=False)
+        return replace(self, recipe=recipe, fitted=fitted, scope=scope)
 
     def _all(self, dataset: Dataset) -> SampleTable:
         return whole_table(self.stream(dataset), dataset)

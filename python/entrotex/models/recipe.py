@@ -1,5 +1,6 @@
 """Every choice between a data set and a model, settled once for evaluate and train alike."""
 
+import math
 import shlex
 from collections import Counter
 from contextlib import suppress
@@ -15,10 +16,12 @@ from entrotex.datasets.numbers import is_number
 from entrotex.errors import DatasetError, ImageError, ParameterError
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.loading import load_image
-from entrotex.extraction.regions import arrange_regions
+from entrotex.extraction.parts import FRAME_SIDE
+from entrotex.extraction.regions import arrange_regions, keep_tile_classes, settle_tile_classes
 from entrotex.features.base import ImageFeature
 from entrotex.images.colour import is_colour
 from entrotex.images.sampling import Sampling
+from entrotex.io.opening import as_slide, is_slide
 from entrotex.models.spacing import has_thick_slices, settle_spacing, within_slices
 from entrotex.plugins.components import (
     Component,
@@ -105,8 +108,9 @@ def load_training_set(
     dataset: Any, group: str | None, classes: Any, sampling: Sampling, target: str | None = None
 ) -> tuple[Dataset, Sampling]:
     """Load a data set to learn from, and settle the spacing of its scans."""
+    sampling = settle_tile_classes(dataset := load_dataset(dataset, group=group), sampling)
     data, sampling = settle_spacing(
-        load_labelled(dataset, group, classes, sampling, target), sampling
+        load_labelled(dataset, None, classes, sampling, target), sampling
     )
     if has_thick_slices(sampling):
         note = "The slices are thick, so templates lie within them unless a SPEC sets planar."
@@ -119,7 +123,12 @@ def load_labelled(
 ) -> Dataset:
     """Load a data set, with a row for each region and the number to predict, if there is one."""
     data = arrange_regions(load_dataset(dataset, group=group), sampling, as_classes=not target)
-    data = load_dataset(data, classes=classes)
+    if classes is not None:
+        data = (
+            keep_tile_classes(data, classes)
+            if data.tile_classes
+            else load_dataset(data, classes=classes)
+        )
     if target is not None:
         if sampling.tile:
             raise ParameterError("tiles take their labels from masks, and so have no target")
@@ -151,7 +160,7 @@ def resolve_recipe(
     """
     check_labels(dataset, sampling)
     named = as_components(features)
-    context = resolve_context(sampling, context, features_named=bool(named))
+    context = resolve_context(dataset, sampling, context, features_named=bool(named))
     if smooth and not sampling.tile:
         raise ParameterError("smooth applies to tiles; give tile as well")
     if sampling.tile and sampling.stride > sampling.tile:
@@ -161,7 +170,7 @@ def resolve_recipe(
         )
     target = target or ("target" if dataset.targets else None)
     if classifier is None:
-        classifier = "auto_regressor" if target else "blend" if sampling.tile else "auto"
+        classifier = "auto_regressor" if target else "blend" if sampling.is_detector else "auto"
     classifier = as_component(classifier)
     if target and select is not None and isinstance(as_component(select), Spec):
         raise ParameterError("the selectors that a SPEC names need classes, not a numeric target")
@@ -174,7 +183,9 @@ def resolve_recipe(
         smoothing=context if smooth is None else bool(smooth),
         seed=integer("seed", seed, 0, 2**32 - 1),
         target=target,
-        calibrated=not sampling.tile and isinstance(classifier, Spec) and classifier.name == "auto",
+        calibrated=not sampling.is_detector
+        and isinstance(classifier, Spec)
+        and classifier.name == "auto",
     )
     for feature in as_features(recipe.features):
         if isinstance(feature, ImageFeature) and not learns(feature):
@@ -185,11 +196,17 @@ def resolve_recipe(
     return recipe
 
 
-def resolve_context(sampling: Sampling, context: bool | None, *, features_named: bool) -> bool:
+def resolve_context(
+    dataset: Dataset, sampling: Sampling, context: bool | None, *, features_named: bool
+) -> bool:
     """Settle whether tiles get context columns."""
     if context and not sampling.tile:
         raise ParameterError("context applies to tiles; give tile as well")
-    return bool(sampling.tile and not features_named if context is None else context)
+    if context is not None or features_named or not sampling.is_detector:
+        return bool(context)
+    # A whole slide is no frame to set a tile against.
+    slides = (as_slide(s) if isinstance(s, str) else s for s in filter(is_slide, dataset.images))
+    return all(math.prod(slide.shape) <= FRAME_SIDE**2 for slide in slides if slide)
 
 
 def default_features(dataset: Dataset, sampling: Sampling) -> tuple[Component, ...]:
@@ -197,7 +214,7 @@ def default_features(dataset: Dataset, sampling: Sampling) -> tuple[Component, .
     if not sampling.tile and has_volumes(dataset, sampling):
         return as_components(_VOLUME_FEATURES)
     colour = is_colour_set(dataset, sampling)
-    if sampling.tile:
+    if sampling.is_detector:
         return (Spec("tile_descriptor", {} if colour else {"color": "grey"}),)
     return (Spec("texture", {"color": "rgb"} if colour else {}),)
 
@@ -215,7 +232,7 @@ def is_colour_set(dataset: Dataset, sampling: Sampling) -> bool:
     votes = []
     for index in np.unique(np.linspace(0, len(dataset) - 1, _COLOUR_SAMPLE).astype(int)):
         try:
-            image = load_image(dataset.images[index], sampling)
+            image = load_image(dataset.images[index], sampling).overview()
         except ImageError:
             continue  # reported when it is measured
         if image.pixels.min() != image.pixels.max():  # a blank frame is neither
@@ -233,6 +250,11 @@ def check_labels(dataset: Dataset, sampling: Sampling, *, to_learn: bool = True)
             raise DatasetError(
                 f"{name} has no masks, and tiles take their labels from masks; give a folder with "
                 "images/ and masks/, or a CSV file with a mask column"
+            )
+        if to_learn and len(dataset.tile_classes) == 1:
+            raise DatasetError(
+                f"the masks of {name} have one class, {dataset.tile_classes[0]!r}, and unannotated "
+                "ground is none; to tell it from the ground, leave out --mask-label all"
             )
         return
     if dataset.targets:

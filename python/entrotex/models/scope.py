@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from entrotex._checks import integer
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import DatasetError, EntrotexWarning, ModelError
 from entrotex.extraction.extractor import Extractor
@@ -27,6 +28,7 @@ _DARKER, _BRIGHTER = 8, 4
 _SMALLER = 9
 #: No texture is told from fewer pixels, whatever an older file leaves unsaid.
 _FEWEST_PIXELS = 16
+MOST_UNDEFINED = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class Scope:
         The size of the smallest sample and of the largest image; 0 if the file does not say.
     of_volumes : bool
         Whether they were volumes rather than pictures.
+    window : int
+        The side of a typical sample, which a map slides; 0 if the file does not say.
+    slide_spacing : (float, float), optional
+        The spacing that they stated, at which slides are read.
     """
 
     needs_masks: bool = False
@@ -53,6 +59,8 @@ class Scope:
     least_pixels: int = 0
     longest_side: int = 0
     of_volumes: bool = False
+    window: int = 0
+    slide_spacing: tuple[float, ...] | None = None
 
     @classmethod
     def of(cls, table: SampleTable, extractor: Extractor, dataset: Dataset) -> "Scope":
@@ -65,6 +73,7 @@ class Scope:
         reads_colour = extractor.context or any(map(_reads_colour, features))
         # A feature that does not say otherwise may depend on brightness.
         reads_range = any(getattr(feature, "uses_brightness", True) for feature in features)
+        spacing = np.median(samples["spacing"], axis=0).tolist()
         return cls(
             needs_masks=not extractor.sampling.tile and bool(samples["is_region"].all()),
             in_colour=reads_colour and bool(len(lit) and lit["in_colour"].mean() >= COLOUR_SHARE),
@@ -72,6 +81,8 @@ class Scope:
             least_pixels=int(samples["pixels"].min()),
             longest_side=int(samples["shape"].max()),
             of_volumes=bool(samples["is_volume"][0]),
+            window=round(np.median(samples["pixels"]) ** (1 / (2 + samples["is_volume"][0]))),
+            slide_spacing=tuple(spacing[1:]) if all(spacing[1:]) and not spacing[0] else None,
         )
 
     @classmethod
@@ -87,15 +98,15 @@ class Scope:
             least,
             longest,
             bool(stored.get("of_volumes")),
+            integer("window", stored.get("window", 0), 0),
+            Sampling(spacing=stored.get("slide_spacing")).spacing,
         )
 
     def refusals(
         self, table: SampleTable, training: SampleTable, sampling: Sampling
     ) -> Iterator[Failure]:
         """Name the images of a table that the model cannot judge."""
-        # A column that was mostly undefined in training too is no sign of an odd image.
-        known = np.isfinite(training.values[:: len(training) // 1000 + 1]).mean(axis=0) > 0.5
-        undefined = (~np.isfinite(table.values) & known).sum(axis=1) / max(known.sum(), 1)
+        undefined = undefined_shares(table, training)
         for rows in table.frames():
             sample = table.samples[rows[0]]
             cause = self._unlike(sample, undefined[rows].min()) or self._out_of_range(sample)
@@ -123,7 +134,7 @@ class Scope:
                 self.least_pixels
             )
             return f"its {sample['pixels']:,} pixel(s) are too few for the model to judge{trained}"
-        if undefined > 0.5:
+        if undefined > MOST_UNDEFINED:
             return (
                 f"{undefined:.0%} of its features are undefined, so the model cannot judge it; "
                 "it may be too small, too thin or too even"
@@ -143,6 +154,13 @@ class Scope:
             f"{sample['dtype'].decode()} it reaches {peak:.3g} of full scale, against {trained} in "
             "training. The model measures brightness, so store the image as those images were"
         )
+
+
+def undefined_shares(table: SampleTable, training: SampleTable) -> Array:
+    """Give the share of each row's features that is undefined, of those that a model knows."""
+    # A column that was mostly undefined in training too is no sign of an odd image.
+    known = np.isfinite(training.values[:: len(training) // 1000 + 1]).mean(axis=0) > 0.5
+    return np.asarray((~np.isfinite(table.values) & known).sum(axis=1) / max(known.sum(), 1))
 
 
 def _reads_colour(feature: Any) -> bool:

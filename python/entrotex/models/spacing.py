@@ -10,7 +10,7 @@ from entrotex.errors import DatasetError, ImageError
 from entrotex.images.image import dimensions
 from entrotex.images.sampling import SAME_SPACING, Sampling
 from entrotex.io import read_spacing
-from entrotex.io.opening import PICTURE_SUFFIXES
+from entrotex.io.opening import PICTURE_SUFFIXES, is_slide
 from entrotex.plugins.components import Component, as_features
 from entrotex.plugins.spec import Spec
 
@@ -20,7 +20,7 @@ _THICK = 2
 
 def settle_spacing(dataset: Dataset, sampling: Sampling) -> tuple[Dataset, Sampling]:
     """Give the sampling with the scans' median spacing, and the data set with a note on it."""
-    if sampling.spacing is not None or sampling.tile:
+    if sampling.spacing is not None or (sampling.tile and not any(map(is_slide, dataset.images))):
         return dataset, sampling
     known = {place: found for place, image in enumerate(dataset.images) if (found := _of(image))}
     if len({len(spacing) for spacing in known.values()}) != 1:
@@ -60,7 +60,7 @@ def within_slices(feature: Component) -> Component:
 def _of(image: Any) -> tuple[float, ...] | None:
     if not isinstance(image, str):
         return getattr(image, "spacing", None)
-    if _is_picture(image) and not image.lower().endswith((".tif", ".tiff")):
+    if _is_picture(image) and not image.lower().endswith((".tif", ".tiff", ".svs", ".btf")):
         return None
     try:
         return read_spacing(image)

@@ -1,6 +1,6 @@
 """Pictures of maps: values over an image, and scores laid over their frame."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,32 +15,40 @@ MOST_PANELS = 12
 # Cyan stands out from grey and from red or stained tissue, for colour-blind readers too.
 TINT = np.array([0, 230, 255], dtype=np.float32)
 _MOST_OPACITY = 0.55
+_BAND_PIXELS = 2**22
+
+Scores = NDArray[np.floating[Any]]
 
 
-def overlay(frame: NDArray[Any], scores: NDArray[np.floating[Any]]) -> NDArray[np.uint8]:
+def overlay(frame: NDArray[Any], scores: Scores | Callable[[slice], Scores]) -> NDArray[np.uint8]:
     """Tint a frame by its scores, and outline where they pass 0.5.
 
     Parameters
     ----------
     frame : ndarray of shape (H, W) or (H, W, 3)
-    scores : ndarray of shape (H, W)
+    scores : ndarray of shape (H, W), or a function that gives a slice of its rows
         From 0 to 1. NaN is left untinted.
 
     Returns
     -------
     ndarray of uint8, shape (H, W, 3)
     """
-    shown = for_display(frame)
-    opacity = np.nan_to_num(scores).astype(np.float32) * _MOST_OPACITY
-    picture = np.empty((*scores.shape, 3), dtype=np.uint8)
-    for channel, tint in enumerate(TINT):
-        plane = shown if shown.ndim == 2 else shown[..., channel]
-        picture[..., channel] = plane + opacity * (tint - plane) + 0.5
-    width = max(1, min(scores.shape) // 400)
-    found = scores > 0.5
-    inner = _shrunk(found, width)
-    picture[found & ~inner] = 0
-    picture[inner & ~_shrunk(inner, width)] = 255
+    height, width = frame.shape[:2]
+    paint = scores if callable(scores) else scores.__getitem__
+    line, rows = max(1, min(height, width) // 400), max(1, _BAND_PIXELS // width)
+    picture, ends = np.empty((height, width, 3), dtype=np.uint8), _display_range(frame)
+    for top in range(0, height, rows):  # so that no array of floats is of the frame's size
+        first, band = max(0, top - 2 * line), picture[top : top + rows]
+        near = paint(slice(first, min(height, top + rows + 2 * line)))
+        own = slice(top - first, top - first + len(band))
+        shown = for_display(frame[top : top + rows], ends)
+        opacity = np.nan_to_num(near[own]).astype(np.float32) * _MOST_OPACITY
+        for channel, tint in enumerate(TINT):
+            plane = shown if shown.ndim == 2 else shown[..., channel]
+            band[..., channel] = plane + opacity * (tint - plane) + 0.5
+        inner = _shrunk(found := near > 0.5, line)
+        band[(found & ~inner)[own]] = 0
+        band[(inner & ~_shrunk(inner, line))[own]] = 255
     return picture
 
 
@@ -98,14 +106,20 @@ def map_figure(
     return figure
 
 
-def for_display(frame: NDArray[Any]) -> NDArray[Any]:
-    """Bring pixels of any type to 0..255."""
+def for_display(frame: NDArray[Any], ends: tuple[float, float] | None = None) -> NDArray[Any]:
+    """Bring pixels of any type to 0..255, from their own range or from that between `ends`."""
     frame = np.ma.getdata(frame)
     if frame.dtype == np.uint8:
         return frame
-    values = np.nan_to_num(frame.astype(np.float32), posinf=0, neginf=0)
-    values -= min(values.min(), 0)
-    return values * (255 / (values.max() or 1))
+    low, high = ends or _display_range(frame)
+    values = np.nan_to_num(frame.astype(np.float32), posinf=0, neginf=0) - np.float32(low)
+    return values * np.float32(255 / (high - low or 1))
+
+
+def _display_range(frame: NDArray[Any]) -> tuple[float, float]:
+    values = np.ma.getdata(frame)
+    finite: Any = np.isfinite(values) if values.dtype.kind == "f" else True
+    return float(values.min(where=finite, initial=0)), float(values.max(where=finite, initial=0))
 
 
 def _shrunk(region: NDArray[np.bool_], by: int) -> NDArray[np.bool_]:

@@ -1,7 +1,6 @@
 """Extract a feature table: into memory, or streamed to a file and resumable."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +11,12 @@ import numpy as np
 from entrotex._output import FilePath, check_output
 from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import Dataset, gather_images
-from entrotex.extraction.cache import Cache, open_cache, recall, store
+from entrotex.extraction.cache import open_cache
 from entrotex.extraction.extractor import Extractor
-from entrotex.extraction.failures import FailedImage, raise_failures, record_failures
+from entrotex.extraction.failures import FailedImage, lost_images, record_failures
 from entrotex.extraction.keys import file_keys
-from entrotex.extraction.regions import arrange_regions
+from entrotex.extraction.regions import arrange_regions, settle_tile_classes
+from entrotex.extraction.resuming import run_cached
 from entrotex.extraction.table import SAMPLE, SampleTable
 from entrotex.extraction.table_file import (
     AXES,
@@ -101,8 +101,9 @@ def extract(
         spacing, if it is known, and a list's other columns follow, and then the features.
     """
     cut, named = Sampling(**sampling), as_components(features)
-    dataset = arrange_regions(gather_images(images, masks), cut)
-    context = resolve_context(cut, context, features_named=bool(named))
+    cut = settle_tile_classes(dataset := gather_images(images, masks), cut)
+    dataset = arrange_regions(dataset, cut)
+    context = resolve_context(dataset, cut, context, features_named=bool(named))
     extractor = Extractor(cut, ready_features(named or default_features(dataset, cut)), context)
     if out is not None:
         return _to_file(dataset, extractor, Path(out), progress or silent)
@@ -126,47 +127,29 @@ def _to_file(dataset: Dataset, extractor: Extractor, out: Path, progress: Progre
     # Taken before the files are read: a file that changes later never matches again.
     keys = file_keys(extractor, dataset)
 
-    def tables(cache: Cache) -> Iterator[SampleTable]:
-        return recall(extractor, dataset, cache, enumerate(keys))
-
     with open_cache(out.with_name(f".{out.name}.resume"), keep=False) as cache:
-        resumed = _resumed(extractor, dataset, cache, keys)
-        failures = store(extractor.stream(dataset, resumed, progress), cache, keys)
-        if len(failures) == len(dataset):
-            raise_failures(failures, dataset)
+        run = run_cached(extractor, dataset, cache, keys, progress)
         rows, kinds = 0, np.zeros(1, SAMPLE)
-        for table in tables(cache):
+        for table in run.tables():
             rows += len(table)
             for name in ("is_volume", "spacing"):
                 kinds[name] = np.maximum(kinds[name], table.samples[name].max(axis=0))
-        blocks = (_block(table, dataset, extractor.sampling, kinds) for table in tables(cache))
+        blocks = (_block(table, dataset, extractor.sampling, kinds) for table in run.tables())
         write_table(out, extractor.names, blocks)
-        failed = record_failures(failures_path, failures, dataset)
+        failed = record_failures(failures_path, run.failures, dataset)
     columns = len(extractor.names)
-    paths, lost = dataset.paths, {failure.image for failure in failures}
+    paths, lost = dataset.paths, lost_images(run.failures)
     notes = (re.sub(r"^(The columns? .*) ignored\.$", r"\1 copied.", n) for n in dataset.notes)
     return Extraction(
         out,
         len({path for index, path in enumerate(paths) if index not in lost}),
         rows,
         columns,
-        len({paths[index] for index in resumed}),
+        len({paths[index] for index in run.resumed}),
         failed,
         failures_path,
         tuple(notes),
     )
-
-
-def _resumed(extractor: Extractor, dataset: Dataset, cache: Cache, keys: list[bytes]) -> list[int]:
-    """List the finished images, after measuring one again in case a plugin's code has changed."""
-    if finished := sorted(cache.places_of(keys)):
-        [again] = extractor.stream(dataset.take(finished[:1]))
-        [stored] = recall(extractor, dataset, cache, [(finished[0], keys[finished[0]])])
-        if isinstance(again, SampleTable) and len(again) == len(stored):  # noqa: SIM102
-            if np.allclose(again.values, stored.values, 1e-9, 0, equal_nan=True):
-                return finished
-    cache.clear()
-    return []
 
 
 def _block(table: SampleTable, dataset: Dataset, sampling: Sampling, every: Array) -> Block:

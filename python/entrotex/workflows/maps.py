@@ -1,6 +1,7 @@
 """Any feature over a sliding window."""
 
 import inspect
+import math
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,19 @@ from entrotex._checks import integer
 from entrotex._output import FilePath, atomic_file, check_output
 from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import Dataset
-from entrotex.errors import ImageError, ParameterError
+from entrotex.errors import ParameterError
+from entrotex.extraction.cache import open_cache
 from entrotex.extraction.extractor import Extractor
-from entrotex.extraction.loading import load_image, load_mask, prepare, resample_mask
+from entrotex.extraction.failures import warn_of_damage
+from entrotex.extraction.keys import file_keys
+from entrotex.extraction.loading import load_image, prepare
+from entrotex.extraction.resuming import run_cached
 from entrotex.images.image import Image
 from entrotex.images.sampling import Sampling
 from entrotex.io import write_scan
 from entrotex.io.reader import naming
 from entrotex.io.writing import SCAN_SUFFIXES
-from entrotex.measures.inputs import Floats, check_finite
+from entrotex.measures.inputs import Floats
 from entrotex.plugins.components import ready_features
 from entrotex.plugins.function import feature_class
 from entrotex.plugins.spec import Spec
@@ -40,6 +45,7 @@ def entropy_map(
     range: Any = None,
     channel: int | None = None,
     time: int | None = None,
+    keep_glass: bool = False,
     out: FilePath | None = None,
     progress: Progress | None = None,
 ) -> Floats:
@@ -58,7 +64,8 @@ def entropy_map(
     step : int
         Distance between them.
     mask : path or array, optional
-        A window that is not wholly inside gives NaN. A masked array carries its own.
+        A window that is not wholly inside gives NaN, as does one on a slide's glass or on a damaged
+        tile. A masked array carries its own.
     {reading}
     out : path, optional
         A file for the values as float32: ``.tif``, or ``.nii``, ``.nii.gz`` or ``.nrrd`` for a scan
@@ -78,19 +85,29 @@ def entropy_map(
     (31, 31)
     """
     side, stride = integer("window", window, 1), integer("step", step, 1)
-    sampling = Sampling(None, side, stride, 0, mask_label, spacing, range, channel, time)
-    extractor = Extractor(sampling, ready_features(_as_feature(feature)))
+    sampling = Sampling(
+        None, side, stride, 0, mask_label, spacing, range, channel, time, keep_glass
+    )
+    features = ready_features(_as_feature(feature))
+    extractor = Extractor(sampling, features, in_parts=True, within_masks=True)
     dataset = Dataset([image], masks=None if mask is None else [mask])
     outputs = None if out is None else _outputs(Path(out), dataset.files)
+    keys = file_keys(extractor, dataset) if outputs else [b""]
 
-    whole = load_image(source := dataset.images[0], sampling)
+    stored = load_image(source := dataset.images[0], sampling)
     with naming(source if isinstance(source, str) else "the image"):
-        inside = resample_mask(load_mask(dataset, 0, whole, sampling), whole, sampling)
-        values = _slide(
-            extractor, opened := prepare(whole, sampling).within(inside), progress or silent
-        )
-    if outputs:
-        _write(values, extractor.names, opened, sampling, *outputs)
+        opened = prepare(stored, sampling)
+        grid = [len(axis) for axis in sampling.starts(opened.shape)]
+        extractor.check_rows(math.prod(grid))
+    values = np.full((*grid, len(extractor.columns)), np.nan)
+    resume = outputs[0].with_name(f".{outputs[0].name}.resume") if outputs else None
+    with open_cache(resume, keep=False) as cache:
+        run = run_cached(extractor, dataset, cache, keys, progress or silent)
+        warn_of_damage(run.failures, dataset)
+        for table in run.tables():
+            values[*(table.samples["origin"][:, -len(grid) :] // stride).T] = table.values
+        if outputs:
+            _write(values, extractor.names, opened, sampling, *outputs)
     return values[..., 0] if values.shape[-1] == 1 else values
 
 
@@ -102,24 +119,6 @@ def _as_feature(feature: Any) -> Any:
     if function.__module__.startswith("entrotex."):  # its plugin takes all the windows at once
         return Spec(function.__name__, params)
     return feature_class(function, function.__name__, function.__module__)(**params)
-
-
-def _slide(extractor: Extractor, image: Image, progress: Progress) -> Floats:
-    sampling, width = extractor.sampling, len(extractor.columns)
-    origins = sampling.origins(image.shape)
-    extractor.check_rows(len(origins))
-    check_finite(image.pixels, image.region, origins[0])
-    wanted = sampling.whole_windows(image, origins)
-    values, done = np.full((len(origins), width), np.nan), 0
-    progress("Measuring", 0, len(wanted))
-    for batch in sampling.batches(image, origins[wanted]):
-        try:
-            values[wanted[done : done + len(batch)]] = extractor.measure([batch])
-        except ImageError as error:
-            raise ImageError(f"in windows of {sampling.tile} pixels, {error.reason}") from error
-        done += len(batch)
-        progress("Measuring", done, len(wanted))
-    return values.reshape(*(origins[-1] // sampling.stride + 1), width)
 
 
 def picture_beside(out: Path) -> Path:

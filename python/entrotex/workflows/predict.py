@@ -1,20 +1,26 @@
 """Apply a model to files, and write the predictions and the overlays."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from entrotex._output import FilePath, atomic_folder, check_output, protect_inputs, write_csv
 from entrotex._progress import Progress, silent
 from entrotex._threads import default_threads
+from entrotex.datasets.dataset import Dataset
+from entrotex.errors import ParameterError
 from entrotex.extraction.failures import FailedImage, Failure, raise_failures, record_failures
 from entrotex.extraction.loading import load_samples
 from entrotex.extraction.table import SampleTable
+from entrotex.io.opening import is_slide
 from entrotex.models.model import Model, load_model
 from entrotex.plots.maps import overlay
+from entrotex.workflows.class_maps import AREAS, earlier_maps, write_class_maps
+from entrotex.workflows.map_files import MAPS
 from entrotex.workflows.overlays import OVERLAYS, earlier_overlays, overlay_names, write_overlay
 
 _TABLE, _FAILURES = "predictions.csv", "failures.csv"
@@ -29,7 +35,7 @@ class Predictions:
     path : Path
         The table of predictions.
     counts : dict
-        How many images, or tiles, got each label.
+        How many images, tiles or windows got each label.
     overlays : Path, optional
         For tiles, the folder of frames with their score maps laid over them.
     failures : list of FailedImage
@@ -38,6 +44,8 @@ class Predictions:
         Where they are listed, if there are any.
     notes : tuple of str
         How the list or the folder was read.
+    maps, areas : Path, optional
+        For class maps, the folder of label images and outlines, and the table of areas.
     """
 
     path: Path
@@ -46,6 +54,8 @@ class Predictions:
     failures: list[FailedImage]
     failures_path: Path
     notes: tuple[str, ...]
+    maps: Path | None = None
+    areas: Path | None = None
 
 
 def predict(
@@ -54,6 +64,11 @@ def predict(
     *,
     out: FilePath,
     masks: Any = None,
+    map: bool = False,
+    window: int | None = None,
+    step: int | None = None,
+    spacing: Any = None,
+    keep_glass: bool = False,
     trust: Any = (),
     overlays: bool = True,
     progress: Progress | None = None,
@@ -70,6 +85,20 @@ def predict(
         The folder to write to. An earlier run's outputs there are replaced or removed.
     masks : path or sequence, optional
         The regions to measure: a folder of masks named like the images, or one mask an image.
+    map : bool, default=False
+        Slide the model over each image, and also write its label image, its outlines as GeoJSON,
+        its overlay and ``areas.csv``. An interrupted run then resumes. A model of tiles always
+        does so for slides, and if it has several classes.
+    window : int, optional
+        Side of a map's windows. By default the model's tile, its crop, or the typical side of its
+        training samples.
+    step : int, optional
+        Distance between the windows. By default that of the model's tiles; for other models half
+        a window or, if there are slides, a whole one.
+    spacing : float or sequence of float, optional
+        Map at this many millimetres a pixel. By default, at the model's own if it has one.
+    keep_glass : bool, default=False
+        Also map a slide's bare glass.
     trust : sequence of str or types
         Types from plugins that the model file may hold.
     overlays : bool, default=True
@@ -79,29 +108,72 @@ def predict(
     folder = check_output(out, folder=True)
     model_file = [] if isinstance(model, Model) else [model]
     model = model if isinstance(model, Model) else load_model(model, trust=trust)
-    dataset = model.gather(images, masks, skip=folder / OVERLAYS)
-    inputs = [*dataset.files, *model_file]
+    earlier = earlier_overlays(folder, folder / _TABLE) | earlier_maps(folder)
+    given = {"spacing": spacing, "keep_glass": keep_glass or None}
+    reading = {name: value for name, value in given.items() if value is not None}
     sampling = model.recipe.sampling
-    names = (
-        overlay_names(dataset) if overlays and sampling.tile and not model.scope.of_volumes else []
+    if map and masks is not None:
+        raise ParameterError("a map covers the whole image, and takes no masks")
+    dataset = (model.sliding(window, step) if map else model).gather(
+        images, masks, skip=folder / OVERLAYS
     )
-    earlier = earlier_overlays(folder, folder / _TABLE)
-    outputs = [folder / _TABLE, folder / _FAILURES, *(folder / name for name in names)]
-    protect_inputs(outputs, inputs, earlier=earlier)
+    dataset = _without(dataset, earlier)
+    has_slides = bool(map or sampling.tile) and any(is_slide(image) for image in dataset.images)
+    map = map or has_slides or bool(sampling.tile and not sampling.is_detector)
+    if not map and (reading or window is not None or step is not None):
+        raise ParameterError("window, step, spacing and keep_glass apply to maps; give map as well")
+    inputs, table = [*dataset.files, *model_file], folder / _TABLE
+    protect_inputs([folder / _FAILURES], inputs)
+    overlays = overlays and bool(map or (sampling.tile and not model.scope.of_volumes))
+    if map:
+        model = model.sliding(window, step, touch=has_slides, **reading)
+    write = write_class_maps if map else _write_labels
+    counts, failures = write(model, dataset, table, inputs, earlier, overlays, progress or silent)
+    return Predictions(
+        table,
+        {label: counts[label] for label in model.classes_.tolist()},
+        folder / OVERLAYS if overlays else None,
+        record_failures(folder / _FAILURES, failures, dataset),
+        folder / _FAILURES,
+        dataset.notes,
+        *((folder / MAPS, folder / AREAS) if map else ()),
+    )
 
+
+def _without(dataset: Dataset, outputs: set[Path]) -> Dataset:
+    """Leave out an earlier run's maps, which a search of a folder may have found."""
+    own = {file.absolute() for file in outputs}
+    paths = dataset.paths if own else []
+    kept = [index for index, path in enumerate(paths) if Path(path).absolute() not in own]
+    return dataset.take(kept) if 0 < len(kept) < len(dataset) else dataset
+
+
+def _write_labels(
+    model: Model,
+    dataset: Dataset,
+    table: Path,
+    inputs: Sequence[Any],
+    earlier: set[Path],
+    overlays: bool,
+    progress: Progress,
+) -> tuple[Counter[Any], list[Failure]]:
+    """Write the `table` of each image's or tile's label, and a detector's overlays beside it."""
+    folder, sampling = table.parent, model.recipe.sampling
+    names = overlay_names(dataset) if overlays else []
+    protect_inputs([table, *(folder / name for name in names)], inputs, earlier=earlier)
     counts, failures = Counter[Any](), list[Failure]()
 
     def draw(frame: SampleTable, staging: Path) -> None:
-        picture = overlay(
-            load_samples(dataset, frame.image[0], sampling)[0].pixels, model.paint(frame)
-        )
+        pixels = load_samples(dataset, frame.image[0], sampling)[0].pixels
+        picture = overlay(pixels, partial(model.paint, frame))
+        del pixels
         write_overlay(staging, names[frame.image[0]], picture)
 
     def rows(staging: Path) -> Iterator[tuple[Any, ...]]:
         """Give the header, and then each row."""
         drawing: list[Future[None]] = []
         with ThreadPoolExecutor(threads := default_threads()) as painters:
-            for part in model.stream(dataset, progress or silent):
+            for part in model.stream(dataset, progress):
                 if isinstance(part, Failure):
                     failures.append(part)
                     continue
@@ -120,9 +192,4 @@ def predict(
 
     with atomic_folder(folder, inputs, earlier=earlier) as staging:
         write_csv(staging / _TABLE, next(lines := rows(staging)), lines)
-    failed = record_failures(folder / _FAILURES, failures, dataset)
-    by_label = {label: counts[label] for label in model.classes_.tolist()}
-    pictures = folder / OVERLAYS if names else None
-    return Predictions(
-        folder / _TABLE, by_label, pictures, failed, folder / _FAILURES, dataset.notes
-    )
+    return counts, failures

@@ -60,7 +60,7 @@ def _measure(
     stream = extractor.stream(
         survey.dataset, skip | cache.places_of(keys), survey.progress, f"Measuring {name}"
     )
-    survey.reject(store(stream, cache, keys, with_seconds))
+    survey.reject(store(stream, cache, lambda image, _: keys[image], with_seconds))
     rows = np.array([cache.get(keys[index]) for index in survey.table.image])
     table = replace(survey.table, values=rows[:, :-1], columns=extractor.columns)
     return table, float(rows[:, -1].sum())

@@ -110,7 +110,7 @@ def _recipe(manifest: dict[str, Any], trust: set[str]) -> Recipe:
 def _unfitted(manifest: dict[str, Any], recipe: Recipe, width: int) -> FittedClassifier:
     classes, kept = np.array(manifest["classes"]), np.array(manifest["kept"], dtype=np.intp)
     fill, threshold = np.array(manifest["fill"], dtype=np.float64), manifest["threshold"]
-    tile = recipe.sampling.tile
+    tile = recipe.sampling.is_detector
     if (len(classes) != 0 if recipe.target else len(classes) < 2) or not np.array_equal(
         classes, [0, 1] if tile else np.unique(classes)
     ):

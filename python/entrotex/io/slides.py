@@ -1,0 +1,183 @@
+"""Read Aperio SVS, pyramidal OME-TIFF and plain tiled TIFF files by region."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, RESUNIT
+
+from entrotex.errors import ImageError
+from entrotex.images.geometry import rounded
+from entrotex.images.slide import Read, Slide
+from entrotex.io.scans import check_choice, chosen_plane, reading
+from entrotex.io.stacks import has_channels, picture_spacing
+from entrotex.measures.inputs import Array
+
+MAX_SLIDE_SIDE = 2**20
+_MOST_TILE_PIXELS = 4096 * 4096
+#: Millimetres. A coarser resolution tag is a printer's, not a microscope's.
+_COARSEST_TAG = 0.02
+
+
+@dataclass(frozen=True)
+class TiffLevel:
+    """One resolution of one channel and time point. It holds no open file."""
+
+    path: Path
+    #: The file's size and times, so that nothing remembered of it outlasts a change.
+    stamp: tuple[int, ...]
+    number: int
+    page: int
+    samples: tuple[int, ...]
+    has_alpha: bool
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    _opened: list[Any] = field(default_factory=list, compare=False, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_opened": []}
+
+    def read(self, origin: Sequence[int], shape: Sequence[int]) -> Read:
+        """Decode the tiles under a box."""
+        wanted = [*self.samples, *[-1] * self.has_alpha]
+        pixels, region, damaged = np.zeros((*shape, len(wanted)), self.dtype), None, []
+        with reading("TIFF"), self.path.open("rb") as file:
+            page = self._page()
+            size = page.keyframe.tilelength, page.keyframe.tilewidth
+            spans = zip(origin, shape, size, strict=True)
+            for corner in product(*(range(a - a % side, a + n, side) for a, n, side in spans)):
+                first = np.maximum(corner, origin)
+                last = np.minimum(np.add(corner, size), np.add(origin, shape))
+                box, own = (tuple(map(slice, first - at, last - at)) for at in (origin, corner))
+                try:
+                    if (tile := _tile(file, page, corner, self.stamp[0])) is not None:
+                        is_all = tile.shape[2] == len(wanted)
+                        pixels[box] = tile[own] if is_all else tile[own][..., wanted]
+                        continue
+                except (ImportError, MemoryError, NotImplementedError):
+                    raise
+                except Exception:  # decoders raise almost anything on damaged bytes
+                    damaged.append(f"row {corner[0]} col {corner[1]} of level {self.number}")
+                region = np.ones(shape, bool) if region is None else region
+                region[box] = False
+        if self.has_alpha and not (opaque := pixels[..., -1] > 0).all():
+            region, pixels = opaque, pixels * opaque[..., None]
+        return pixels[..., :3] if self.shape[2:] else pixels[..., 0], region, damaged
+
+    def _page(self) -> Any:
+        if not self._opened:
+            with tifffile.TiffFile(self.path) as tiff:
+                page: Any = tiff.series[0].levels[self.number][self.page]
+                _ = page.keyframe.decode  # made while the file is open
+                self._opened.append(page)
+        return self._opened[0]
+
+
+def open_slide(path: Path, channel: int | None, time: int | None) -> Slide | None:
+    """Read a TIFF file's header; None unless it is one tiled plane of grey, RGB or channels."""
+    with tifffile.TiffFile(path) as tiff:
+        if not _is_slide(tiff):
+            return None
+        series, page = tiff.series[0], tiff.series[0].keyframe
+        if max(page.imagelength, page.imagewidth) > MAX_SLIDE_SIDE:
+            raise ImageError(f"a side of it is over the limit of {MAX_SLIDE_SIDE:,} pixels")
+        outer = {a: n for a, n in zip(series.axes, series.shape, strict=True) if a not in page.axes}
+        inner = page.samplesperpixel if has_channels(page) else 1
+        sizes = outer.get("T", 1), outer.get("C", 1) * inner, 1, page.imagelength, page.imagewidth
+        chosen, time = chosen_plane(sizes, channel, time)
+        picks = {"C": chosen // inner, "T": time}
+        index = 0
+        for axis, length in outer.items():
+            index = index * length + picks.get(axis, 0)
+        colours = 3 if inner == 1 and page.samplesperpixel >= 3 else 1
+        samples = tuple(range(colours)) if inner == 1 else (chosen % inner,)
+        if channel is not None and sizes[1] == 1:
+            samples = (check_choice("channel", channel, colours),)
+        has_alpha = inner == 1 and page.samplesperpixel > colours
+        state, levels = path.stat(), list[TiffLevel]()
+        for number, level in enumerate(series.levels):
+            own = level.keyframe
+            shape = (own.imagelength, own.imagewidth, 3)[: 2 + (len(samples) == 3)]
+            is_copy = (own.dtype, own.samplesperpixel) == (page.dtype, page.samplesperpixel)
+            if not levels or (is_copy and _is_tiled(own) and shape < levels[-1].shape):
+                stamp = state.st_size, state.st_mtime_ns, state.st_ctime_ns
+                place = path.absolute(), stamp, number, index
+                levels.append(TiffLevel(*place, samples, has_alpha, shape, np.dtype(page.dtype)))
+        return Slide(levels, _spacing(path, page))
+
+
+def _is_slide(tiff: Any) -> bool:
+    if not tiff.pages or not _is_tiled(tiff.pages.first):
+        return False
+    series, *others = tiff.series
+    page, notes = series.keyframe, tiff.imagej_metadata or {}
+    is_jpeg = page.compression == COMPRESSION.JPEG and page.planarconfig == PLANARCONFIG.CONTIG
+    kinds = [PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, *[PHOTOMETRIC.YCBCR] * is_jpeg]
+    axes = zip(series.axes, series.shape, strict=True)
+    is_named = tiff.is_svs or tiff.is_ome  # their labels and thumbnails are series too
+    return (
+        _is_tiled(page)
+        and page.photometric in kinds
+        and (
+            has_channels(page)
+            or set(page.extrasamples) <= {EXTRASAMPLE.UNASSALPHA}
+            or page.samplesperpixel == 3
+        )
+        and (has_channels(page) or page.samplesperpixel <= 4)
+        and all(axis in "CTYXS" or length == 1 for axis, length in axes)
+        and all(
+            not other.keyframe.is_mask
+            and (other.keyframe.is_reduced or (is_named and not other.keyframe.is_tiled))
+            for other in others
+        )
+        # What changes the meaning of the stored numbers is left to the reader of whole pictures.
+        and page.tags.valueof("Orientation", 1) == 1
+        and "GDAL_NODATA" not in page.tags
+        and "cf" not in notes
+    )
+
+
+def _is_tiled(page: Any) -> bool:
+    if not page.is_tiled or page.imagedepth > 1 or page.dtype is None:
+        return False
+    return bool(
+        page.dtype.name in ("uint8", "int8", "uint16", "int16", "uint32", "int32", "float32")
+        and page.bitspersample >= 8
+        and page.compression in tifffile.TIFF.DECOMPRESSORS
+        and 0 < page.tilelength * page.tilewidth <= _MOST_TILE_PIXELS
+        and len(page.dataoffsets) == len(page.databytecounts) == math.prod(page.chunked) > 0
+    )
+
+
+def _tile(file: Any, page: Any, corner: Sequence[int], file_size: int) -> Array | None:
+    """Decode all samples of the tile that starts at `corner`; None if it was never scanned."""
+    key = page.keyframe
+    down, across = -(-key.imagelength // key.tilelength), -(-key.imagewidth // key.tilewidth)
+    first, planes = corner[0] // key.tilelength * across + corner[1] // key.tilewidth, []
+    for index in range(first, len(page.dataoffsets), down * across):
+        start, length = page.dataoffsets[index], page.databytecounts[index]
+        if not length:
+            return None
+        file.seek(start)
+        data = file.read(length) if start + length <= file_size else b""
+        # libjpeg fills in what a cut stream lacks, with no error.
+        if not data or (key.compression == COMPRESSION.JPEG and b"\xff\xd9" not in data[-64:]):
+            raise ValueError("the tile is cut short")
+        planes.append(key.decode(data, index, jpegtables=page.jpegtables)[0][0])
+    return np.asarray(np.dstack(planes) if planes[1:] else planes[0])
+
+
+def _spacing(path: Path, page: Any) -> tuple[float, ...] | None:
+    if page.is_svs and (stated := re.search(r"\|\s*MPP\s*=\s*(\d*[.,]?\d+)", page.description)):
+        length = float(stated[1].replace(",", ".")) / 1000
+        return rounded([length] * 2) if length else None
+    if (spacing := picture_spacing(path)) or page.resolutionunit != RESUNIT.CENTIMETER:
+        return spacing
+    is_fine = min(page.resolution) > 10 / _COARSEST_TAG
+    return rounded(np.divide(10, page.resolution[::-1])) if is_fine else None

@@ -1,0 +1,147 @@
+"""Slide a model over large images, and write where each class lies."""
+
+import csv
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from entrotex._authorship import is_ours
+from entrotex._output import atomic_folder, protect_inputs, write_csv
+from entrotex._progress import Progress
+from entrotex.datasets.dataset import Dataset
+from entrotex.extraction.cache import open_cache
+from entrotex.extraction.failures import Failure
+from entrotex.extraction.keys import digest, file_keys
+from entrotex.extraction.loading import load_frame
+from entrotex.extraction.resuming import CachedRun, run_cached
+from entrotex.extraction.table import SampleTable
+from entrotex.features.base import Column
+from entrotex.images.cells import Cells
+from entrotex.images.image import Image
+from entrotex.images.slide import Slide
+from entrotex.measures.inputs import Array
+from entrotex.models.model import Model
+from entrotex.workflows.map_files import MAP_SUFFIXES, MAPS, write_map
+from entrotex.workflows.overlays import overlay_names
+
+AREAS = "areas.csv"
+_AREA_COLUMNS = ("path", "class", "code", "windows", "pixels", "share", "mm2", "mm3", "mean", "map")
+
+
+def write_class_maps(
+    model: Model,
+    dataset: Dataset,
+    table: Path,
+    inputs: Sequence[Any],
+    earlier: set[Path],
+    overlays: bool,
+    progress: Progress,
+) -> tuple[Counter[Any], list[Failure]]:
+    """Write a `sliding` model's `table` of predictions and, beside it, each image's maps.
+
+    Give the number of windows with each label, and the failures.
+    """
+    folder, names = table.parent, overlay_names(dataset)
+    maps = (folder / MAPS / Path(*n.parts[1:]).with_suffix(s) for n in names for s in MAP_SUFFIXES)
+    outputs = [table, folder / AREAS, *maps, *(folder / name for name in names if overlays)]
+    protect_inputs(outputs, inputs, earlier=earlier)
+    counts, areas = Counter[Any](), list[tuple[Any, ...]]()
+
+    def rows(run: CachedRun, staging: Path) -> Iterator[tuple[Any, ...]]:
+        """Give the header and each row, and draw each image once its rows are through."""
+        extractor, total = run.extractor, len({part.image for part in run.parts})
+        for done, (index, parts) in enumerate(groupby(run.parts, lambda part: part.image)):
+            progress("Writing", done, total)
+            frame = load_frame(dataset, index, extractor.sampling, extractor.slide_spacing)
+            cells = _cells(model, frame.stored, frame.image)
+            grid = np.full(cells.grid, np.nan, np.float32)
+            for packed in run.tables(parts):
+                predicted = _unpacked(packed, model.classes_)
+                grid[cells.places(packed.samples["origin"])] = packed.values[:, 0]
+                columns = model.columns(predicted, dataset)
+                yield from [] if counts else [tuple(columns)]
+                counts.update(
+                    [None] * len(packed) if model.recipe.target else predicted.target.tolist()
+                )
+                yield from zip(*(column.tolist() for column in columns.values()), strict=True)
+            classes = list(map(str, model.classes_)) or [str(model.recipe.target)]
+            numbers = grid if model.recipe.target else None
+            codes = np.nan_to_num(grid if numbers is None else grid * 0 + 1)
+            codes = codes.astype(np.min_scalar_type(len(classes)))
+            file = write_map(
+                staging, names[index], frame.stored, cells, codes, classes, numbers, overlays
+            )
+            for area in _areas(frame.stored, cells, codes, classes, numbers):
+                areas.append((dataset.name(index), *area, file.as_posix()))
+        progress("Writing", total, total)
+
+    with open_cache(folder / f".{table.name}.resume", keep=False) as cache:
+        run = _score(model, dataset, cache, progress)
+        with atomic_folder(folder, inputs, earlier=earlier) as staging:
+            write_csv(staging / table.name, next(lines := rows(run, staging)), lines)
+            write_csv(staging / AREAS, _AREA_COLUMNS, areas)
+    return counts, run.failures
+
+
+def earlier_maps(folder: Path) -> set[Path]:
+    """Find the maps that an earlier run left in `folder`, from its table of areas."""
+    if not (folder / AREAS).is_file() or not is_ours(folder / AREAS):
+        return set()
+    with (folder / AREAS).open(encoding="utf-8", errors="replace", newline="") as file:
+        named = {folder / row[-1] for row in csv.reader(file) if row}
+    named |= {file.with_suffix(".geojson") for file in named if file.suffix == ".png"}
+    found = named.intersection((folder / MAPS).rglob("*"))
+    return {folder / AREAS, *(file for file in found if file.is_file() and is_ours(file))}
+
+
+def _score(model: Model, dataset: Dataset, cache: Any, progress: Progress) -> CachedRun:
+    """Cache each window's scores behind its code, or its value: features would fill a disk."""
+    extractor = replace(model.extractor(), cover_edges=True, in_parts=True)
+    columns = [Column(str(name), {}, None) for name in ("", *model.classes_)]
+
+    def packed(table: SampleTable) -> Iterator[SampleTable | Failure]:
+        # Part by part, so that no last digit depends on which were measured together.
+        for each in (scored for rows in table.parts() for scored in model.score(table.take(rows))):
+            if isinstance(each, SampleTable):
+                first = each.target
+                first = first if model.recipe.target else np.searchsorted(model.classes_, first) + 1
+                each = replace(each, values=np.column_stack([first, each.values]), columns=columns)
+            yield each
+
+    learned = digest(repr(model.recipe.describe()), model.table.values, model.table.target)
+    keys = [digest(learned, key)[:16] for key in file_keys(extractor, dataset)]
+    return run_cached(extractor, dataset, cache, keys, progress, packed, columns)
+
+
+def _unpacked(table: SampleTable, classes: Array) -> SampleTable:
+    first = table.values[:, 0]
+    target = classes[first.astype(int) - 1] if len(classes) else first
+    return replace(table.select(range(1, len(table.columns))), target=target)
+
+
+def _cells(model: Model, stored: Image, measured: Image) -> Cells:
+    sampling = model.recipe.sampling
+    starts = sampling.starts(measured.shape, cover_edges=True, limit=math.inf)
+    shape = stored.levels[0].shape[:2] if isinstance(stored, Slide) else stored.shape
+    return Cells(starts, sampling.tile or 1, measured.shape, shape)
+
+
+def _areas(
+    image: Image, cells: Cells, codes: Array, classes: Sequence[str], numbers: Array | None
+) -> Iterator[tuple[Any, ...]]:
+    """Give a row for each class, and last one for what was skipped."""
+    pixels = cells.areas(codes, len(classes))
+    windows = np.bincount(codes.ravel(), minlength=len(pixels))
+    unit = math.prod(image.spacing or [np.nan]) / math.prod(getattr(image, "zoom", ()))
+    for code, name in (*enumerate(classes, 1), (0, "(skipped)")):
+        size = float(f"{pixels[code] * unit:.8g}")
+        share = pixels[code] / max(pixels[1:].sum(), 1) if code else None
+        mean = float(np.nanmean(numbers, dtype=float)) if code and numbers is not None else None
+        sizes = (None, size) if image.is_volume else (size, None)
+        yield name, code, windows[code], pixels[code], share, *sizes, mean

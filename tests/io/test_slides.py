@@ -1,0 +1,104 @@
+import pickle
+from contextlib import suppress
+
+import numpy as np
+import pytest
+import tifffile
+
+import entrotex as et
+from entrotex.errors import ImageError
+from entrotex.images import slide as slides
+from entrotex.images.glass import find_tissue
+from entrotex.io import read_spacing
+from slide_files import damage, section, write_slide
+
+PIXELS = section()[:501, :703]
+
+
+@pytest.mark.parametrize("kind", ["plain", "ome", "svs"])
+def test_a_part_is_the_files_own_pixels(tmp_path, kind):
+    slide = et.open_image(path := write_slide(tmp_path / "a.tif", PIXELS, kind))
+    assert (slide.shape, len(slide.levels)) == ((501, 703), 1 if kind == "plain" else 2)
+    assert slide.spacing == read_spacing(path) == (None if kind == "plain" else (0.0005, 0.0005))
+    np.testing.assert_array_equal(slide.part((60, 130), (441, 99)), PIXELS[60:, 130:229])
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(slide)), PIXELS)
+    np.testing.assert_array_equal(et.open_image(path, channel=1), PIXELS[..., 1])
+
+
+def test_a_spacing_takes_its_level_or_reduces_a_finer_one(tmp_path, monkeypatch):
+    slide = et.open_image(path := write_slide(tmp_path / "a.ome.tif", PIXELS, "ome", 0.499))
+    np.testing.assert_array_equal(slide.at(0.002), tifffile.imread(path, level=1))
+    assert slide.at(0.002).spacing == (0.001996, 0.001996)
+    halved = PIXELS[:500, :702].reshape(250, 2, 351, 2, 3).mean(axis=(1, 3))
+    np.testing.assert_allclose(slide.at(0.000998), halved, atol=0.5)
+    at_once = slide.at(0.0007).pixels
+    monkeypatch.setattr(slides, "_BLOCK_SIDE", 90)
+    np.testing.assert_allclose(slide.at(0.0007), at_once, atol=1)
+
+
+@pytest.mark.parametrize("options", [{"metadata": {"axes": "CYX"}}, {"planarconfig": "separate"}])
+def test_a_channel_of_several_must_be_chosen(tmp_path, options):
+    stack = np.random.default_rng(0).integers(0, 4096, (5, 70, 90), np.uint16)
+    path = tmp_path / "a.ome.tif"
+    tifffile.imwrite(path, stack, tile=(32, 32), photometric="minisblack", **options)
+    with pytest.raises(ImageError, match="choose with --channel"):
+        et.open_image(path)
+    np.testing.assert_array_equal(
+        et.open_image(path, channel=3).part((5, 9), (60, 60)), stack[3, 5:65, 9:69]
+    )
+
+
+def test_the_limit_holds_only_for_what_is_read_whole(tmp_path):
+    tiles = (np.full((512, 512), 7, np.uint8) if k in (0, 41) else None for k in range(40 * 40))
+    tifffile.imwrite(
+        path := tmp_path / "a.tif", tiles, shape=(20480, 20480), dtype="u1", tile=(512, 512)
+    )
+    part = et.open_image(path).part((510, 520), (4, 1))
+    assert (part.pixels.ravel().tolist(), part.region_size) == ([0, 0, 7, 7], 2)
+    with pytest.raises(ImageError, match=r"over the limit .* read whole; give --tile"):
+        et.extract(path, "intensity")
+
+
+@pytest.mark.parametrize("compression", ["zlib", "jpeg"])
+def test_a_damaged_tile_is_named(tmp_path, compression):
+    damage(path := write_slide(tmp_path / "a.tif", PIXELS, compression=compression), 13)
+    image, damaged = et.open_image(path).read((0, 0), (256, 256))
+    assert (damaged, image.region_size) == (["row 64 col 128 of level 0"], 256**2 - 64**2)
+    with pytest.raises(ImageError, match="row 64 col 128"):
+        et.extract(path, "intensity")
+
+
+@pytest.mark.parametrize("kind", ["plain", "ome", "svs"])
+def test_cut_and_corrupt_slides_give_pixels_or_our_error(tmp_path, kind):
+    path = write_slide(tmp_path / "a.tif", PIXELS[:130, :150], kind, compression="jpeg")
+    sound, rng, read = path.read_bytes(), np.random.default_rng(0), 0
+    for trial in range(60):
+        data = np.frombuffer(sound, np.uint8).copy()
+        reach = len(data) if trial % 2 else 400
+        data[rng.integers(0, reach, 3)] = rng.integers(0, 256, 3)
+        path.write_bytes(data[: rng.integers(len(data)) if trial % 3 == 0 else None].tobytes())
+        with suppress(ImageError):
+            read += et.open_image(path).overview().pixels.size > 0
+    assert 10 < read < 60
+
+
+def test_only_bright_even_ground_is_glass(tmp_path):
+    def tissue(pixels):
+        return find_tissue(et.open_image(write_slide(tmp_path / "a.tif", pixels)))
+
+    found = tissue(section())
+    assert found[64:320, 64:576].all()
+    assert found.sum() == 256 * 512
+    glowing = np.zeros((512, 768), np.uint8)
+    glowing[100:300, 100:300] = 255
+    assert tissue(glowing) is None
+    assert tissue(np.random.default_rng(0).integers(200, 256, (64, 9000), np.uint8)) is None
+
+
+def test_the_aperio_sample(data_dir):
+    slide = et.open_image(path := data_dir / "scans/slides/cmu-1-small-region.svs")
+    assert (slide.shape, slide.spacing) == ((2967, 2220), (0.000499, 0.000499))
+    np.testing.assert_array_equal(
+        slide.part((900, 700), (500, 500)), tifffile.imread(path)[900:1400, 700:1200]
+    )
+    assert 0.25 < find_tissue(slide).mean() < 0.5
