@@ -52,7 +52,7 @@ def file_keys(extractor: Extractor, dataset: Dataset) -> list[bytes]:
     features = [_feature_text(feature) for feature in extractor.features]
     sampling = _as_released(vars(extractor.sampling))
     settings = [_kernels.__version__, sampling, features, extractor.names]
-    settings += [dataset.tile_classes] if dataset.tile_classes else []
+    settings += [repr(dataset.tile_classes)] if dataset.tile_classes else []
     method = hashlib.sha256(f"1 {json.dumps(settings)}".encode()).digest()
     rows = (_sources(dataset, index) for index in range(len(dataset)))
     return [hashlib.sha256(method + b"".join(map(_state, row))).digest()[:16] for row in rows]

@@ -35,6 +35,8 @@ class Level(Protocol):
     def dtype(self) -> np.dtype[Any]:
         """The type of its pixels."""
 
+    def __hash__(self) -> int: ...
+
     def read(self, origin: Sequence[int], shape: Sequence[int]) -> Read:
         """Decode a box."""
 

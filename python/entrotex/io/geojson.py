@@ -153,7 +153,9 @@ def _outlines(cells: Array, edges: Sequence[Floats]) -> Iterator[tuple[int, list
             lines.append(np.r_[ends[0], inner, ends[-1]])
         doubled = cells[box].repeat(2, axis=0).repeat(2, axis=1)
         for code in np.setdiff1d(cells[box], [0]).tolist():
-            contours = contour_generator(*lines[::-1], doubled == code, fill_type="OuterOffset")
+            contours = contour_generator(
+                lines[1], lines[0], doubled == code, fill_type="OuterOffset"
+            )
             filled: Any = contours.filled(0.5, 2)
             rings = (np.split(points, cuts[1:-1]) for points, cuts in zip(*filled, strict=True))
             yield code, [list(map(_corners, polygon)) for polygon in rings]

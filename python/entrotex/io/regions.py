@@ -73,7 +73,8 @@ def open_mask(mask: MaskSource, image: Image, label: Label = None) -> Mask:
     if is_geojson(mask):
         with naming(path := str(mask)):
             (drawn := read_annotations(Path(path))).check_fit(image.shape, path)
-            return drawn.draw(drawn.codes(label), *(np.arange(n) + 0.5 for n in image.shape)) > 0
+            rows, cols = (np.arange(0.5, side, dtype=np.float64) for side in image.shape)
+            return drawn.draw(drawn.codes(label), rows, cols) > 0
     with _source(mask) as source:
         if isinstance(source, list):
             scans = [structure.draw(image) for structure in choose(source, label)]

@@ -79,8 +79,8 @@ def class_overlay(
     figure.legend(
         handles, labels, loc="upper left", title=literal(title, 36), frameon=False, alignment="left"
     )
-    (canvas := FigureCanvasAgg(figure)).draw()  # type: ignore[no-untyped-call]
-    legend = np.asarray(canvas.buffer_rgba())[..., :3]  # type: ignore[no-untyped-call]
+    (canvas := FigureCanvasAgg(figure)).draw()
+    legend = np.asarray(canvas.buffer_rgba())[..., :3]
 
     height, width = values.shape
     page = np.full((max(height, len(legend)), width + legend.shape[1], 3), 255, np.uint8)
