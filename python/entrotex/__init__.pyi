@@ -33,6 +33,7 @@ from .plugins.registry import make_regressor as make_regressor
 from .plugins.registry import register_classifier as register_classifier
 from .plugins.registry import register_feature as register_feature
 from .plugins.registry import register_regressor as register_regressor
+from .workflows.compare import compare as compare
 from .workflows.detector import TileDetector as TileDetector
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.extract import extract as extract

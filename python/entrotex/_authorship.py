@@ -24,6 +24,7 @@ _BEGINNINGS = {
     "outlines": rf'\{{"type": "FeatureCollection", "generator": "{MARK}"',
     "areas": r"path,class,code,windows,pixels,share,mm2,mm3,mean,map\n",
     "failures": r"path,cause\n",
+    "comparison": r"column,(effect,low,high,p,q,\w[\w,]*_unadjusted|class,mean,[\w,]*,scale)\n",
     "predictions": rf"path,(label,score|value)(,{_PLACE})*(,\"?p_[^\n]*)?\n[^\n]*,{_FLOAT}[,\n]",
     "held-out rows": r"path,[^\n]*\bfold,(label,predicted,score|value,predicted),classifier\b",
     "study table": r"feature,[^\n]*,feature_spec,classifier_spec\b",

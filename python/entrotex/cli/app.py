@@ -16,6 +16,7 @@ import typer
 
 import entrotex
 from entrotex.cli.commands import evaluate, extract, map_, predict, study, train
+from entrotex.cli.compare import compare
 from entrotex.cli.console import say, tell
 from entrotex.cli.demo import demo
 from entrotex.cli.plugins import plugins
@@ -31,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # plain help is several times faster to print, and keeps [1,2] as it is
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (demo, plugins, extract, evaluate, study, train, predict, map_):
+for _command in (demo, plugins, extract, compare, evaluate, study, train, predict, map_):
     _summary = (_command.__doc__ or "").partition("\n")[0]  # whole, where Typer would cut it short
     app.command(_command.__name__.rstrip("_"), short_help=_summary)(_command)
 

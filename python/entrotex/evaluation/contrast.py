@@ -148,11 +148,13 @@ class _Model:
         variance = sandwich.variance(residuals := sandwich.residuals(values))
         found["effect"] = sandwich.weights @ values
         is_exact = variance * (own @ own) <= _ROUNDING**2
-        bias, df = sandwich.calibration(self._scatter(residuals, sandwich.basis))
-        # The fitted scatter is itself uncertain, so it may only make the test more careful.
-        most = sandwich.calibration(np.ones_like(x))[1]
-        found["error"] = np.where(is_exact, np.nan, np.sqrt(variance * np.maximum(bias, 1)))
-        found["df"] = np.where(is_exact, np.nan, np.minimum(df, most))
+        scatter = self._scatter(residuals, sandwich.basis)
+        bias = np.maximum(sandwich.calibration(scatter)[0], 1)
+        # Welch's freedom is too great just when a few noisy groups happen to agree, which shows
+        # in the small p that q relies on. So take the less of even and of exaggerated scatter.
+        df = np.minimum(*(sandwich.calibration(each)[1] for each in (np.ones_like(x), scatter**3)))
+        found["error"] = np.where(is_exact, np.nan, np.sqrt(variance * bias))
+        found["df"] = np.where(is_exact, np.nan, df)
         found["note"][is_exact] = NO_SCATTER
         return found
 

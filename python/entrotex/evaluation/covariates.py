@@ -1,14 +1,13 @@
 """What a comparison allows for: the samples' size, and columns of the list such as age."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
-from entrotex.datasets.columns import plain, quoted
 from entrotex.datasets.dataset import Dataset
+from entrotex.datasets.numbers import is_number
 from entrotex.errors import DatasetError
 from entrotex.extraction.table import Indices
 from entrotex.measures.inputs import Array, Floats
@@ -18,7 +17,6 @@ SIZE = "size"
 #: Sizes within this share of one another count as one size.
 _SAME_SIZE = 0.01
 _MOST_KNOTS = 12
-_NUMBER = re.compile(r"[+\-\N{MINUS SIGN}]?[\d.,]+([eE][+-]?\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,21 +72,13 @@ def size_covariate(pixels: Array) -> list[Covariate]:
     return [Covariate(SIZE, sizes)] if np.ptp(sizes) > _SAME_SIZE else []
 
 
-def listed_covariate(dataset: Dataset, wanted: str) -> Covariate:
+def listed_covariate(dataset: Dataset, name: str) -> Covariate:
     """Read a list's column, one value an image: as numbers if most of its cells are numbers."""
-    names = [wanted] if wanted in dataset.columns else []
-    if len(names := names or [n for n in dataset.columns if plain(n) == plain(wanted)]) != 1:
-        known = f"the columns are {quoted(dataset.columns)}"
-        raise DatasetError(
-            f"there is no column {wanted!r} to adjust for; "
-            f"{known if dataset.columns else 'covariates are columns of a CSV list of the images'}"
-        )
-    cells = dataset.columns[name := names[0]]
-    if not all(cells):
+    if not all(cells := dataset.cells(name)):
         place = (dataset.places or dataset.names)[cells.index("")]
         raise DatasetError(f"{place}: {name!r} is empty, so it cannot be adjusted for")
-    if 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells):
-        return Covariate(name, np.array(dataset.numbers(name), dtype=float))
+    if 2 * sum(map(is_number, cells)) > len(cells):
+        return Covariate(name, np.array(dataset.numbers(name)))
     levels, codes = np.unique(cells, return_inverse=True)
     if len(levels) > MAX_LEVELS:
         raise DatasetError(

@@ -57,7 +57,7 @@ def group_tests(table: SampleTable, covariates: Sequence[Covariate] = ()) -> Tes
     """Test each column, with the covariates and, under names that end in _unadjusted, without."""
     plain = _tests(table, ())
     adjusted = _tests(table, covariates) if covariates else plain
-    beside = [*RESULTS, "standardized", "contrast", "note"]
+    beside = [*RESULTS, "contrast", "standardized", "groups", "samples", "note"]
     return Tests(
         *(
             own.join(other[beside].add_suffix("_unadjusted"))
