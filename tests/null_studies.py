@@ -2,10 +2,12 @@
 
 import numpy as np
 
+import entrotex as et
 from entrotex.evaluation.covariates import size_covariate
 from entrotex.evaluation.group_tests import group_tests
 from entrotex.extraction.table import SAMPLE, SampleTable
 from entrotex.features.base import Column
+from textures import texture
 
 COLUMNS = 12
 
@@ -90,7 +92,40 @@ TABLES = {
 }
 
 
-def false_findings(study, count):
+def correlated_images(rng, groups=12):
+    """Each patient has a grain of their own, in 2 to 6 images, and a class that means nothing."""
+    patient = np.repeat(np.arange(groups), rng.integers(2, 7, groups))
+    images = [texture(blur, rng, 32) for blur in rng.uniform(0.5, 1.5, groups)[patient]]
+    return et.compare(et.Dataset(images, patient % 2, groups=patient))
+
+
+def sized_images(rng, first=(24, 48), second=(32, 64), each=20):
+    """One texture, in squares whose sides have another range in each class."""
+    sides = np.concatenate([rng.integers(*ends, each) for ends in (first, second)])
+    return et.compare(([texture(1, rng, side) for side in sides], np.repeat(["a", "b"], each)))
+
+
+def sized_regions(rng, each=20):
+    """One texture, in discs whose radii differ between the classes."""
+    distance = np.hypot(*np.indices((64, 64)) - 31.5)
+    radii = np.concatenate([rng.uniform(8, 24, each), rng.uniform(14, 31, each)])
+    images, masks = [texture(1, rng, 64) for _ in radii], [distance < radius for radius in radii]
+    return et.compare(et.Dataset(images, np.repeat(["a", "b"], each), masks))
+
+
+#: Each measures and compares one study's images, with the default features.
+IMAGES = {
+    "correlated images in 12 groups": correlated_images,
+    "images that differ in size": sized_images,
+    "images whose sizes barely overlap": lambda rng: sized_images(rng, (24, 44), (40, 80), 30),
+    "regions that differ in size": sized_regions,
+}
+
+
+def false_findings(name, count):
     """Give the shares of seeded studies with any q under 0.05: adjusted, and unadjusted."""
-    found = [study(np.random.default_rng(seed))[["q", "q_unadjusted"]] for seed in range(count)]
-    return np.mean([(tests < 0.05).any() for tests in found], axis=0)
+    found = []
+    for rng in map(np.random.default_rng, range(count)):
+        tests = run_tests(TABLES[name](rng)) if name in TABLES else IMAGES[name](rng).tests
+        found.append((tests[["q", "q_unadjusted"]] < 0.05).any())
+    return np.mean(found, axis=0)

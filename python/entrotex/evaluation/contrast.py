@@ -90,7 +90,7 @@ def estimate(values: Floats, design: Design) -> Array:
         model = _Model(own)
         step = max(1, _CHUNK_VALUES // model.others.size)
         for start in range(0, len(columns), step):
-            some = columns[start : start + step]
+            some = np.array(columns[start : start + step])
             found[some] = model.fit(values[np.ix_(rows, some)], found[some])
     return found
 
@@ -151,8 +151,9 @@ class _Model:
         scatter = self._scatter(residuals, sandwich.basis)
         bias = np.maximum(sandwich.calibration(scatter)[0], 1)
         # Welch's freedom is too great just when a few noisy groups happen to agree, which shows
-        # in the small p that q relies on. So take the less of even and of exaggerated scatter.
-        df = np.minimum(*(sandwich.calibration(each)[1] for each in (np.ones_like(x), scatter**3)))
+        # in the small p that q relies on. So with few groups the scatter is taken as more uneven.
+        even = sandwich.calibration(np.ones_like(x))[1]
+        df = np.minimum(even, sandwich.calibration(scatter ** min(1 + 12 / even[0], 3))[1])
         found["error"] = np.where(is_exact, np.nan, np.sqrt(variance * bias))
         found["df"] = np.where(is_exact, np.nan, df)
         found["note"][is_exact] = NO_SCATTER

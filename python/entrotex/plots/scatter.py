@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from entrotex.plots.curves import add_legend
+from entrotex.plots.curves import _legend
 from entrotex.plots.style import axes_or_new, literal, open_frame, series_style
 
 
@@ -17,10 +17,11 @@ def plot_points(x: pd.Series, y: pd.Series, kinds: pd.Series, ax: Axes | None = 
         ax.set_xticks(range(len(ticks)), ticks, rotation=90 * (len(ticks) > 4))
         x = x.cat.codes + np.random.default_rng(0).uniform(-0.25, 0.25, len(x))
     for place, (name, rows) in enumerate(kinds.groupby(kinds).indices.items()):
-        style = series_style(place) | {"linestyle": "", "markersize": 3.5, "markeredgewidth": 0}
+        style = series_style(place)
+        style.update(linestyle="", markersize=3.5, markeredgewidth=0)
         lines += ax.plot(x.iloc[rows], y.iloc[rows], **style, alpha=0.6, rasterized=many)
         names.append(str(name))
     open_frame(ax)
     if len(names) > 1 and not is_strips:
-        add_legend(ax, lines, names)
+        _legend(ax, lines, names)
     return ax

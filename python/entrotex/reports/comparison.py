@@ -126,7 +126,9 @@ class Comparison:
         plain = {name: own[f"{name}_unadjusted"] for name in ("effect", "low", "high")}
         kinds = [own.assign(kind="adjusted")] * bool(self.covariates)
         both = pd.concat([*kinds, own.assign(kind="unadjusted", **plain)])
-        ax = _bands(both, "kind", "effect", ax, f"Slope on {self.target}" if self.target else contrast)
+        ax = _bands(
+            both, "kind", "effect", ax, f"Slope on {self.target}" if self.target else contrast
+        )
         ax.axhline(0, color="black", linewidth=0.8)
         return ax
 

@@ -41,7 +41,9 @@ class Findings:
     def design(self) -> str:
         """Say what was compared, and what the tests take to be independent."""
         data, unit, target = self._result.data, self._unit, self._result.target
-        counts = listed([f"{count:,} {label}" for label, count in self.groups.items()] or [""])
+        counts = listed(
+            [f"{count:,} of class {label}" for label, count in self.groups.items()] or [""]
+        )
         samples = f"{data.samples:,} samples from " * (data.samples > data.units)
         text = f"The data were {samples}{data.units:,} {unit}s"
         text += f", each sample with its {target}." if target else f" ({counts})."
@@ -73,7 +75,7 @@ class Findings:
             )
         return (
             f"Allowing for {self.covariates}, {count(adjusted)} {verb} (q < {ALPHA}). "
-            f"Without that, {count(plain)} do."
+            f"Without that, {(plain < ALPHA).sum():,} of {plain.count():,} do."
         )
 
     def cautions(self) -> list[str]:
@@ -81,7 +83,9 @@ class Findings:
         result, unit, said = self._result, self._unit, []
         table, pairs, subject = result.table, result.pairs, result.target or "class"
         sized = bool(size_covariate(table.samples["pixels"]))
-        remedy = " Samples of one size, as --crop gives, would settle it for size." * sized
+        remedy = " Whole images can be given one size with --crop." * (
+            sized and not result.data.regions
+        )
         reasons = {
             CONFOUNDED: f"{subject} cannot be told apart from {self.covariates}: too few {unit}s "
             f"are alike in the one and differ in the other.{remedy}",
@@ -103,7 +107,7 @@ class Findings:
             said.append("The samples differ in size, which alone changes most entropies.")
         if (undefined := ~np.isfinite(table.values)).any():
             said.append(
-                f"{undefined.sum():,} values in {undefined.any(axis=0).sum():,} columns are "
+                f"{undefined.sum():,} value(s) in {undefined.any(axis=0).sum():,} column(s) are "
                 "undefined, as in small regions at coarse scales. Each column's test and means "
                 "leave out those samples."
             )
@@ -139,8 +143,8 @@ class Findings:
             ),
             "Features that learn were fitted on all samples, with the labels shuffled."
             * extractor.must_learn,
-            f"Each of the {len(self._tests):,} features was regressed on {subject}"
-            f"{', for each pair of classes' * several}, leaving out samples where it was undefined.",
+            f"Each of the {len(self._tests):,} feature(s) was regressed on {subject}"
+            f"{', for each pair of classes' * several}, without samples where it was undefined.",
             f"The samples of one {unit} and {subject} shared a weight of one."
             * (data.samples > data.units),
             self._pairing(),

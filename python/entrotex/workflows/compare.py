@@ -1,5 +1,6 @@
 """Do the classes differ in texture, and at which scales?"""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -10,7 +11,7 @@ import pandas as pd
 from entrotex._output import FilePath, check_output, protect_inputs
 from entrotex._progress import Progress, silent
 from entrotex.evaluation.covariates import listed_covariate, size_covariate
-from entrotex.evaluation.group_tests import check_groups, group_tests
+from entrotex.evaluation.group_tests import check_groups, group_tests, is_numeric
 from entrotex.evaluation.provenance import DataSummary, Run, reading_options
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.survey import Survey
@@ -27,8 +28,8 @@ from entrotex.reports.comparison import OUTPUTS, Comparison
 from entrotex.workflows._parameters import documented
 
 _MOST_SCALES = 10
-#: At the coarsest scale, nine samples in ten keep this many blocks, and all this many a side.
-_LEAST_BLOCKS, _LEAST_SIDE = 100, 3
+#: At the coarsest scale, nine samples in ten keep 25 blocks, half keep 100, and all 3 a side.
+_PERCENTILES, _LEAST_BLOCKS, _LEAST_SIDE = (10, 50), (25, 100), 3
 #: Fuzzy entropy of more pixels is estimated, with an error far below the scatter of samples.
 _MOST_EXACT_PIXELS, _PRECISION = 10_000, 0.003
 
@@ -98,8 +99,8 @@ def compare(
     chosen = named or suited(_default_features(survey.table.samples, cut), cut)
     extractor = Extractor(cut, as_features(chosen))
     Scope.of(survey.table, extractor, data)  # refuses images that are stored in unlike ways
-    check_groups(survey.table, DataSummary.of(survey).unit)
-    table, summary = _measured(survey, extractor), DataSummary.of(survey)
+    check_groups(survey.table, _summary(survey).unit)
+    table, summary = _measured(survey, extractor), _summary(survey)
     check_groups(table, summary.unit)
 
     covariates = size_covariate(table.samples["pixels"]) if adjust_size else []
@@ -137,12 +138,32 @@ def _measured(survey: Survey, extractor: Extractor) -> SampleTable:
     return table.measured(replace(training, table=blind).learned_from(np.arange(len(table))))
 
 
+def _summary(survey: Survey) -> DataSummary:
+    table, dataset = survey.table, survey.dataset
+    images, labels = len(np.unique(table.image)), [] if is_numeric(table) else table.target.tolist()
+    distinct = len(set(table.samples[["digest", "region_digest"]].tolist()))
+    return DataSummary(
+        images,
+        samples=len(table),
+        classes=dict(sorted(Counter(labels).items())),
+        units=len(np.unique(table.unit)),
+        unit="group" if dataset.groups else "image",
+        copies=images - distinct,
+        tested=len(table),
+        regions=bool(table.samples["is_region"].any()),
+        skipped=[failure.named(dataset) for failure in survey.skipped],
+        skipped_by_class=survey.skipped_by_class(),
+        trained_on=0,
+        notes=survey.notes(),
+    )
+
+
 def _default_features(samples: Array, sampling: Sampling) -> tuple[Spec, ...]:
     """Choose from the samples' sizes alone, never from their classes."""
     axes = 3 if samples["is_volume"].any() else 2
     sides = samples["shape"][:, -2 if has_thick_slices(sampling) else -axes :]
     side = sampling.tile or sampling.crop or int(sides.min())
-    blocks = np.percentile(samples["pixels"], 10) / _LEAST_BLOCKS
+    blocks = min(np.percentile(samples["pixels"], _PERCENTILES) / _LEAST_BLOCKS)
     scales = min(int(blocks ** (1 / axes) + 1e-9), side // _LEAST_SIDE, _MOST_SCALES)
     shared: dict[str, Any] = {"scales": max(scales, 1)}
     if samples["in_colour"].mean() >= COLOUR_SHARE:
