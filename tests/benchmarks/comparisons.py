@@ -25,7 +25,7 @@ def images():
 
 
 def tables():
-    _show(TABLES, 1000)
+    _show(TABLES, 500)
 
 
 def speed():

@@ -73,7 +73,7 @@ def test_a_target_gives_the_slope_in_any_unit(rng, unit):
 
 @pytest.mark.parametrize("name", TABLES)
 def test_studies_with_no_difference_rarely_find_one(name):
-    # Over 4 of 25 has a chance under 1% at a rate of 5%. The benchmark runs a thousand.
+    # Over 4 of 25 has a chance under 1% at a rate of 5%. The benchmark runs 500.
     assert false_findings(name, 25)[0] <= 4 / 25
 
 
