@@ -125,7 +125,7 @@ def test_images_of_one_texture_rarely_differ(name):
 def test_sizes_that_do_not_overlap_are_said_to_hide_the_class(rng):
     found = sized_images(rng, (24, 30), (50, 60), 8)
     assert "class cannot be told apart from size" in repr(found)
-    assert "may be due to size alone" in found.to_html()
+    assert "may reflect size alone" in found.to_html()
 
 
 def test_size_need_not_be_adjusted_for(rng):

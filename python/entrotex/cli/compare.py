@@ -47,6 +47,4 @@ def compare(**options: Any) -> None:
     if len(tests) < len(result.tests):
         say(f"These are the clearest {len(tests)} of {len(result.tests):,} columns.")
     say("\n".join(["", findings.verdict(), *findings.cautions()]))
-    say(
-        f"\nWrote {options['out'] / 'report.html'}, methods.md, tests.csv and two more tables."
-    )
+    say(f"\nWrote {options['out'] / 'report.html'}, methods.md, tests.csv and two more tables.")

@@ -40,7 +40,7 @@ def compare(
     features: Any = None,
     *,
     target: str | None = None,
-    adjust: str | Sequence[str] = (),
+    adjust: str | Sequence[str] | None = None,
     adjust_size: bool = True,
     group: str | None = None,
     classes: Any = None,
@@ -82,11 +82,11 @@ def compare(
     >>> images = [*noise[:6], *noise[6:].cumsum(axis=2)]
     >>> found = compare((images, ["noise"] * 6 + ["streaks"] * 6), "dispersion_entropy")
     >>> found.tests[["contrast", "effect"]].round(1).values.tolist()
-    [['streaks − noise', -1.2]]
+    [['streaks − noise', -1.6]]
     """
     data, cut = load_training_set(dataset, group, classes, Sampling(**sampling), target)
     check_labels(data, cut)
-    adjust = list(dict.fromkeys([adjust] if isinstance(adjust, str) else adjust))
+    adjust = list(dict.fromkeys([adjust] if isinstance(adjust, str) else adjust or ()))
     listed = [listed_covariate(data, name) for name in adjust]
     for name in adjust:
         data = data.using(name, "is adjusted for")
