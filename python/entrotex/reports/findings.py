@@ -71,7 +71,7 @@ class Findings:
         if not adjusted.count():
             return (
                 f"No column could be tested allowing for {self.covariates}. Without that, "
-                f"{count(plain)} {verb} (q < {ALPHA}), but that may reflect {self.covariates} alone."
+                f"{count(plain)} {verb} (q < {ALPHA}); this may reflect {self.covariates} alone."
             )
         return (
             f"Allowing for {self.covariates}, {count(adjusted)} {verb} (q < {ALPHA}). "
