@@ -29,7 +29,9 @@ _MOST_ROWS = 30
         bool,
         "Allow for the samples' number of pixels. Default: on, if it varies.",
     ),
-    *(shared.CROP, *shared.READING, *shared.TILES[:3], shared.SCHEDULER),
+    *(shared.CROP, *shared.READING),
+    *(each for each in shared.TILES if each.name != "context"),
+    shared.SCHEDULER,
 )
 def compare(**options: Any) -> None:
     """Test whether the classes differ in texture, and at which scales.

@@ -140,15 +140,15 @@ def _measured(survey: Survey, extractor: Extractor) -> SampleTable:
 
 def _summary(survey: Survey) -> DataSummary:
     table, dataset = survey.table, survey.dataset
-    images, labels = len(np.unique(table.image)), [] if is_numeric(table) else table.target.tolist()
-    distinct = len(set(table.samples[["digest", "region_digest"]].tolist()))
+    images = table.samples[np.unique(table.image, return_index=True)[1]]
+    labels = [] if is_numeric(table) else table.target.tolist()
     return DataSummary(
-        images,
+        len(images),
         samples=len(table),
         classes=dict(sorted(Counter(labels).items())),
         units=len(np.unique(table.unit)),
         unit="group" if dataset.groups else "image",
-        copies=images - distinct,
+        copies=len(images) - len(set(images[["digest", "region_digest"]].tolist())),
         tested=len(table),
         regions=bool(table.samples["is_region"].any()),
         skipped=[failure.named(dataset) for failure in survey.skipped],
