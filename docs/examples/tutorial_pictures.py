@@ -5,8 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import entrotex as et
-from entrotex.plots.maps import overlay
-from entrotex.workflows.demo import texture_crops, texture_mosaics
+from entrotex.workflows.demo import texture_crops
 
 IMAGES = Path(__file__).parents[1] / "images"
 
@@ -29,7 +28,7 @@ def show(pictures, titles, size, name):
 
 
 def main():
-    crops, mosaics = texture_crops(), texture_mosaics()
+    crops = texture_crops()
     some = crops.take(range(5, len(crops), 32))
     show(some.images, some.labels, (8, 1.6), "crops")
 
@@ -46,11 +45,6 @@ def main():
     found.plot_scales(ax=middle)
     found.plot_curves(ax=right)
     save(figure, "study")
-
-    model = et.train(mosaics.take(range(12)), classifier="logistic", tile=32, min_mask_share=0.5)
-    image, mask = mosaics.images[12], mosaics.masks[12]
-    pictures = image, 255 * mask, overlay(image, model.score_map(image))
-    show(pictures, ["mosaic", "mask", "scores"], (6.6, 2.5), "tiles")
 
 
 if __name__ == "__main__":

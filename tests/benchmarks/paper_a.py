@@ -1,6 +1,11 @@
-"""Run the studies of docs/paper-a.md, or resume them, and print that page's tables.
+"""Run the studies of docs/paper-a.md, or resume them, and print all their tables.
 
 Usage: ENTROTEX_DATA=... python tests/benchmarks/paper_a.py OUT_FOLDER
+
+"Dispersion, fixed" keeps the original image's mean and deviation at every scale. "Max" is the best
+cell, chosen on the test set for each pair of classes and then averaged. "Max average" is each
+setting's best cell over all pairs and tau, averaged over the settings. Of KTH-TIPS's 81 images a
+class we test on the last 20, not the paper's 21, so that no image is on both sides.
 """
 
 import os

@@ -1,6 +1,14 @@
-"""Print the tables of docs/paper-b.md, from the frames in ``$ENTROTEX_DATA/cvc-clinicdb``.
+"""Print the figures behind docs/paper-b.md, from the frames in ``$ENTROTEX_DATA/cvc-clinicdb``.
 
 Run as ``python tests/benchmarks/paper_b.py``.
+
+The first table gives TPR / TNR / MCC on the paper's split, and the MCC by sequence in brackets. The
+paper names its inference only for RGB on Table 2 (interpolation), and no colour space for Table 3
+or for the sets without narrow rules, which are "wide only" here.
+
+The others give those two MCCs for every fitting and inference, with the literal method's equal
+threshold and ``min``. Under ``min``, Gaussian and Cauchy sets rank the rules alike, so they decide
+alike. Selectors choose on each training set.
 """
 
 import os

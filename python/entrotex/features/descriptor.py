@@ -25,6 +25,9 @@ class TileDescriptor(ImageFeature):
     Spatial Filling Factor in Colonoscopy Image Classification". A list for `color` or `wavelet`,
     or of subsets, gives the columns of every combination, each once. A volume is refused.
 
+    In colour, columns 1-15 are of the channels, 16-75 of the bands LL, LH, HL and HH, and 76-99 of
+    the gradient's magnitude, direction, x and y. In grey they are 1-5, 6-25 and 26-33.
+
     Parameters
     ----------
     color : {"hsv", "rgb", "grey"}

@@ -151,6 +151,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
     def explain(self, sample: Any) -> Explanation:
         """Say which rule won for one sample, and which antecedents decided it.
 
+        A feature's influence is, in `fuzzy_rules`, its equal share of the vote of each rule that
+        mentions it. In `mamdani` it is the gain times the log of its membership in the winning rule
+        over that in the rival; under ``min`` only each rule's weakest antecedent counts. In
+        `koczy_hirota` it is its share of the difference between the squared distances to the two.
+
         Parameters
         ----------
         sample : sequence of shape (features,), pandas Series, or table of one row

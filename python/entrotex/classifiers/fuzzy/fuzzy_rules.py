@@ -24,11 +24,20 @@ class FuzzyRules(RuleClassifier):
     A rule reads "IF S_str of H is high AND ... THEN polyp". Its strength is the product of its
     memberships, and a class's log-odds are its bias plus its rules' weighted strengths.
 
+    Each word is a ramp between two percentiles of the feature in the training set: extremely low
+    0.5-10, very low 3-27, low 10-50, below or above average 27-73, high 50-90, very high 73-97 and
+    extremely high 90-99.5. "Not" reverses a ramp.
+
+    A rule grows one antecedent at a time on the errors of those before it, and then all weights
+    are fitted again by penalised logistic regression. Half as many rules again as `max_rules` are
+    grown, and the least useful are dropped.
+
     Parameters
     ----------
     max_rules : int, default=32
+        At most 500.
     max_antecedents : int, default=4
-        The most conditions in one rule.
+        The most conditions in one rule, up to 32.
     penalty : float, default=20
         The L2 penalty on the weights, for each thousand samples a class. More gives broader
         rules and milder scores.

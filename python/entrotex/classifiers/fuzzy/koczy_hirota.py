@@ -36,7 +36,8 @@ class KoczyHirota(TriangleClassifier):
         What the settings left at None mean. ``"paper"`` is paper B's literal method:
         histogram, centroid, equal threshold.
     fitting : {"mean", "median", "histogram"}, optional
-        Where a triangle's core and feet lie. By default ``"mean"``.
+        A triangle's core is the class's mean (the default) or median, with feet at its extremes;
+        or the peak of 100 bins, with feet at the outermost bins above 0.01 of the peak.
     defuzzify : {"core", "centroid"}, optional
         What of the conclusion is compared. By default its core.
     exponent : float, optional

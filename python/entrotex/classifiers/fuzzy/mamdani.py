@@ -38,9 +38,11 @@ class Mamdani(TriangleClassifier):
         What the settings left at None mean. ``"paper"`` is paper B's literal method:
         histogram, triangle, min, equal threshold.
     fitting : {"mean", "median", "histogram"}, optional
-        Where a triangle's core and feet lie. By default ``"mean"``.
+        A triangle's core is the class's mean (the default) or median, with feet at its extremes;
+        or the peak of 100 bins, with feet at the outermost bins above 0.01 of the peak.
     support : {"triangle", "gaussian", "cauchy", "wide"}, optional
-        The plain triangle, or one of three extended supports. By default ``"gaussian"``.
+        The plain triangle; a Gaussian (the default) or Cauchy curve that is 1/2 half-way to a foot;
+        or a triangle whose feet lie a tenth of the feature's range past its ends.
     conjunction : {"min", "product"}, optional
         What AND means. By default ``"product"``.
     threshold : {"fitted", "equal"}, optional
@@ -146,7 +148,10 @@ class Mamdani(TriangleClassifier):
     def to_control_system(self) -> Any:
         """Return a `skfuzzy.control.ControlSystem`: one input a feature, one output a class.
 
-        The outputs are named ``"is <class>"`` and equal `outputs`.
+        The outputs are named ``"is <class>"`` and equal `outputs`: to 1e-9 for triangles, and to
+        1e-4 for curves, which scikit-fuzzy samples on a grid. It loses accuracy where no rule is
+        stronger than about 1e-9, as is common for a product of many antecedents. Simulate with
+        ``cache=False``, or it can return the previous sample's output when no rule fires.
         """
         check_is_fitted(self)
         return control_system(self.rule_base_)
