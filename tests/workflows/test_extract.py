@@ -11,6 +11,7 @@ import pandas as pd
 import PIL.Image
 import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import make_pipeline, make_union
 
 import entrotex as et
 from entrotex.errors import ImageError, ParameterError
@@ -207,3 +208,12 @@ def test_the_summary_counts_images_and_says_that_columns_are_copied(tmp_path):
     done = et.extract(tmp_path / "list.csv", "intensity", out=tmp_path / "table.csv")
     assert (done.images, done.rows) == (1, 2)
     assert "The column 'age' is copied." in done.notes
+
+
+@pytest.mark.parametrize("wrap", [make_pipeline, make_union])
+def test_a_pipeline_sees_the_image_that_its_feature_would(wrap):
+    voxels = np.random.default_rng(0).integers(0, 99, (21, 20, 4))
+    volume = et.Image(voxels, region=np.indices(voxels.shape)[0] > 4)
+    feature = et.make_feature("dispersion_entropy", scales=2)
+    alone, wrapped = (extract([volume], each).iloc[0, -2:] for each in (feature, wrap(feature)))
+    assert wrapped.tolist() == alone.tolist()

@@ -149,7 +149,8 @@ class Gain:
         """Say what texture adds to the best baseline."""
         title = in_prose(TITLES[self.metric])
         finding = "Texture beats the baselines" if self.is_clear else _NO_GAIN
-        return f"{finding}: the gain in {title} over the best baseline, {self.over}, is {self}."
+        gain = f"the gain in {title} over the best baseline, {self.over}, is {self}"
+        return f"{finding}: {gain}." + " That baseline does better." * (self.interval[1] < 0)
 
 
 def in_prose(title: str) -> str:

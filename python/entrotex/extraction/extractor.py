@@ -32,7 +32,7 @@ from entrotex.extraction.parallel import configured_workers, run_tasks
 from entrotex.extraction.parts import Part, split
 from entrotex.extraction.read_ahead import read_ahead
 from entrotex.extraction.table import SAMPLE, SampleTable
-from entrotex.features.base import Column, ImageFeature, columns_of
+from entrotex.features.base import Column, ImageFeature, columns_of, samples_for
 from entrotex.images import Batch, Image, Sampling
 from entrotex.images.slide import Slide, describe_damage
 from entrotex.io.opening import is_slide
@@ -397,7 +397,7 @@ def _joined(batches: Iterable[Batch]) -> Iterator[Batch]:
 def _apply(feature: Any, batches: list[Batch], width: int) -> Floats:
     if isinstance(feature, ImageFeature):
         return feature.measure(batches)
-    samples = list(itertools.chain(*batches))
+    samples = samples_for(feature, batches)
     with blaming_plugin(feature):
         values = np.asarray(feature.transform(samples), dtype=np.float64)
     if values.shape != (len(samples), width):

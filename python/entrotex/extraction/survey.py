@@ -1,6 +1,5 @@
 """A labelled data set on its way to a model: read and checked first, and then measured."""
 
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,8 @@ from entrotex.extraction.extractor import Extractor, cut, whole_table
 from entrotex.extraction.failures import Failure, raise_failures, warn_of_damage
 from entrotex.extraction.loading import portable
 from entrotex.extraction.table import Indices, SampleTable
-from entrotex.measures.inputs import Array
+from entrotex.features.base import samples_for
+from entrotex.images import Batch
 from entrotex.plugins.components import blaming_plugin, learns
 
 _SKIP = "To leave out what fails, give --skip-bad (skip_bad=True in Python)"
@@ -169,16 +169,16 @@ def fit_features(extractor: Extractor, dataset: Dataset, training: SampleTable) 
     """Fit copies of the features that learn on some samples, which they need all at once."""
     if not extractor.must_learn:
         return extractor
-    pixels: list[Array] = []
+    batches: list[Batch] = []
     for rows in training.frames():
         image = extractor.load(dataset, training.image[rows[0]])
-        pixels += itertools.chain(*cut(extractor.sampling, image, training.samples[rows]))
+        batches += cut(extractor.sampling, image, training.samples[rows])
     features = list(extractor.features)
     for place, feature in enumerate(features):
         if learns(feature):
             features[place] = clone(feature)
             with blaming_plugin(feature):
-                features[place].fit(pixels, training.target)
+                features[place].fit(samples_for(feature, batches), training.target)
     return replace(extractor, features=features, fitted=True)
 
 

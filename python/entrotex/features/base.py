@@ -1,5 +1,6 @@
 """What every feature shares: the transformer's methods, and named columns."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -8,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from entrotex.errors import ImageError
 from entrotex.features.inputs import as_collection, in_batches, is_path
-from entrotex.images.image import Batch
+from entrotex.images.image import Batch, Image
 from entrotex.measures.inputs import Array, Floats
 
 
@@ -94,6 +95,24 @@ def columns_of(transformer: Any) -> list[Column]:
         width = np.shape(trial_table(transformer))[1]
         names = [f"{type(transformer).__name__.lower()}_{index}" for index in range(width)]
     return [Column(name, {}, None) for name in names]
+
+
+def samples_for(transformer: Any, batches: Iterable[Batch]) -> list[Any]:
+    """Give Images if they go straight to our features, and to other transformers bare arrays."""
+    if not _takes_images(transformer):
+        return [pixels for batch in batches for pixels in batch]
+    return [
+        Image(pixels, batch.channel_axis, batch.spacing, corner=batch.corner)
+        for batch in batches
+        for pixels in batch
+    ]
+
+
+def _takes_images(transformer: Any) -> bool:
+    first = getattr(transformer, "steps", [])[:1] or getattr(transformer, "transformer_list", [])
+    if first:  # of a Pipeline, or all of a FeatureUnion
+        return all(_takes_images(part) for _, part in first)
+    return isinstance(transformer, ImageFeature)
 
 
 def trial_table(transformer: Any) -> Any:
