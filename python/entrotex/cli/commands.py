@@ -32,7 +32,7 @@ def extract(**options: Any) -> None:
     An interrupted run resumes when it is started again. Images that fail are listed and left
     out, and the exit status is then 1.
     """
-    show_notes((done := _run(et.extract, options)).notes)
+    show_notes((done := run(et.extract, options)).notes)
     resumed = f" ({done.resumed:,} from an interrupted run)" if done.resumed else ""
     say(
         f"Wrote {done.path}: {done.rows:,} row(s) of {done.columns:,} feature(s), "
@@ -73,7 +73,7 @@ def evaluate(**options: Any) -> None:
 
     Writes metrics.json, held_out.csv, methods.md and report.html.
     """
-    show_evaluation(_run(et.evaluate, options))
+    show_evaluation(run(et.evaluate, options))
     say(f"\nWrote {options['out'] / 'report.html'}, metrics.json, held_out.csv and methods.md.")
 
 
@@ -106,7 +106,7 @@ def study(**options: Any) -> None:
 
     Writes results.csv, choices.csv and report.html. If it is stopped, the same command resumes.
     """
-    result = _run(et.study, options)
+    result = run(et.study, options)
     say(f"Wrote {options['out'] / 'report.html'}, results.csv and choices.csv.\n")
     show_study(result)
 
@@ -127,7 +127,7 @@ def train(**options: Any) -> None:
 
     To learn how well it will do, run evaluate with the same options.
     """
-    show_model(_run(et.train, options), options["out"])
+    show_model(run(et.train, options), options["out"])
 
 
 @takes(
@@ -146,7 +146,7 @@ def predict(**options: Any) -> None:
     Images that fail are listed and left out, and the exit status is then 1. This is a research
     tool, not a diagnostic device.
     """
-    show_notes((done := _run(et.predict, options)).notes)
+    show_notes((done := run(et.predict, options)).notes)
     for label, count in done.counts.items():
         if count:
             say(f"{count:>9,}  labelled {label}")
@@ -168,11 +168,11 @@ def map_(features: list[str], **options: Any) -> None:
     """Map a feature over a sliding window, to a float image and a coloured PNG."""
     from entrotex.workflows.maps import picture_beside
 
-    _run(et.entropy_map, options | {"feature": features})
+    run(et.entropy_map, options | {"feature": features})
     say(f"Wrote {options['out']} and {picture_beside(options['out'])}.")
 
 
-def _run(workflow: Callable[..., Result], options: dict[str, Any]) -> Result:
+def run(workflow: Callable[..., Result], options: dict[str, Any]) -> Result:
     """Call a workflow with progress bars, on a Dask cluster if one is named."""
     from entrotex.extraction.parallel import cluster
 

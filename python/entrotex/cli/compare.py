@@ -4,10 +4,10 @@ from typing import Any
 
 import entrotex as et
 from entrotex.cli import options as shared
-from entrotex.cli.commands import _run
+from entrotex.cli.commands import run
 from entrotex.cli.console import say
 from entrotex.cli.options import option, takes
-from entrotex.cli.results import _show_table, show_notes
+from entrotex.cli.results import show_notes, show_table
 
 _MOST_ROWS = 30
 
@@ -38,14 +38,14 @@ def compare(**options: Any) -> None:
 
     Writes tests.csv, pairs.csv, curves.csv, methods.md and report.html.
     """
-    result = _run(et.compare, options)
+    result = run(et.compare, options)
     findings, tests = result.findings, result.clearest(_MOST_ROWS)
     show_notes(result.data.notes, result.data.skipped)
     say(f"{findings.design()}\n{findings.effect()}\n")
     words = ["column", *["contrast"] * (len(result.data.classes) > 2)]
     numbers = ["effect", "low", "high", "p", "q", *["q_unadjusted"] * bool(findings.covariates)]
     cells = tests[words].join(tests[numbers].map(lambda x: f"{x:.3g}" if x == x else "-"))
-    _show_table([words + numbers, *cells.to_numpy().tolist()], names=len(words))
+    show_table([words + numbers, *cells.to_numpy().tolist()], names=len(words))
     if len(tests) < len(result.tests):
         say(f"These are the clearest {len(tests)} of {len(result.tests):,} columns.")
     say("\n".join(["", findings.verdict(), *findings.cautions()]))

@@ -48,7 +48,7 @@ def show_evaluation(result: Evaluation, *, brief: bool = False) -> None:
         if score.by_group and not brief:
             column = ["by group", *map(_number, score.by_group.metrics.values())]
             rows = [[*row[:3], cell, *row[3:]] for row, cell in zip(rows, column, strict=True)]
-        _show_table(rows)
+        show_table(rows)
         if score.versus:
             say(f"\n{score.against(score.versus, result.gain().metric).comparison()}")
         if score.fallback_share:
@@ -76,7 +76,7 @@ def show_study(result: Study) -> None:
     for (feature, classifier), *values in result.summary().itertuples():
         shares = (f"{value:.1%}" for value in values)
         rows.append([feature, classifier, *shares, str(scales.at[classifier, feature])])
-    _show_table(rows, names=2)
+    show_table(rows, names=2)
     if undefined := result.timing["undefined"].sum():
         say(f"\n{undefined:,} undefined values were replaced by training medians.")
     best, title = result.recommendation, result.metric.replace("_", " ")
@@ -131,10 +131,10 @@ def _show_confusion(score: Score, classes: Sequence[object]) -> None:
         heads = names
     rows = [[name, *map(str, row)] for name, row in zip(names, counts, strict=True)]
     say()
-    _show_table([["true \\ predicted", *heads], *rows])
+    show_table([["true \\ predicted", *heads], *rows])
 
 
-def _show_table(rows: Sequence[Sequence[str]], names: int = 1) -> None:
+def show_table(rows: Sequence[Sequence[str]], names: int = 1) -> None:
     """Align cells without ever cutting or wrapping one, so that a log keeps every figure."""
     cells = [[plain(cell).replace("\n", "\\n") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

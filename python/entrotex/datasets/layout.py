@@ -34,7 +34,7 @@ def folder_fields(folder: Path, group: str | None) -> dict[str, Any]:
     if groups and (shared := [g for g, i in zip(groups, images, strict=True) if g != i.path]):
         notes.append(
             f"Subfolders, such as {shared[0]!r}, are taken as groups ({len(set(shared)):,} by "
-            "name), which are never split between training and testing. If they are not "
+            "name), whose images are not taken to be independent. If they are not "
             f"patients or the like, give --group {NO_GROUPS}."
         )
     return {

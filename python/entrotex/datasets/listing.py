@@ -31,7 +31,7 @@ _MEANINGS = {
     "mask": "the masks",
     "mask label": "the region within each mask (not the class)",
     "label": "the classes",
-    "group": "the groups, which are never split between training and testing",
+    "group": "the groups, whose images are not taken to be independent",
 }
 
 

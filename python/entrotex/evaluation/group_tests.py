@@ -28,15 +28,10 @@ class Tests(NamedTuple):
     pairs: pd.DataFrame
 
 
-def is_numeric(table: SampleTable) -> bool:
-    """Tell a numeric target from classes, which are never floats."""
-    return table.target.dtype.kind == "f"
-
-
 def check_groups(table: SampleTable, unit: str) -> None:
     """Refuse a table whose groups, each called a `unit`, are too few for any test."""
     hint = "; if its images are independent, give --group none" if unit == "group" else ""
-    if is_numeric(table):
+    if table.is_numeric:
         if not Design(table.target, table.unit).has_enough_groups():
             raise DatasetError(f"a trend needs three {unit}s or more, whose targets differ{hint}")
         return
@@ -83,7 +78,7 @@ def class_means(table: SampleTable, labels: Array) -> pd.DataFrame:
 
 def _tests(table: SampleTable, covariates: Sequence[Covariate]) -> Tests:
     whole = Design(table.target, table.unit, covariates)
-    if is_numeric(table):
+    if table.is_numeric:
         contrasts = {"slope": estimate(table.values, whole)}
     else:
         contrasts = {}

@@ -13,6 +13,7 @@ from entrotex.datasets.dataset import Dataset
 from entrotex.evaluation.assessment import Assessment
 from entrotex.extraction.failures import FailedImage
 from entrotex.extraction.keys import versions
+from entrotex.extraction.survey import Survey
 
 
 @dataclass(frozen=True)
@@ -57,24 +58,26 @@ class DataSummary:
     notes: list[str]
 
     @classmethod
-    def of(cls, test: Assessment) -> "DataSummary":
-        """Count what was sampled and tested."""
-        table, dataset = test.survey.table, test.survey.dataset
-        counts = [int(np.count_nonzero(table.target == label)) for label in test.classes]
-        images = len(np.unique(table.image))
+    def of(cls, survey: Survey, test: Assessment | None = None) -> "DataSummary":
+        """Count what was sampled, and what was tested if there was a test."""
+        table, dataset = survey.table, survey.dataset
+        images = table.samples[np.unique(table.image, return_index=True)[1]]
+        classes = (
+            test.classes if test else np.unique(table.target[: 0 if table.is_numeric else None])
+        )
         return cls(
-            images,
+            len(images),
             samples=len(table),
-            classes=dict(zip(test.classes.tolist(), counts, strict=True)),
+            classes={each: int(np.sum(table.target == each)) for each in classes.tolist()},
             units=len(np.unique(table.unit)),
-            unit="group" if dataset.groups else "frame" if len(table) > images else "image",
-            copies=images - len(np.unique(table.samples["digest"])),
-            tested=len(np.unique(np.concatenate([fold.test for fold in test.folds]))),
+            unit="group" if dataset.groups else "frame" if len(table) > len(images) else "image",
+            copies=len(images) - len(set(images[["digest", "region_digest"]].tolist())),
+            tested=len(np.unique(np.concatenate([f.test for f in test.folds]))) if test else 0,
             regions=bool(table.samples["is_region"].any()),
-            skipped=[failure.named(dataset) for failure in test.survey.skipped],
-            skipped_by_class=test.survey.skipped_by_class(),
-            trained_on=test.survey.trained_on,
-            notes=test.survey.notes(),
+            skipped=[failure.named(dataset) for failure in survey.skipped],
+            skipped_by_class=survey.skipped_by_class(),
+            trained_on=survey.trained_on,
+            notes=survey.notes(),
         )
 
 

@@ -132,9 +132,7 @@ def load_labelled(
     if target is not None:
         if sampling.tile:
             raise ParameterError("tiles take their labels from masks, and so have no target")
-        data = replace(
-            data.using(target, "gives the number to predict"), targets=data.numbers(target)
-        )
+        data = replace(data.using(target, "gives the target"), targets=data.numbers(target))
     return data
 
 

@@ -8,3 +8,4 @@ from .maps import plot_map as plot_map
 from .matrices import plot_confusion as plot_confusion
 from .matrices import plot_matrix as plot_matrix
 from .rules import plot_memberships as plot_memberships
+from .scatter import plot_points as plot_points

@@ -37,7 +37,7 @@ def plot_curves(
     ax.set(xlabel=literal(table.index.name or ""), ylabel=literal(label))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     open_frame(ax)
-    _legend(ax, lines, list(table.columns))
+    add_legend(ax, lines, list(table.columns))
     return ax
 
 
@@ -52,7 +52,7 @@ def plot_against_diagonal(
         lines += ax.plot(x, y, **series_style(place), markevery=0.15 if len(x) > 12 else None)
     ax.set(xlabel=literal(labels[0]), ylabel=literal(labels[1]), aspect="equal")
     open_frame(ax)
-    _legend(ax, lines, list(curves))
+    add_legend(ax, lines, list(curves))
     return ax
 
 
@@ -71,7 +71,7 @@ def plot_predicted(
     return ax
 
 
-def _legend(ax: Axes, lines: list[Line2D], names: list[str]) -> None:
+def add_legend(ax: Axes, lines: list[Line2D], names: list[str]) -> None:
     hidden = len(names) - _MAX_LEGEND_ROWS
     ax.legend(
         lines[:_MAX_LEGEND_ROWS],

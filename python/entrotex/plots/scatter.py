@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from entrotex.plots.curves import _legend
+from entrotex.plots.curves import add_legend
 from entrotex.plots.style import axes_or_new, literal, open_frame, series_style
 
 
@@ -23,5 +23,5 @@ def plot_points(x: pd.Series, y: pd.Series, kinds: pd.Series, ax: Axes | None = 
         names.append(str(name))
     open_frame(ax)
     if len(names) > 1 and not is_strips:
-        _legend(ax, lines, names)
+        add_legend(ax, lines, names)
     return ax

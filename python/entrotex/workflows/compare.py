@@ -1,6 +1,5 @@
 """Do the classes differ in texture, and at which scales?"""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -11,7 +10,7 @@ import pandas as pd
 from entrotex._output import FilePath, check_output, protect_inputs
 from entrotex._progress import Progress, silent
 from entrotex.evaluation.covariates import listed_covariate, size_covariate
-from entrotex.evaluation.group_tests import check_groups, group_tests, is_numeric
+from entrotex.evaluation.group_tests import check_groups, group_tests
 from entrotex.evaluation.provenance import DataSummary, Run, reading_options
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.survey import Survey
@@ -99,8 +98,8 @@ def compare(
     chosen = named or suited(_default_features(survey.table.samples, cut), cut)
     extractor = Extractor(cut, as_features(chosen))
     Scope.of(survey.table, extractor, data)  # refuses images that are stored in unlike ways
-    check_groups(survey.table, _summary(survey).unit)
-    table, summary = _measured(survey, extractor), _summary(survey)
+    check_groups(survey.table, DataSummary.of(survey).unit)
+    table, summary = _measured(survey, extractor), DataSummary.of(survey)
     check_groups(table, summary.unit)
 
     covariates = size_covariate(table.samples["pixels"]) if adjust_size else []
@@ -136,26 +135,6 @@ def _measured(survey: Survey, extractor: Extractor) -> SampleTable:
     table = training.table
     blind = replace(table, target=np.random.default_rng(0).permutation(table.target))
     return table.measured(replace(training, table=blind).learned_from(np.arange(len(table))))
-
-
-def _summary(survey: Survey) -> DataSummary:
-    table, dataset = survey.table, survey.dataset
-    images = table.samples[np.unique(table.image, return_index=True)[1]]
-    labels = [] if is_numeric(table) else table.target.tolist()
-    return DataSummary(
-        len(images),
-        samples=len(table),
-        classes=dict(sorted(Counter(labels).items())),
-        units=len(np.unique(table.unit)),
-        unit="group" if dataset.groups else "image",
-        copies=len(images) - len(set(images[["digest", "region_digest"]].tolist())),
-        tested=len(table),
-        regions=bool(table.samples["is_region"].any()),
-        skipped=[failure.named(dataset) for failure in survey.skipped],
-        skipped_by_class=survey.skipped_by_class(),
-        trained_on=0,
-        notes=survey.notes(),
-    )
 
 
 def _default_features(samples: Array, sampling: Sampling) -> tuple[Spec, ...]:

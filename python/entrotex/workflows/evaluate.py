@@ -176,7 +176,7 @@ def evaluate(
         models, (names, Candidate(rival, other)) if rival and other else None
     )
 
-    table, summary = training.learned_from(drawn[0].train), DataSummary.of(test)
+    table, summary = training.learned_from(drawn[0].train), DataSummary.of(survey, test)
     settings = {"target": target} | reading_options(group, classes, skip_bad)
     if saved:
         path = "MODEL" if isinstance(model, Model) else str(model)

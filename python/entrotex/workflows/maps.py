@@ -85,9 +85,8 @@ def entropy_map(
     (31, 31)
     """
     side, stride = integer("window", window, 1), integer("step", step, 1)
-    sampling = Sampling(
-        None, side, stride, 0, mask_label, spacing, range, channel, time, keep_glass
-    )
+    label = "any" if mask_label == "all" else mask_label  # one map holds them all
+    sampling = Sampling(None, side, stride, 0, label, spacing, range, channel, time, keep_glass)
     features = ready_features(_as_feature(feature))
     extractor = Extractor(sampling, features, in_parts=True, within_masks=True)
     dataset = Dataset([image], masks=None if mask is None else [mask])

@@ -173,7 +173,7 @@ def study(
         ),
         metric=base.metric,
         split=plan,
-        data=DataSummary.of(test),
+        data=DataSummary.of(survey, test),
         run=Run.of("study", data, options, typed | {"out": "study" if out is None else out}),
     )
     if folder:
