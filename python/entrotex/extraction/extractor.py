@@ -42,6 +42,7 @@ from entrotex.plugins.components import blaming_plugin, learns, plugin_name
 MAX_VALUES = 10**8
 
 _BATCH_VALUES = 2**22
+_SHARED_PIXELS = 2**23  # sharing keeps floats for every pixel
 _TASK_IMAGES = 32
 _RESERVED_NAMES = ("path", "mask", "region", "pixels", "slice", "row", "col", "label")
 
@@ -319,8 +320,7 @@ class Extractor:
 
     def _table(self, sampled: list[_Sampled], dataset: Dataset) -> SampleTable:
         if self.sampling.tile:
-            batches = (batch for each in sampled for batch in cut(self.sampling, *each))
-            values = np.vstack([self.measure([batch]) for batch in _joined(batches)])
+            values = self._tiles(sampled)
         else:
             values = self.measure([Batch.of(image) for image, _ in sampled])
         if self.context:
@@ -330,6 +330,34 @@ class Extractor:
         samples = np.concatenate([own.view("u1") for _, own in sampled])  # fields are slow to join
         table = SampleTable.of(values, self.columns, samples.view(SAMPLE), dataset.tile_classes)
         return table.take(table.samples["label"] > 0) if dataset.tile_classes else table
+
+    def _tiles(self, sampled: list[_Sampled]) -> Floats:
+        shared = [self._shared(feature, sampled) for feature in self.features]
+        rest = [f for f, values in zip(self.features, shared, strict=True) if values is None]
+        alone = replace(self, features=rest) if len(rest) < len(shared) else self
+        batches = (batch for each in sampled for batch in cut(self.sampling, *each))
+        if alone is self:
+            return np.vstack([self.measure([batch]) for batch in _joined(batches)])
+        own = iter(
+            np.hsplit(alone._tiles(sampled), np.cumsum([len(c) for c in alone._columns_by_feature]))
+            if rest
+            else ()
+        )
+        return np.hstack([next(own) if values is None else values for values in shared])
+
+    def _shared(self, feature: Any, sampled: list[_Sampled]) -> Floats | None:
+        """Let a feature measure all the windows of each image at once, if they overlap much."""
+        side, found = self.sampling.tile or 1, []
+        for image, samples in sampled:
+            size = math.prod(image.shape)
+            if not isinstance(feature, ImageFeature) or not size <= min(
+                _SHARED_PIXELS, samples["pixels"].sum() / 2
+            ):
+                return None
+            if (values := feature.measure_windows(image, _within(image, samples), side)) is None:
+                return None
+            found.append(values)
+        return np.vstack(found)
 
     def _with_context(self, values: Floats, sampled: _Sampled) -> Floats:
         from entrotex.features.context import add_context

@@ -41,6 +41,14 @@ class ImageFeature(TransformerMixin, BaseEstimator):
         """Return one row for each sample of each batch."""
         raise NotImplementedError
 
+    def measure_windows(self, image: Image, origins: Array, side: int) -> Floats | None:
+        """Return the rows of overlapping windows of one image, if they can share their work.
+
+        `origins` holds each window's first pixel. The values must be those of `measure`, but for
+        rounding. None, the default, has each window measured alone.
+        """
+        return None
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the parameters. There is nothing to learn."""
         self.columns()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from entrotex.features._docs import with_color_and_scales
 from entrotex.features.grid import Setting
 from entrotex.features.kernel import Grid
 from entrotex.features.per_image import PerImageFeature
+from entrotex.images.colour import split_channels
+from entrotex.images.image import Batch, Image
 from entrotex.measures.inputs import Array, Floats, exact_floats
 
 _GLCM_PROPERTIES = ("contrast", "dissimilarity", "homogeneity", "energy", "correlation", "entropy")
@@ -65,6 +68,20 @@ class Intensity(_Baseline):
         values -= mean
         deviation = math.sqrt(np.square(values, out=values).sum() / values.size)
         return np.array([mean, deviation]) / (1.0 if math.isnan(white) else white)
+
+    def measure_windows(self, image: Image, origins: Array, side: int) -> Floats | None:
+        colors, _, scales = self._grid()
+        if image.pixels.dtype != np.uint8 or image.is_volume or "hsv" in colors or scales != [1]:
+            return None
+        columns, count = [], side * side
+        for channel in chain(*(split_channels(Batch.of(image), color) for color in colors)):
+            whole = np.rint(channel.pixels[0] * np.float64(1000)).astype(np.int64)  # luma too
+            total, squares = (_window_sums(each, origins, side) for each in (whole, whole * whole))
+            # About a whole number near the mean, the squares are exact and do not cancel.
+            near, rest = np.divmod(total, count)
+            variance = (squares - near * (total + rest)) / count - (rest / count) ** 2
+            columns += [total / count, np.sqrt(variance)]
+        return np.column_stack(columns) / 255_000
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -161,6 +178,12 @@ class GLCM(_Baseline):
             raise ImageError(f"in some direction no two pixels at distance {distance} are inside")
         values = np.vstack([graycoprops(counts, name) for name in _GLCM_PROPERTIES])
         return np.column_stack([values.mean(axis=1), np.ptp(values, axis=1)]).ravel()
+
+
+def _window_sums(plane: Array, origins: Array, side: int) -> Array:
+    sums, (top, left) = np.pad(plane.cumsum(axis=0).cumsum(axis=1), (1, 0)), origins.T
+    bottom, right = top + side, left + side
+    return np.asarray(sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left])
 
 
 def _inside(image: Array) -> Array:
