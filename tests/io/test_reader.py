@@ -389,3 +389,12 @@ def test_without_a_photometric_tag_zero_is_black(tmp_path, pixels):
     path = save(tmp_path / "a.tif", pixels)
     path.write_bytes(path.read_bytes().replace(b"\x06\x01\x03\0", b"\x07\x01\x03\0", 1))
     assert_reads(path, pixels)
+
+
+def test_a_png_that_fails_its_checksum_is_damaged(tmp_path):
+    Image.fromarray(np.eye(9, dtype=np.uint8)).save(path := tmp_path / "a.png")
+    data = bytearray(path.read_bytes())
+    data[-14] ^= 1
+    path.write_bytes(data)
+    with pytest.raises(ImageError, match=r"a\.png: the PNG file is damaged"):
+        read_image(path)

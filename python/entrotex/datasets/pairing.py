@@ -80,7 +80,7 @@ class Search:
         order = {path: place for place, path in enumerate(files)}
         found = self._sort(os.fspath(folder), files, ())
         # A structure set or a segmentation that no name gave away is no image either.
-        found = [i for i in found if os.path.isdir(i.path) or is_image_file(i.path)]
+        found = [i for i in found if is_image_file(i.path) or os.path.isdir(i.path)]
         return sorted(found, key=lambda image: order[image.path])
 
     def with_masks_in(self, folder: FilePath, images: Sequence[str]) -> list[Found]:
@@ -269,8 +269,9 @@ def _with_partner(files: Iterable[str]) -> dict[str, str]:
 
 def _masks_among(files: Sequence[str]) -> set[str]:
     """Find the masks that lie beside images. Alone, a name such as 7_roi.png proves nothing."""
-    names = {stem(file) for file in files if not is_geojson(file)}
-    drawn = {f for f in files if is_geojson(f) and _owner(stem(f), names, set())}
+    drawn = set(filter(is_geojson, files))
+    names = {stem(file) for file in files if drawn and file not in drawn}
+    drawn = {file for file in drawn if _owner(stem(file), names, set())}
     words = {file: _mask_word(file) for file in files}
     if not any(words.values()):
         return drawn

@@ -1,6 +1,6 @@
 """Decode PNG, JPEG, BMP, GIF, WebP and Netpbm files.
 
-Pillow does it, except where it would cut or rescale the samples.
+Pillow does it, except where it is slower, or would cut or rescale the samples.
 """
 
 import re
@@ -27,6 +27,7 @@ from entrotex.io.stored import StoredImage, check_one_picture, check_size, split
 _JPEG_FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _JPEG_METADATA_MARKERS = range(0xE1, 0xEE)  # APP0 and APP14 give the colour space
 _PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"acTL", b"fcTL", b"IDAT", b"IEND")
+_PNG_PALETTE = 3
 _INVERTING_TABLE = np.arange(255, -1, -1).repeat(3).reshape(-1, 3)
 
 
@@ -87,17 +88,20 @@ def _png(file: BinaryIO) -> StoredImage:
             with suppress(Exception), PngStream(BytesIO(chunk[8:])) as stream:
                 stream.call(kind, 0, length)
                 metadata.update(stream.im_info)
-    stored = _png_pixels(b"".join(kept))
+    stored = _png_pixels(b"".join(kept), any(chunk[4:8] == b"acTL" for chunk in kept))
     return replace(stored, orientation=_orientation(metadata)) if metadata else stored
 
 
-def _png_pixels(data: bytes) -> StoredImage:
-    image, bits = PngImageFile(BytesIO(data)), data[24]
-    if image.mode == "P" or (bits == 8 and "transparency" not in image.info):
-        return _from_pillow(image)
+def _png_pixels(data: bytes, is_animated: bool) -> StoredImage:
+    """Decode with libpng, which is quicker than Pillow but gives no palette's numbers."""
     import imagecodecs
 
-    _check_header(image)
+    width, height, bits, colour_type = struct.unpack_from(">IIBB", data, 16)
+    if colour_type == _PNG_PALETTE:
+        return _from_pillow(PngImageFile(BytesIO(data)))
+    if is_animated:
+        _check_header(PngImageFile(BytesIO(data)))
+    check_size(height, width)
     pixels, alpha = split_alpha(imagecodecs.png_decode(data))
     return StoredImage(pixels, alpha, pixels // (255 // (2**bits - 1)) if bits < 8 else None)
 
