@@ -46,7 +46,7 @@ def python(tmp_path_factory):
     return run
 
 
-def test_it_is_listed_studied_trained_and_applied(python):
+def test_it_is_listed_studied_trained_applied_and_mapped(python):
     listing = python("entrotex", "plugins")
     for text in ("entrotex-roughness 1.0", "lag=1", "nearest_median", "no licence"):
         assert text in listing
@@ -59,6 +59,17 @@ def test_it_is_listed_studied_trained_and_applied(python):
     python("entrotex", "predict", "model", "data", *trust, "--out", "predicted")
     predicted = pd.read_csv(python.root / "predicted" / "predictions.csv")
     assert (predicted.label == [Path(path).parent.name for path in predicted.path]).mean() > 0.7
+    picture = Path(predicted.path[0])
+    python("entrotex", "predict", "model", picture, *trust, "--map", "--out", "mapped")
+    areas = pd.read_csv(python.root / "mapped" / "areas.csv")
+    assert areas.loc[areas.pixels.idxmax(), "class"] == predicted.label[0]
+
+
+def test_it_compares_classes(python):
+    python("entrotex", "compare", "data", "--feature", "roughness(scales=2)", "--out", "compared")
+    tests = pd.read_csv(python.root / "compared" / "tests.csv")
+    assert len(tests) == 4
+    assert tests.q.min() < 0.05
 
 
 def test_the_broken_one_is_named(python):
