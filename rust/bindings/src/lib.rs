@@ -8,6 +8,7 @@ mod errors;
 mod execute;
 mod lbp;
 mod measures;
+mod texture;
 
 use pyo3::prelude::*;
 
@@ -23,6 +24,8 @@ mod _kernels {
     use crate::lbp::lbp_counts;
     #[pymodule_export]
     use crate::measures::{Measure, measure};
+    #[pymodule_export]
+    use crate::texture::texture;
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

@@ -18,6 +18,7 @@ pub mod renyi;
 mod run;
 mod scene;
 mod tally;
+pub mod texture;
 pub mod vector;
 mod window;
 

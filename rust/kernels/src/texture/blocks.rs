@@ -1,0 +1,138 @@
+//! Entropies and binary patterns of a window's 4×4 blocks.
+
+use std::f32::consts::LOG2_E;
+
+use fearless_simd::prelude::*;
+
+use super::lanes::{Lanes, TINY, all, ln, shannon, standardize, when};
+use crate::vector::{exp2, quad};
+
+/// The first blocks of the nine 2×2 patterns, and a pattern's blocks from there.
+const CORNERS: [usize; 9] = [0, 1, 2, 4, 5, 6, 8, 9, 10];
+const SQUARE: [usize; 4] = [0, 1, 4, 5];
+/// The blocks round the one at 5, in order.
+const RING: [usize; 8] = [0, 1, 2, 6, 10, 9, 8, 4];
+/// The normal distribution's upper tercile.
+const TERCILE: f32 = 0.430_727_3;
+const FUZZY_TOLERANCE: f32 = 0.5;
+
+pub const RING_KINDS: usize = 30;
+
+/// The kind of each ring of eight bits. Turns and mirror images are of one kind, and kinds are
+/// numbered in the order of their least members.
+const KINDS: [u8; 256] = {
+    let (mut kinds, mut count, mut ring) = ([0; 256], 0, 0);
+    while ring < 256 {
+        let (mut least, mut turn) = (ring, 0);
+        while turn < 16 {
+            let face = if turn < 8 { ring as u8 } else { (ring as u8).reverse_bits() };
+            let turned = face.rotate_left(turn) as usize;
+            least = if turned < least { turned } else { least };
+            turn += 1;
+        }
+        kinds[ring] = if least == ring { count } else { kinds[least] };
+        count += (least == ring) as u8;
+        ring += 1;
+    }
+    kinds
+};
+
+/// Counts the kinds of ring round the four inner blocks, in the first `windows` lanes.
+#[inline(always)]
+pub fn count_rings<S: Simd>(
+    simd: S,
+    blocks: &[Lanes<S>; 16],
+    windows: usize,
+    counts: &mut [u32; RING_KINDS],
+) {
+    for corner in SQUARE {
+        let mut rings = all(simd, 0.0);
+        for place in RING {
+            rings += rings + when(simd, blocks[corner + place].simd_ge(blocks[corner + 5]), 1.0);
+        }
+        for &ring in &rings.as_slice()[..windows] {
+            counts[usize::from(KINDS[usize::from(ring as u8)])] += 1;
+        }
+    }
+}
+
+/// Permutation, dispersion, fuzzy and structural entropy, and the filling factor's logarithm.
+#[inline(always)]
+pub fn entropies<S: Simd>(simd: S, mut blocks: [Lanes<S>; 16], out: &mut Vec<Lanes<S>>) {
+    let mut codes = [all(simd, 0.0); 9];
+    for (code, corner) in codes.iter_mut().zip(CORNERS) {
+        for (a, b) in [(0, 1), (0, 4), (0, 5), (1, 4), (1, 5), (4, 5)] {
+            *code += *code + when(simd, blocks[corner + a].simd_gt(blocks[corner + b]), 1.0);
+        }
+    }
+    out.push(pattern_entropy(simd, &codes));
+
+    standardize(simd, &mut blocks);
+    let mut classes = blocks;
+    for class in &mut classes {
+        *class = when(simd, class.simd_ge(TERCILE), 1.0) + when(simd, class.simd_ge(-TERCILE), 1.0);
+    }
+    for (code, corner) in codes.iter_mut().zip(CORNERS) {
+        *code = all(simd, 0.0);
+        for place in SQUARE {
+            *code = code.mul_add(3.0, classes[corner + place]);
+        }
+    }
+    out.push(pattern_entropy(simd, &codes));
+    out.push(fuzzy_entropy(simd, &blocks));
+
+    // Of the blocks' distances from their mean. The floor makes a flat window uniform.
+    let mut squares = all(simd, 0.0);
+    for block in &mut blocks {
+        *block = block.abs() + 1e-6;
+        squares = block.mul_add(*block, squares);
+    }
+    let (first, total) = shannon(simd, &blocks);
+    let second = ln(simd, total * total / squares);
+    out.extend([first - second, second - 16f32.ln()]);
+}
+
+#[inline(always)]
+fn pattern_entropy<S: Simd>(simd: S, codes: &[Lanes<S>; 9]) -> Lanes<S> {
+    // The entropy is the mean, over the patterns, of −ln(the share that equals this one).
+    let mut counts = [all(simd, 1.0); 9];
+    let mut product = all(simd, 9f32.powi(-9));
+    for first in 0..9 {
+        for second in first + 1..9 {
+            let same = when(simd, codes[first].simd_eq(codes[second]), 1.0);
+            counts[first] += same;
+            counts[second] += same;
+        }
+        product *= counts[first];
+    }
+    ln(simd, product) * (-1.0 / 9.0)
+}
+
+/// With m = 1 and n = 2, of standardised blocks.
+#[inline(always)]
+fn fuzzy_entropy<S: Simd>(simd: S, blocks: &[Lanes<S>; 16]) -> Lanes<S> {
+    const PAIRS: [[usize; 2]; 36] = {
+        let (mut pairs, mut k) = ([[0; 2]; 36], 0);
+        while k < 36 {
+            // Each of the nine meets the next four, round a circle.
+            pairs[k] = [CORNERS[k / 4], CORNERS[(k / 4 + k % 4 + 1) % 9]];
+            k += 1;
+        }
+        pairs
+    };
+    let mut sums = [all(simd, TINY); 2];
+    for pairs in PAIRS.as_chunks::<4>().0 {
+        let near = quad!(|k| (blocks[pairs[k][0]] - blocks[pairs[k][1]]).abs());
+        let mut far = near;
+        for at in [1, 4, 5] {
+            far =
+                quad!(|k| far[k].max((blocks[pairs[k][0] + at] - blocks[pairs[k][1] + at]).abs()));
+        }
+        for (sum, gaps) in sums.iter_mut().zip([near, far]) {
+            let exponents = quad!(|k| gaps[k] * gaps[k] * (-LOG2_E / FUZZY_TOLERANCE));
+            let [a, b, c, d] = exp2::<S, f32>(simd, exponents).0;
+            *sum += a + b + (c + d);
+        }
+    }
+    ln(simd, sums[0] / sums[1])
+}
