@@ -9,6 +9,7 @@ One line tests a plugin's contract, and the invariants that it claims::
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,11 @@ import cloudpickle
 import numpy as np
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter
 from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 
-from entrotex._checks import choice
+from entrotex._checks import choice, integer
 from entrotex.errors import EntrotexWarning
 from entrotex.features.base import ImageFeature, columns_of, trial_image
 from entrotex.images.image import Image
@@ -27,7 +29,15 @@ from entrotex.measures.inputs import Array
 from entrotex.plugins import registry
 from entrotex.plugins.function import feature_class
 
-__all__ = ["INVARIANTS", "check_classifier", "check_feature", "images", "masks", "volumes"]
+__all__ = [
+    "INVARIANTS",
+    "check_classifier",
+    "check_feature",
+    "images",
+    "masks",
+    "size_drift",
+    "volumes",
+]
 
 #: For each invariant, other forms of an 8-bit image that must give the same values.
 INVARIANTS: dict[str, Callable[[Array], list[Array]]] = {
@@ -215,6 +225,63 @@ def check_feature(
         warnings.simplefilter("ignore", EntrotexWarning)  # Undefined values are allowed.
         for kind in kinds:  # noqa: B007
             check()
+
+
+def size_drift(feature: Any, *, small: int = 48, large: int = 192, textures: int = 128) -> Array:
+    """Give how far each column moves between small and large samples of the same textures.
+
+    A column that measures texture stays near 0, and one that measures size does not: an entropy
+    of counted patterns, for one, grows with their number. The textures are built-in random
+    fields, whose statistics are the same everywhere. The small samples tile the large ones.
+
+    Parameters
+    ----------
+    feature : str, function, class or transformer
+    small, large : int
+        The sides of the samples, in pixels.
+    textures : int
+        How many to draw. They are the same in every run, and with more, less is left to chance.
+
+    Returns
+    -------
+    (columns,) array of float64
+        The distance between the column's mean over the small samples and over the large, divided
+        by its deviation across the textures. It is NaN for a column that has undefined values.
+
+    Examples
+    --------
+    >>> def levels(image):
+    ...     return {"mean": image.mean(), "distinct": len(np.unique(image))}
+    >>> (size_drift(levels, textures=16) > 0.25).tolist()
+    [False, True]
+    """
+    small = integer("small", small, 1, 512)
+    large = integer("large", large, small, 512)
+    fields, across = _random_fields(large, integer("textures", textures, 2, 1000)), large // small
+    tiles = fields[:, : across * small, : across * small].reshape(-1, across, small, across, small)
+    transformer = _transformer(feature)
+    if get_tags(transformer).requires_fit:
+        transformer.fit(list(fields), np.arange(len(fields)) % 2)
+    of_small, of_large = (
+        np.asarray(transformer.transform(list(samples)), dtype=np.float64)
+        for samples in (tiles.swapaxes(2, 3).reshape(-1, small, small), fields)
+    )
+    # The floor is for a column that only rounding moves.
+    deviation = np.maximum(of_large.std(axis=0), 1e-6 * np.abs(of_large).mean(axis=0) + 1e-300)
+    return np.asarray(np.abs(of_small.mean(axis=0) - of_large.mean(axis=0)) / deviation)
+
+
+def _random_fields(side: int, count: int) -> Array:
+    """Give 8-bit textures of any grain and contrast: cloudy, veined, spotted and patchy in turn."""
+    random, fields = np.random.default_rng(0), []
+    forms = [np.positive, np.abs, lambda z: np.maximum(z - 1, 0), lambda z: np.tanh(4 * z)]
+    for form in islice(cycle(forms), count):
+        blur, contrast = 0.5 * 2 ** random.uniform(0, 3, 2), 2 ** random.uniform(1, 5)
+        field = gaussian_filter(random.normal(size=(side, side)), blur, mode="wrap")
+        field = form(field / field.std())
+        field = (field - field.mean()) / field.std() + random.normal(0, 0.1, field.shape)
+        fields.append(random.uniform(60, 160) + contrast * field)
+    return np.round(fields).clip(0, 255).astype(np.uint8)
 
 
 def check_classifier(classifier: Any, *, sklearn_checks: bool = False) -> None:

@@ -1,123 +1,210 @@
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from scipy.ndimage import gaussian_filter
 from skimage import data
+from sklearn.model_selection import cross_val_score
 
 import entrotex as et
-from crops import continuous, crop
+import texture_twin
+from crops import crop
+from entrotex import _kernels
 from entrotex.errors import ImageError, ParameterError
-from entrotex.features.bands import Bands
+from entrotex.features.texture import Texture
+from entrotex.measures.texture import widest_squares
+from entrotex.testing import check_feature, images, size_drift
 from pictures import labelled
 
 STAIN = data.immunohistochemistry()[200:240, 100:148]
 
 
 def row(image, **params):
-    return (
-        et.make_feature("texture", **params)
-        .set_output(transform="pandas")
-        .transform([image])
-        .iloc[0]
-    )
+    feature = Texture(**params)
+    return pd.Series(feature.transform([image])[0], feature.get_feature_names_out())
 
 
-def test_columns_are_the_measures_that_they_name():
-    image = crop("brick", 48)
-    got = row(image)
-    assert got["texture_dispersion6_smooth_scale=1"] == et.dispersion_entropy(
-        image, c=6, normalized=True
-    )
-    assert np.exp(got["texture_log-structural_smooth_scale=1"]) == pytest.approx(
-        et.structural_entropy(image) + 1e-6
-    )
-    assert np.exp(got["texture_log-fuzzy_m=2_r=0.5_scale=2"]) == pytest.approx(
-        et.fuzzy_entropy(image, r=0.5, scales=[2])[0] + 1e-3
-    )
-    # Block sums with a delay are a refined composite scale whose shifts are all equal in size.
-    refined = et.permutation_entropy(image[:47, :47], scales=[3], composite="refined")[0]
-    assert 1.001 - np.exp(
-        row(image[:47, :47])["texture_log-permutation-deficit_smooth_scale=3"]
-    ) == pytest.approx(refined)
+def field(shape, blur=0.8, seed=0):
+    """Continuous values, so that no tie is left for rounding to break."""
+    return 5 + 3 * gaussian_filter(np.random.default_rng(seed).normal(size=shape), blur)
 
 
-def test_bands_of_a_known_surface():
-    rows, columns = np.indices((20, 20), dtype=float)
-    bowl, ridge = (Bands(surface[None], 2) for surface in (rows**2 + columns**2, rows**2))
-    assert np.all(bowl.laplacian == 64)
-    assert np.all(bowl.saddle == 0)
-    assert np.all(ridge.saddle == 32)
-    assert np.ravel(ridge.alignments()) == pytest.approx([1, 1])
-    assert np.ravel(Bands(np.hypot(rows - 9.5, columns - 9.5)[None], 1).alignments())[0] < 1e-9
+def assert_is_twin(got, twin):
+    assert set(got.index) == set(twin)
+    pd.testing.assert_series_equal(got, pd.Series(twin)[got.index], rtol=0, atol=3e-4)
 
 
-def test_rings_against_a_loop():
-    image, counts = crop(height=20), np.zeros(10)
-    for top, left in np.ndindex(18, 18):
-        window = image[top : top + 3, left : left + 3].ravel()
-        ring = window[[0, 1, 2, 5, 8, 7, 6, 3]] >= window[4]
-        counts[ring.sum() if (ring != np.roll(ring, 1)).sum() <= 2 else 9] += 1
-    np.testing.assert_allclose(Bands(image[None] * 1.0, 1).ring_shares()[0], counts / 18**2)
+@pytest.mark.parametrize("scale", [1, 2, 4, 8])
+def test_every_column_against_the_twin(scale):
+    image = field((4 * scale + 3, 4 * scale + 5, 3))
+    inside = np.ones(image.shape[:2], bool)
+    inside[0, :2] = inside[-1, -1] = False
+    twin = texture_twin.texture(image, scale, inside)
+    try:
+        for instructions in ("portable", "avx2", "best"):
+            _kernels.set_instruction_set(instructions)
+            got = row(et.Image(image, -1, region=inside), scales=[scale], color="hsv")
+            assert_is_twin(got, twin)
+    finally:
+        _kernels.set_instruction_set("best")
 
 
-@pytest.mark.parametrize("color", ["grey", "rgb", "hsv"])
-def test_storage_changes_nothing(color):
+def test_ties_fall_as_in_the_twin():
+    image = crop("brick", 9)
+    for scale in (1, 2):
+        assert_is_twin(row(image, scales=[scale]), texture_twin.texture(image[..., None], scale))
+
+
+@pytest.mark.parametrize("planar", [False, True])
+def test_a_volume_against_the_twin(planar):
+    volume = field((5, 6, 7, 3))
+    inside = np.random.default_rng(0).random(volume.shape[:3]) > 0.06
+    got = row(et.Image(volume, -1, region=inside), scales=1, planar=planar, color="hsv")
+    assert_is_twin(got, texture_twin.texture(volume, 1, inside, planar))
+
+
+def test_the_contract_and_the_invariants():
+    check_feature(Texture(color="rgb"), invariants=["storage", "gain"], min_side=32, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("color", ["grey", "hsv"])
+def test_a_colour_picture_has_one_value_however_it_is_stored(color):
     wide = STAIN.astype(np.uint16)
-    forms = [STAIN, wide * 257, wide * 16, STAIN / 255, STAIN / np.float32(255)]
-    table = et.make_feature("texture", color=color).transform(forms)
+    forms = [STAIN, wide * 257, wide * 16, STAIN / 255, STAIN / np.float32(255), STAIN * 0.37]
+    table = Texture(color=color).transform(forms)
     np.testing.assert_array_equal(table, table[[0] * len(forms)])
 
 
-@pytest.mark.parametrize("color", ["grey", "rgb", "hsv"])
-def test_a_rectangular_region_is_a_crop(color):
-    outside = np.ones(STAIN.shape, bool)
-    outside[:36, :40] = False
-    got = row(np.ma.array(STAIN, mask=outside), color=color)
-    np.testing.assert_allclose(got, row(STAIN[:36, :40], color=color), rtol=1e-9, atol=1e-12)
+def test_grey_stored_as_colour_is_grey():
+    grey = crop(height=40)
+    assert row(np.dstack([grey] * 3)).equals(row(grey))
+    assert row(grey, color="rgb")[row(grey).index].equals(row(grey))
 
 
-def test_a_large_image_gets_the_mean_of_its_parts():
-    image = np.hstack([data.brick()[:40, :300], data.grass()[:40, :300], data.gravel()[:40, :300]])
-    outside = np.zeros(image.shape, bool)
-    outside[:, 300:752] = True
-    expected = (300 * row(image[:, :300]) + 148 * row(image[:, 752:])) / 448
-    np.testing.assert_allclose(row(np.ma.array(image, mask=outside)), expected)
+def test_only_contrasts_depend_on_the_offset():
+    image = crop(height=40)
+    moved = row(image.astype(np.int16) - 1000) != row(image)
+    assert moved.filter(like="contrast").any()
+    assert not moved.filter(regex="^(?!.*contrast)").any()
 
 
-def test_a_quarter_turn_changes_only_fuzzy_entropy():
-    # Its small template sits in a corner of the large one.
-    image = continuous(crop("brick", 60))
-    turned, upright = (row(each).filter(regex="^(?!.*fuzzy)") for each in (np.rot90(image), image))
-    np.testing.assert_allclose(turned, upright, rtol=1e-9)
+def test_a_rectangular_region_is_a_crop():
+    image, inside = data.grass()[:200, :200], np.zeros((200, 200), bool)
+    inside[7:157, 30:161] = True
+    assert row(et.Image(image, region=inside)).equals(row(image[7:157, 30:161]))
+
+
+def test_threads_change_no_bit():
+    batch = [data.gravel()[:300, :300], et.Image(field((33, 40, 36))), STAIN]
+    one, three = (Texture(n_threads=threads).transform(batch) for threads in (1, 3))
+    np.testing.assert_array_equal(one, three)
+
+
+@settings(max_examples=40)
+@given(images(8, 12, colour=True, extremes=True))
+def test_any_image_gives_finite_values(image):
+    assert np.isfinite(row(image, scales=2, color="hsv")).all()
 
 
 @pytest.mark.parametrize("value", [0, 200])
-def test_flat_images_are_finite(value):
-    assert np.isfinite(row(np.full((32, 32, 3), value, np.uint8), color="rgb")).all()
+def test_a_flat_image_has_no_pattern_entropy(value):
+    got = row(np.full((32, 32, 3), value, np.uint8), color="hsv")
+    assert np.isfinite(got).all()
+    np.testing.assert_allclose(got.filter(like="entropy_blocks"), 0, atol=1e-5)
 
 
-def test_a_small_image_has_only_its_fine_scales():
-    with pytest.warns(et.EntrotexWarning, match="under 32 pixels"):
-        got = row(crop(height=16))
-    assert got.filter(like="gradient_scale=8").isna().all()
-    assert got.filter(like="scale=2").notna().all()
-    with pytest.raises(ImageError, match="too small or too thin"):
-        row(crop(height=1))
+def test_no_column_drifts_with_size():
+    assert size_drift(Texture(), large=144, textures=64).max() < 0.25
+    assert size_drift(Texture(scales=1), small=8, large=64, textures=64).max() < 0.25
 
 
-def test_entropies_alone_are_a_subset():
-    alone, whole = row(crop(), entropy_only=True), row(crop())
-    assert (len(alone), len(whole)) == (152, 252)
-    assert alone.equals(whole[alone.index])
+def test_the_shape_of_a_volume_leaves_the_values_alone():
+    # A texture with a grain, in a slab and in a rod, which hold the three planes in other shares.
+    shapes, blur = [(5, 40, 40), (200, 8, 5)], (2, 0.5, 0.5)
+    slabs, rods = (
+        Texture(scales=1).transform(
+            et.Image(field(np.add(shape, 16), blur, seed)[8:-8, 8:-8, 8:-8]) for seed in range(20)
+        )
+        for shape in shapes
+    )
+    error = np.sqrt((slabs.var(axis=0) + rods.var(axis=0)) / 20)
+    assert np.all(np.abs(slabs.mean(axis=0) - rods.mean(axis=0)) <= 4.5 * error + 1e-4)
 
 
-def test_bad_input():
-    with pytest.raises(ImageError, match="image 1: the pixel at row 0, column 0 is NaN"):
-        et.make_feature("texture").transform([STAIN, STAIN * np.nan])
-    with pytest.raises(ParameterError, match="edition"):
-        row(STAIN, edition=2)
+def test_a_linear_model_cannot_tell_two_sizes_of_one_texture():
+    labels = np.arange(200) % 2
+    crops = [
+        field((96, 96), seed=n)[8 : 72 + 16 * k, 8 : 72 + 16 * k] for n, k in enumerate(labels)
+    ]
+    assert (
+        cross_val_score(et.make_classifier("logistic"), Texture().transform(crops), labels).mean()
+        < 0.6
+    )
+
+
+def test_subsets_of_the_columns():
+    whole = row(STAIN, color="hsv")
+    for params, count in [
+        ({}, 602),
+        ({"color": "rgb"}, 698),
+        ({"entropy_only": True}, 110),
+        ({"scales": 3}, 206),
+        ({"scales": [8, 2]}, 356),
+    ]:
+        part = row(STAIN, **params)
+        assert len(part) == count
+        assert part.equals(whole[part.index])
+
+
+@pytest.mark.parametrize(
+    ("image", "message"),
+    [
+        (crop(height=20), "32×32 pixels at scale 8.*is 20×20; it holds the scales up to 4"),
+        (et.Image(crop(height=40), region=np.eye(40)), "1×1; it is too thin"),
+        (et.Image(np.ones((3, 40, 40))), "each of the three planes.*planar=True"),
+        (STAIN * np.nan, "the pixel at row 0, column 0"),
+        (np.ma.masked_all((40, 40)), "empty"),
+    ],
+)
+def test_what_holds_no_window_is_refused(image, message):
+    with pytest.raises(ImageError, match=f"image 1: .*{message}"):
+        Texture().transform([STAIN, image])
+
+
+@pytest.mark.parametrize("params", [{"edition": 3}, {"scales": [3]}, {"scales": 0}, {"planar": 2}])
+def test_bad_parameters(params):
+    with pytest.raises(ParameterError, match=next(iter(params))):
+        Texture(**params).fit([])
+
+
+def test_the_widest_squares():
+    region = np.zeros((9, 20, 20), bool)
+    region[2:7, 3:15, 4:13] = True
+    assert widest_squares(region.shape, region) == (9, 5)
+    assert widest_squares((20, 20), region[3]) == (9, 9)
+    assert widest_squares((20, 20), np.tri(20, dtype=bool)) == (10, 10)
+
+
+@pytest.mark.parametrize(
+    ("params", "squares", "thickness", "chosen"),
+    [
+        ({}, [[32, 32], [32, 32]], 1, {}),
+        ({}, [[33, 33], [90, 90]], 1, {"scales": 4}),
+        ({}, [[4, 4], [90, 90]], 1, {"scales": 1}),
+        ({}, [[3, 3], [90, 90]], 1, {}),
+        ({}, [[50, 12], [60, 20]], 1, {"scales": 2}),
+        ({}, [[50, 12], [60, 20]], 3, {"planar": True}),
+        ({}, [[50, 2], [60, 20]], 1, {"planar": True}),
+        ({"planar": False}, [[50, 12], [60, 20]], 3, {"scales": 2}),
+        ({"scales": 4}, [[50, 12], [60, 20]], 1, {"planar": True}),
+        ({"edition": 1}, [[9, 9]], 1, {}),
+    ],
+)
+def test_the_choice_of_scales_and_planes(params, squares, thickness, chosen):
+    assert Texture(**params).choices_for(squares, [thickness] * len(squares)) == chosen
 
 
 def test_the_defaults_tell_the_bundled_textures_apart():
     (train, labels), (test, truth) = labelled(8, 48), labelled(8, 48, seed=1)
-    feature = et.make_feature("texture")
-    model = et.make_classifier("auto").fit(feature.transform(train), labels)
-    assert model.score(feature.transform(test), truth) > 0.9
+    model = et.make_classifier("auto").fit(Texture().transform(train), labels)
+    assert model.score(Texture().transform(test), truth) > 0.9

@@ -25,7 +25,7 @@ mod _kernels {
     #[pymodule_export]
     use crate::measures::{Measure, measure};
     #[pymodule_export]
-    use crate::texture::texture;
+    use crate::texture::{describe_texture, widest_squares};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

@@ -1,32 +1,41 @@
 //! The default features.
 
-use entrotex_kernels::lattice::Lattice;
-use entrotex_kernels::texture::{Picture, describe};
-use numpy::{PyArray1, PyReadonlyArray4, PyUntypedArrayMethods};
+use entrotex_kernels::{Picture, texture};
+use numpy::{PyArray1, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
+use crate::arrays::{MaskedStack, images};
 use crate::execute::execute;
 
+const NANOSECONDS_PER_VALUE: f64 = 100.0;
+
+/// The rows of all images, one after another.
 #[pyfunction]
-pub fn texture<'py>(
+pub fn describe_texture<'py>(
     py: Python<'py>,
-    pixels: PyReadonlyArray4<'py, f64>,
-    inside: Option<PyReadonlyArray4<'py, bool>>,
+    stacks: Vec<MaskedStack<'py>>,
     scales: Vec<usize>,
     colour: bool,
     planar: bool,
+    threads: usize,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let shape = pixels.shape().try_into().unwrap();
-    let (pixels, inside) = (pixels.as_slice()?, inside.map(|i| i.as_slice().unwrap().to_vec()));
-    let row = execute(py, 1, 0.0, |run| {
-        let lattice = Lattice::find(pixels, run).unwrap();
-        let levels = pixels.iter().map(|&v| lattice.level(v)).collect();
-        describe(
-            &Picture { levels, shape, inside, planar, zero: lattice.zero },
-            &scales,
-            colour,
-            run,
-        )
+    let images = images(&stacks)?;
+    let values: usize = images.iter().map(|image| image.shape().iter().product::<usize>()).sum();
+    let rows = execute(py, threads, values as f64 * NANOSECONDS_PER_VALUE, |run| {
+        run.map(images.len(), |index| {
+            let row = Picture::new(&images[index], run).and_then(|mut picture| {
+                picture.planar |= planar;
+                texture::describe(&picture, &scales, colour, run)
+            });
+            row.map_err(|error| error.in_image(index))
+        })
     })?;
-    Ok(PyArray1::from_vec(py, row))
+    Ok(PyArray1::from_vec(py, rows.concat()))
+}
+
+/// The side of the largest square inside a region: in its slices, and in all three planes.
+#[pyfunction]
+pub fn widest_squares(py: Python<'_>, inside: PyReadonlyArray3<bool>) -> PyResult<(usize, usize)> {
+    let (shape, inside) = ([0, 1, 2].map(|axis| inside.shape()[axis]), inside.as_slice()?);
+    Ok(py.detach(|| texture::widest_squares(shape, inside)))
 }

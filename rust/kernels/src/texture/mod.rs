@@ -15,58 +15,47 @@ mod window;
 use std::borrow::Cow;
 
 use crate::error::require;
-use crate::{Error, Result, Run, vectorized};
+use crate::{Error, Picture, Result, Run, vectorized};
 use placement::{ORIENTATIONS, Planes};
 use window::Source;
 
-/// Windows overlap, so more than this many at scale 1 add little, until they no longer cover the
-/// region. A scale of s needs s² times fewer.
-const ENOUGH: usize = 4096;
+/// Each scale; how many of its windows are enough, since they overlap; and the most pixels to a
+/// window at which their middles still cover a large region.
+const SCALES: [(usize, usize, usize); 4] =
+    [(1, 2400, 5), (2, 1024, 13), (4, 256, 55), (8, 64, 233)];
 /// Windows in one task. It is fixed, so that sums are taken in one order on any number of threads.
 const TASK: usize = 1024;
 
-pub struct Picture {
-    pub levels: Vec<f64>,
-    pub shape: [usize; 4],
-    pub inside: Option<Vec<bool>>,
-    pub planar: bool,
-    pub zero: f64,
-}
-
-/// The side of the largest square that the region holds in its slices, or unless `planar` in each
-/// of the three families of planes. Sides above 255 count as that.
-pub fn widest_window(shape: [usize; 3], inside: Option<&[bool]>, planar: bool) -> usize {
-    planes(shape, inside, planar).map(|planes| planes.widest()).min().unwrap_or(0)
-}
-
-fn planes(
-    shape: [usize; 3],
-    inside: Option<&[bool]>,
-    planar: bool,
-) -> impl Iterator<Item = Planes> {
-    let orientations = ORIENTATIONS.into_iter().take(if planar { 1 } else { 3 });
-    orientations.map(move |orientation| Planes::new(shape, inside, orientation))
+/// The side, up to 255, of the largest square that a region holds in its slices, and of the
+/// largest that it holds in each of the three families of planes.
+pub fn widest_squares(shape: [usize; 3], inside: &[bool]) -> (usize, usize) {
+    let widest = |orientation| Planes::new(shape, Some(inside), orientation).widest();
+    let in_slices = widest(ORIENTATIONS[0]);
+    let others = ORIENTATIONS[1..].iter().map(|&o| if shape[0] > 1 { widest(o) } else { 0 });
+    (in_slices, others.fold(in_slices, usize::min))
 }
 
 /// The columns of each of `scales` in turn, for a picture of one or three channels.
 pub fn describe(picture: &Picture, scales: &[usize], colour: bool, run: &Run) -> Result<Vec<f64>> {
-    require(scales.iter().all(|s| [1, 2, 4, 8].contains(s)), "scales are 1, 2, 4 or 8")?;
+    let known = scales.iter().filter_map(|&scale| SCALES.into_iter().find(|s| s.0 == scale));
+    let spacings: Vec<_> = known.collect();
+    require(spacings.len() == scales.len(), "the scales of texture are 1, 2, 4 and 8")?;
     let [channels, shape @ ..] = picture.shape;
     require(channels == 3 || (channels == 1 && !colour), "colour needs three channels")?;
     let size = picture.levels.len() / channels;
     let inside = picture.inside.as_ref().map(|inside| &inside[..size]);
-    let planes: Vec<_> = planes(shape, inside, picture.planar).collect();
+    let orientations = &ORIENTATIONS[..if picture.planar { 1 } else { 3 }];
+    let planes: Vec<_> = orientations.iter().map(|&o| Planes::new(shape, inside, o)).collect();
     check_room(&planes, scales)?;
     let luma = luma(&picture.levels, size, run);
     let channels = colour.then_some(&picture.levels[..]);
     let rows = run.map(scales.len(), |index| {
-        let (scale, mut row) = (scales[index], Vec::new());
+        let ((scale, enough, sparsest), mut row) = (spacings[index], Vec::new());
         // Each family of planes counts alike, however many windows the region's shape gives it.
         for family in &planes {
             let [_, strides @ ..] = family.strides;
             let source = Source { luma: &luma, channels, zero: picture.zero, strides };
-            let area = scale * scale;
-            let places = family.windows(4 * scale, ENOUGH / area, 4 * area + 1);
+            let places = family.windows(4 * scale, enough, sparsest);
             let tasks: Vec<_> = places.chunks(TASK).collect();
             let sum = |k| Ok(vectorized!(run, simd => window::sum(simd, source, scale, tasks[k])));
             for sums in run.map(tasks.len(), sum)? {
