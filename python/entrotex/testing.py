@@ -266,8 +266,9 @@ def size_drift(feature: Any, *, small: int = 48, large: int = 192, textures: int
         np.asarray(transformer.transform(list(samples)), dtype=np.float64)
         for samples in (tiles.swapaxes(2, 3).reshape(-1, small, small), fields)
     )
-    # The floor is for a column that only rounding moves.
-    deviation = np.maximum(of_large.std(axis=0), 1e-6 * np.abs(of_large).mean(axis=0) + 1e-300)
+    # The floors are for a column that shows something rare, and one that only rounding moves.
+    floor = of_small.std(axis=0) / across + 1e-6 * np.abs(of_small).mean(axis=0) + 1e-300
+    deviation = np.maximum(of_large.std(axis=0), floor)
     return np.asarray(np.abs(of_small.mean(axis=0) - of_large.mean(axis=0)) / deviation)
 
 

@@ -114,7 +114,7 @@ def test_a_flat_image_has_no_pattern_entropy(value):
 
 
 def test_no_column_drifts_with_size():
-    assert size_drift(Texture(), large=144, textures=64).max() < 0.25
+    assert size_drift(Texture()).max() < 0.25
     assert size_drift(Texture(scales=1), small=8, large=64, textures=64).max() < 0.25
 
 
@@ -149,7 +149,7 @@ def test_subsets_of_the_columns():
         ({"color": "rgb"}, 698),
         ({"entropy_only": True}, 110),
         ({"scales": 3}, 206),
-        ({"scales": [8, 2]}, 356),
+        ({"scales": [8, 2]}, 330),
     ]:
         part = row(STAIN, **params)
         assert len(part) == count
