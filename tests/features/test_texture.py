@@ -21,7 +21,8 @@ STAIN = data.immunohistochemistry()[200:240, 100:148]
 
 def row(image, **params):
     feature = Texture(**params)
-    return pd.Series(feature.transform([image])[0], feature.get_feature_names_out())
+    names = [name.removesuffix("_planar=True") for name in feature.get_feature_names_out()]
+    return pd.Series(feature.transform([image])[0], names)
 
 
 def field(shape, blur=0.8, seed=0):
@@ -183,25 +184,6 @@ def test_the_widest_squares():
     assert widest_squares(region.shape, region) == (9, 5)
     assert widest_squares((20, 20), region[3]) == (9, 9)
     assert widest_squares((20, 20), np.tri(20, dtype=bool)) == (10, 10)
-
-
-@pytest.mark.parametrize(
-    ("params", "squares", "thickness", "chosen"),
-    [
-        ({}, [[32, 32], [32, 32]], 1, {}),
-        ({}, [[33, 33], [90, 90]], 1, {"scales": 4}),
-        ({}, [[4, 4], [90, 90]], 1, {"scales": 1}),
-        ({}, [[3, 3], [90, 90]], 1, {}),
-        ({}, [[50, 12], [60, 20]], 1, {"scales": 2}),
-        ({}, [[50, 12], [60, 20]], 3, {"planar": True}),
-        ({}, [[50, 2], [60, 20]], 1, {"planar": True}),
-        ({"planar": False}, [[50, 12], [60, 20]], 3, {"scales": 2}),
-        ({"scales": 4}, [[50, 12], [60, 20]], 1, {"planar": True}),
-        ({"edition": 1}, [[9, 9]], 1, {}),
-    ],
-)
-def test_the_choice_of_scales_and_planes(params, squares, thickness, chosen):
-    assert Texture(**params).choices_for(squares, [thickness] * len(squares)) == chosen
 
 
 def test_the_defaults_tell_the_bundled_textures_apart():

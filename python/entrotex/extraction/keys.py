@@ -27,6 +27,7 @@ from entrotex import _kernels
 from entrotex.datasets.dataset import Dataset
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.table import SampleTable
+from entrotex.features.texture import Texture
 from entrotex.images.image import Image
 from entrotex.images.slide import Slide
 from entrotex.measures.inputs import Array
@@ -109,7 +110,7 @@ def estimator_digest(estimator: Any) -> bytes:
 
 
 def _settings_digest(estimator: Any) -> bytes:
-    kind, params = type(estimator), _as_released(estimator.get_params(deep=False))
+    kind, params = type(estimator), _as_released(estimator.get_params(deep=False), estimator)
     if isinstance(estimator, FunctionFeature):
         return _code_digest((kind.function, params), [kind.function, *params.values()])
     if kind.__module__.startswith("entrotex.") and is_literal(params):
@@ -125,14 +126,15 @@ def _code_digest(whole: Any, parts: list[Any]) -> bytes:
     return digest(repr(versions()), cloudpickle.dumps(whole), *sources)
 
 
-def _as_released(params: dict[str, Any]) -> dict[str, Any]:
-    return {k: v for k, v in params.items() if k not in _ADDED or repr(v) != repr(_ADDED[k])}
+def _as_released(params: dict[str, Any], owner: Any = None) -> dict[str, Any]:
+    added = _ADDED | (Texture.added_parameters if isinstance(owner, Texture) else {})
+    return {k: v for k, v in params.items() if k not in added or repr(v) != repr(added[k])}
 
 
 def _feature_text(feature: Any) -> str:
     import joblib
 
-    params = sorted(_as_released(feature.get_params()).items())
+    params = sorted(_as_released(feature.get_params(), feature).items())
     learned = joblib.hash(feature) if learns(feature) else ""
     text = f"{type(feature).__module__}.{type(feature).__name__} {params} {learned}"
     text = text.replace(FunctionFeature.__module__, "entrotex.features.function")  # as released

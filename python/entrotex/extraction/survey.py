@@ -16,6 +16,7 @@ from entrotex.errors import DatasetError
 from entrotex.extraction.extractor import Extractor, cut, whole_table
 from entrotex.extraction.failures import Failure, raise_failures, warn_of_damage
 from entrotex.extraction.loading import portable
+from entrotex.extraction.room import Room, fit_to_room
 from entrotex.extraction.table import Indices, SampleTable
 from entrotex.features.base import samples_for
 from entrotex.images import Batch
@@ -58,6 +59,8 @@ class Survey:
     ----------
     table : SampleTable
         The sound samples with their targets and units, and the values of the cheap `features`.
+    room : ndarray
+        The columns of `Room`, by which open scales are settled.
     skipped : list of Failure
         The images that `skip_bad` has left out so far.
     trained_on, related : int
@@ -76,12 +79,14 @@ class Survey:
         self.dataset, self.progress, self.skip_bad = dataset, progress, skip_bad
         self.skipped: list[Failure] = []
         self.trained_on = self.related = 0
-        reader = extractor.reader(features)
+        reader = extractor.reader([*features, Room()])
         tables, failures = _parted(reader.stream(dataset, (), progress, "Reading"))
         failures = warn_of_damage(failures, dataset)
         if not tables:
             raise_failures(failures, dataset)
-        self.table = SampleTable.joined(tables)
+        table = SampleTable.joined(tables)
+        count = len(table.columns) - len(Room().columns())
+        self.table, self.room = table.select(range(count)), table.values[:, count:]
         if not extractor.sampling.tile:
             target = (
                 np.array(dataset.targets, float) if dataset.targets else np.array(dataset.labels)
@@ -93,7 +98,8 @@ class Survey:
         sizes = self.table.samples["pixels"]
         if (small := sizes < np.median(sizes) / 4).any() and not extractor.must_learn:
             others = np.setdiff1d(np.arange(len(dataset)), self.table.image[small])
-            failures += _parted(extractor.stream(dataset, others))[1]
+            settled = replace(extractor, features=fit_to_room(extractor.features, self.room))
+            failures += _parted(settled.stream(dataset, others))[1]
         self.reject(failures)
 
     def measure(self, extractor: Extractor, stage: str = "Measuring") -> TrainingSet:

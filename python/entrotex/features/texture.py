@@ -6,7 +6,6 @@ from functools import cache
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from entrotex._threads import resolve_threads
 from entrotex.errors import ParameterError
@@ -16,12 +15,7 @@ from entrotex.images.colour import CHANNEL_NAMES
 from entrotex.images.image import Batch
 from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Floats, Stack
-from entrotex.measures.texture import SCALES, WINDOW, column_names, describe_texture
-
-#: Where regions vary in size, a later one may be this much narrower than the narrowest so far.
-_SPARE = 0.8
-#: Slices further apart than this many pixels' widths are measured one by one.
-_THICK_SLICES = 1.5
+from entrotex.measures.texture import SCALES, column_names, describe_texture
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -42,8 +36,8 @@ class Texture(ImageFeature):
         A number stands for the scales up to it. By default all four, but the workflows choose
         those that their regions can hold.
     planar : bool, optional
-        Lay a volume's windows within its slices only, and not in all three planes. By default the
-        workflows do so where slices are thick or too few.
+        Lay a volume's windows within its slices only, and not in all three planes. Workflows that
+        choose the scales do so where slices are thick or too few.
     entropy_only : bool
         Keep only the columns that are entropies.
     edition : {1, 2}
@@ -73,7 +67,8 @@ class Texture(ImageFeature):
     def columns(self) -> list[Column]:
         options, scales = self._options(), self._scales()
         names = texture_edition1.names(*options) if self.edition == 1 else _kept(*options, scales)
-        return [Column(f"texture_{name}", {}, None) for name in names]
+        suffix = "_planar=True" if self.planar else ""
+        return [Column(f"texture_{name}{suffix}", {}, None) for name in names]
 
     def measure(self, batches: list[Batch]) -> Floats:
         options, scales, threads = self._options(), self._scales(), resolve_threads(self.n_threads)
@@ -83,43 +78,6 @@ class Texture(ImageFeature):
         stacks = [_stack(batch, colour) for batch in batches]
         table = describe_texture(stacks, scales, colour, bool(self.planar), threads)
         return table.take(list(_kept(*options, scales).values()), axis=1)
-
-    def choices_for(self, squares: ArrayLike, thickness: ArrayLike) -> dict[str, object]:
-        """Choose the `scales` and `planar` that were left open, so that each region gets a row.
-
-        Parameters
-        ----------
-        squares : array-like of shape (regions, 2)
-            Each region's `widest_squares`: within slices, and in all three planes.
-        thickness : array-like of shape (regions,)
-            The distance between slices, in pixels' widths. It is 1 if unknown or for a picture.
-
-        Returns
-        -------
-        dict
-            The parameters that must differ from the defaults.
-
-        Examples
-        --------
-        >>> Texture().choices_for([[30, 24], [12, 3]], [1, 1])
-        {'planar': True, 'scales': 2}
-        """
-        sides, chosen = np.reshape(squares, (-1, 2)), dict[str, object]()
-        # A region that no choice would suit is refused, and must not cost the others their scales.
-        sides = sides[sides[:, 0] >= WINDOW]
-        if self.edition == 1 or not len(sides):
-            return chosen
-        needed = WINDOW * (1 if self.scales is None else max(self._scales()))
-        if self.planar is None:
-            is_thick = np.median(np.asarray(thickness)) > _THICK_SLICES
-            if is_thick or sides[:, 1].min() < needed <= sides[:, 0].min():
-                chosen["planar"] = True
-        widths = sides[:, 0 if self.planar or chosen else 1]
-        width = widths.min() * (_SPARE if np.ptp(widths) else 1)
-        largest = max((scale for scale in SCALES if WINDOW * scale <= width), default=1)
-        if self.scales is None and largest < SCALES[-1]:
-            chosen["scales"] = largest
-        return chosen
 
     def _options(self) -> tuple[str, bool]:
         if self.planar is not None:

@@ -210,6 +210,12 @@ def _numbers(given: Any) -> Any:
         return [given]
 
 
+def are_thick(spacing: Any) -> bool:
+    """Tell whether slices lie at least twice as far apart as the pixels within one."""
+    lengths = np.ravel(spacing or ())
+    return len(lengths) == 3 and bool(lengths[0] >= 2 * lengths[1:].max())
+
+
 def paint_tiles(
     values: Floats, origins: Origins, tile: int, shape: tuple[int, ...]
 ) -> NDArray[np.float32]:

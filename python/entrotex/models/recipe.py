@@ -18,11 +18,13 @@ from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.loading import load_image
 from entrotex.extraction.parts import FRAME_SIDE
 from entrotex.extraction.regions import arrange_regions, keep_tile_classes, settle_tile_classes
+from entrotex.extraction.room import fit_to_room
 from entrotex.features.base import ImageFeature
 from entrotex.images.colour import is_colour
-from entrotex.images.sampling import Sampling
+from entrotex.images.sampling import Sampling, are_thick
 from entrotex.io.opening import as_slide, is_slide
-from entrotex.models.spacing import has_thick_slices, settle_spacing, within_slices
+from entrotex.measures.inputs import Floats
+from entrotex.models.spacing import settle_spacing, within_slices
 from entrotex.plugins.components import (
     Component,
     as_classifier,
@@ -36,10 +38,6 @@ from entrotex.plugins.components import (
 )
 from entrotex.plugins.spec import Spec
 
-_VOLUME_FEATURES = (
-    "fuzzy_entropy(m=1, r=[0.1, 0.5], scales=2, precision=0.003)",
-    "dispersion_entropy(c=[2, 3], scales=2)",
-)
 _COLOUR_SAMPLE = 48
 COLOUR_SHARE = 0.9  # with more grey images than the rest, colour would tell where they came from
 
@@ -90,6 +88,10 @@ class Recipe:
         """Give what measures the samples. Features that learn are yet to be fitted."""
         return Extractor(self.sampling, as_features(self.features), self.context)
 
+    def for_regions(self, room: Floats) -> "Recipe":
+        """Settle the scales that were left open, from a survey's `room`."""
+        return replace(self, features=fit_to_room(self.features, room))
+
     def describe(self) -> dict[str, Any]:
         """Give the settings as plain values, for a person to read."""
         return {
@@ -112,7 +114,7 @@ def load_training_set(
     data, sampling = settle_spacing(
         load_labelled(dataset, None, classes, sampling, target), sampling
     )
-    if has_thick_slices(sampling):
+    if are_thick(sampling.spacing):
         note = "The slices are thick, so templates lie within them unless a SPEC sets planar."
         data = replace(data, notes=(*data.notes, note))
     return data, sampling
@@ -138,7 +140,7 @@ def load_labelled(
 
 def suited(features: tuple[Component, ...], sampling: Sampling) -> tuple[Component, ...]:
     """Give features whose templates lie within the slices, if those are thick."""
-    return tuple(map(within_slices, features)) if has_thick_slices(sampling) else features
+    return tuple(map(within_slices, features)) if are_thick(sampling.spacing) else features
 
 
 def resolve_recipe(
@@ -209,8 +211,6 @@ def resolve_context(
 
 def default_features(dataset: Dataset, sampling: Sampling) -> tuple[Component, ...]:
     """Give the default features, in colour if the data set is."""
-    if not sampling.tile and has_volumes(dataset, sampling):
-        return as_components(_VOLUME_FEATURES)
     colour = is_colour_set(dataset, sampling)
     if sampling.is_detector:
         return (Spec("tile_descriptor", {} if colour else {"color": "grey"}),)

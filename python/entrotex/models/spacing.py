@@ -14,9 +14,6 @@ from entrotex.io.opening import PICTURE_SUFFIXES, is_slide
 from entrotex.plugins.components import Component, as_features
 from entrotex.plugins.spec import Spec
 
-#: Slices are thick if they lie this many times farther apart than the pixels within one.
-_THICK = 2
-
 
 def settle_spacing(dataset: Dataset, sampling: Sampling) -> tuple[Dataset, Sampling]:
     """Give the sampling with the scans' median spacing, and the data set with a note on it."""
@@ -42,12 +39,6 @@ def settle_spacing(dataset: Dataset, sampling: Sampling) -> tuple[Dataset, Sampl
         ends = " to ".join(map(dimensions, (spacings.min(axis=0), spacings.max(axis=0))))
         note = f"Spacings of {ends} mm were resampled to their median, {dimensions(median)} mm."
     return replace(dataset, notes=(*dataset.notes, note)), replace(sampling, spacing=median)
-
-
-def has_thick_slices(sampling: Sampling) -> bool:
-    """Tell whether cubes would span far more tissue across the slices than within them."""
-    spacing = np.ravel(sampling.spacing or ())
-    return len(spacing) == 3 and bool(spacing[0] >= _THICK * spacing[1:].max())
 
 
 def within_slices(feature: Component) -> Component:

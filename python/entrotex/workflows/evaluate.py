@@ -165,7 +165,9 @@ def evaluate(
         training, other = measure_unseen(saved, extractor, survey), None
         drawn, labels = _folds_for_baselines(plan, survey), saved.classes_
     else:
-        training, other, drawn = _measure(survey, plan, positive, extractor, rival)
+        recipes = [recipe.for_regions(survey.room) for recipe in recipes]
+        rival = rival and rival.for_regions(survey.room)
+        training, other, drawn = _measure(survey, plan, positive, recipes[0].extractor(), rival)
         labels = np.unique(training.table.target[: 0 if training.table.is_numeric else None])
     test = Assessment(survey, plan, drawn, labels, _positive_code(labels, positive), n_jobs)
     models = {

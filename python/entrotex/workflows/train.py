@@ -72,7 +72,8 @@ def train(
     if rules_out is not None:
         _check_rules_out(rules_out, out, recipe, inputs)
 
-    survey = Survey(data, extractor := recipe.extractor(), [], progress or silent, skip_bad)
+    survey = Survey(data, recipe.extractor(), [], progress or silent, skip_bad)
+    extractor = (recipe := recipe.for_regions(survey.room)).extractor()
     Scope.of(survey.table, extractor, data)  # refuses mixed ranges before the costly part
     training = survey.measure(extractor)
     extractor, table = training.fit(rows := np.arange(len(training.table)))
