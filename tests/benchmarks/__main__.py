@@ -7,7 +7,16 @@ import sys
 
 from entrotex import __version__, _kernels
 
-MODULES = ["peers", "inputs", "estimates", "volumes", "doors", "workflows", "tile_parts"]
+MODULES = [
+    "peers",
+    "defaults",
+    "inputs",
+    "estimates",
+    "volumes",
+    "doors",
+    "workflows",
+    "tile_parts",
+]
 
 print(
     f"entrotex {__version__}, {platform.machine()}, {os.cpu_count()} cores,",

@@ -59,7 +59,7 @@ def test_a_model_keeps_the_scales_of_its_training_set(tmp_path):
     et.train(data, out=tmp_path / "model")
     model = et.load_model(tmp_path / "model")
     assert model.features[0].scales == 2
-    assert len(model.predict([et.Image(NOISE[0]), lesion(NOISE[1], 8)])) == 2
-    with pytest.raises(ImageError, match="8×8 pixels.*at scale 2"):
+    assert len(model.predict([lesion(NOISE[0], 40), lesion(NOISE[1], 8)])) == 2
+    with pytest.raises(ImageError, match=r"8×8 pixels.*at scale 2"):
         model.predict([lesion(NOISE[1], 7)])
     assert et.evaluate(data, folds=2).undefined == 0
