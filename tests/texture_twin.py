@@ -32,12 +32,22 @@ def window(channels, scale):
     z, contrast = (luma - luma.mean()) / luma.std(), luma.std() / np.sqrt(np.mean(luma**2))
     logarithm = np.log(contrast + 2e-3)
     found = {"contrast": logarithm, "skew": np.mean(z**3), "log-kurtosis": np.log(np.mean(z**4))}
-    for place, hat in enumerate(np.eye(6), 1):
-        found[f"contrast-share_bin{place}"] = np.interp(logarithm, np.arange(6) - 5.5, hat)
-    found |= of_blocks(block_sums(luma, scale)) | of_bands(z, scale, contrast)
+    found |= histogram("contrast", logarithm, np.arange(6) - 5.5)
+    blocks, step = block_sums(luma, scale), max(1, scale // 2)
+    found |= of_rings(blocks) | of_blocks(blocks) | of_bands(z, scale, contrast)
     found |= of_spectrum(block_sums(z, max(1, scale // 4)))
-    step = max(1, scale // 2)
-    return found | (of_colour(channels[:, ::step, ::step]) if len(channels) == 3 else {})
+    if len(channels) == 3:
+        found |= of_colour(channels[:, ::step, ::step], (1 - boldness(blocks)) ** 6)
+    return found
+
+
+def histogram(name, value, centres):
+    hats = enumerate(np.eye(len(centres)), 1)
+    return {f"{name}-share_bin{place}": np.interp(value, centres, hat) for place, hat in hats}
+
+
+def boldness(values):
+    return values.std() / (values.std() + 0.08 * abs(values.mean()))
 
 
 def block_sums(square, block):
@@ -52,14 +62,33 @@ def ring_kind(bits):
 KINDS = [ring_kind(np.unpackbits(np.uint8(ring))) for ring in range(256)]
 
 
-def of_blocks(blocks):
-    found = dict.fromkeys((f"ring_{kind}" for kind in KINDS), 0.0)
+def of_rings(blocks):
+    rows = []
     for around in sliding_window_view(blocks, (3, 3)).reshape(4, 9):
-        found[f"ring_{KINDS[np.packbits(around[[0, 1, 2, 5, 8, 7, 6, 3]] >= around[4])[0]]}"] += (
-            0.25
+        ring, z = (
+            around[[0, 1, 2, 5, 8, 7, 6, 3]],
+            (around - around.mean()) / (3 * around.std() or 1),
         )
+        first, second = np.fft.fft(z[[0, 1, 2, 5, 8, 7, 6, 3]])[1:3] / 2
+        forms = {
+            "spot": z[4] * np.sqrt(9 / 8),
+            "edge": abs(first) - 0.7,
+            "line": abs(second) - 0.4,
+            "bend": (first**2 * second.conj()).real / (abs(first) + 1e-6),
+            "skew": np.sum(z**3),
+        }
+        own = KINDS[np.packbits(ring >= around[4])[0]]
+        rows.append(
+            {f"ring_{kind}": kind == own for kind in set(KINDS)}
+            | {f"contrast-weighted_{name}": form * boldness(around) for name, form in forms.items()}
+            | histogram("skew", forms["skew"], np.linspace(-0.7, 0.7, 5))
+        )
+    return {name: sum(row[name] for row in rows) / 4 for name in rows[0]}
+
+
+def of_blocks(blocks):
     blocks, distances = et.Image(blocks), np.abs(blocks - blocks.mean())
-    return found | {
+    return {
         "permutation-entropy_blocks": et.permutation_entropy(blocks, normalized=False),
         "dispersion-entropy_blocks": et.dispersion_entropy(blocks, c=3),
         "fuzzy-entropy_blocks": et.fuzzy_entropy(blocks, m=1, r=0.5),
@@ -131,7 +160,7 @@ def gaussian(variance):
     return np.log(2 * np.pi * np.e * variance) / 2
 
 
-def of_colour(channels):
+def of_colour(channels, smoothness):
     samples = channels.reshape(3, -1) / np.abs(channels).mean(axis=(1, 2)).sum()
     shares, covariance = samples.mean(axis=1), np.cov(samples, ddof=0)
     contrasts = np.log(np.diag(covariance) / np.mean(samples**2, axis=1) + 1e-5) / 2
@@ -143,6 +172,7 @@ def of_colour(channels):
         squared = relative[c, d] ** 2 / (relative[c, c] * relative[d, d])
         found |= {
             f"share_{name}": shares[c],
+            f"smooth-share_{name}": (shares[c] - 1 / 3) * smoothness,
             f"deviation-share_{name}": np.sqrt(relative[c, c]),
             f"contrast_{name}": contrasts[c],
             f"conditional-entropy_{name}": gaussian(1 / np.linalg.inv(relative)[c, c]),

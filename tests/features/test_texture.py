@@ -146,11 +146,11 @@ def test_a_linear_model_cannot_tell_two_sizes_of_one_texture():
 def test_subsets_of_the_columns():
     whole = row(STAIN, color="hsv")
     for params, count in [
-        ({}, 602),
-        ({"color": "rgb"}, 698),
+        ({}, 642),
+        ({"color": "rgb"}, 750),
         ({"entropy_only": True}, 110),
-        ({"scales": 3}, 206),
-        ({"scales": [8, 2]}, 330),
+        ({"scales": 3}, 226),
+        ({"scales": [8, 2]}, 350),
     ]:
         part = row(STAIN, **params)
         assert len(part) == count

@@ -15,7 +15,7 @@ from entrotex.features.base import Column, ImageFeature
 from entrotex.features.texture import Texture
 from entrotex.images.image import Batch
 from entrotex.images.sampling import are_thick
-from entrotex.measures.inputs import Floats, Stack
+from entrotex.measures.inputs import Floats
 from entrotex.measures.texture import SCALES, WINDOW, widest_squares
 from entrotex.plugins.components import Component, as_features
 from entrotex.plugins.spec import Spec
@@ -35,7 +35,7 @@ class Room(ImageFeature):
         """Return one row for each sample."""
         rows = []
         for batch in batches:
-            inside = Stack.of(batch.pixels, joint=batch.channel_axis is not None).inside
+            inside = batch.stack().inside
             for region in [None] * len(batch) if inside is None else inside:
                 rows.append([*widest_squares(batch.shape, region), are_thick(batch.spacing)])
         return np.array(rows, dtype=np.float64)

@@ -7,13 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from entrotex import _checks as check
 from entrotex._threads import resolve_threads
 from entrotex.errors import ParameterError
 from entrotex.features import texture_edition1
 from entrotex.features.base import Column, ImageFeature
 from entrotex.images.colour import CHANNEL_NAMES
 from entrotex.images.image import Batch
-from entrotex.measures import parameters as check
 from entrotex.measures.inputs import Floats, Stack
 from entrotex.measures.texture import SCALES, column_names, describe_texture
 
@@ -107,7 +107,7 @@ def _kept(color: str, entropy_only: bool, scales: tuple[int, ...]) -> dict[str, 
 
 
 def _stack(batch: Batch, colour: bool) -> Stack:
-    stack = Stack.of(batch.pixels, batch.white, joint=batch.channel_axis is not None)
+    stack = batch.stack()
     if stack.joint or not colour:
         return stack
     channels = np.broadcast_to(stack.pixels[..., None], (*stack.pixels.shape, 3))

@@ -8,12 +8,12 @@ from itertools import chain, islice
 
 import numpy as np
 
+from entrotex import _checks as check
 from entrotex import _kernels
 from entrotex.errors import EntrotexWarning, ImageError
 from entrotex.features.bands import Bands, centred, mean, ratio
 from entrotex.images.colour import split_channels
 from entrotex.images.image import Batch
-from entrotex.measures import parameters as check
 from entrotex.measures import probes
 from entrotex.measures.inputs import Array, Floats, Stack, check_measurable
 from entrotex.measures.job import Job, Options, Probe

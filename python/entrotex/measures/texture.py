@@ -53,6 +53,8 @@ def widest_squares(shape: Sequence[int], region: Array | None) -> tuple[int, int
 def column_names(scale: int, colour: bool) -> Iterator[str]:
     """Name what the kernel gives at one scale, in its order."""
     yield from (f"ring_{bits}" for bits in _RINGS)
+    yield from (f"contrast-weighted_{form}" for form in ("spot", "edge", "line", "bend", "skew"))
+    yield from (f"skew-share_bin{place}" for place in range(1, 6))
     for kind in ("permutation", "dispersion", "fuzzy", "structural", "renyi2"):
         yield f"{kind}-entropy_blocks"
     yield "contrast"
@@ -76,7 +78,7 @@ def column_names(scale: int, colour: bool) -> Iterator[str]:
             yield f"correlation_{first}_{second}"
 
     if colour:
-        own = ("share", "deviation-share", "contrast", "conditional-entropy")
+        own = ("share", "smooth-share", "deviation-share", "contrast", "conditional-entropy")
         paired = ("tint", "weighted-tint", "contrast-gap", "mutual-information")
         for channel, following in ("RG", "GB", "BR"):
             yield from (f"{kind}_{channel}" for kind in own)

@@ -1,4 +1,4 @@
-//! Entropies and binary patterns of a window's 4×4 blocks.
+//! Entropies of a window's 4×4 blocks.
 
 use std::f32::consts::LOG2_E;
 
@@ -10,55 +10,18 @@ use crate::vector::{exp2, quad};
 /// The first blocks of the nine 2×2 patterns, and a pattern's blocks from there.
 const CORNERS: [usize; 9] = [0, 1, 2, 4, 5, 6, 8, 9, 10];
 const SQUARE: [usize; 4] = [0, 1, 4, 5];
-/// The blocks round the one at 5, in order.
-const RING: [usize; 8] = [0, 1, 2, 6, 10, 9, 8, 4];
 /// The normal distribution's upper tercile.
 const TERCILE: f32 = 0.430_727_3;
 const FUZZY_TOLERANCE: f32 = 0.5;
 
-pub const RING_KINDS: usize = 30;
-
-/// The kind of each ring of eight bits. Turns and mirror images are of one kind, and kinds are
-/// numbered in the order of their least members.
-const KINDS: [u8; 256] = {
-    let (mut kinds, mut count, mut ring) = ([0; 256], 0, 0);
-    while ring < 256 {
-        let (mut least, mut turn) = (ring, 0);
-        while turn < 16 {
-            let face = if turn < 8 { ring as u8 } else { (ring as u8).reverse_bits() };
-            let turned = face.rotate_left(turn) as usize;
-            least = if turned < least { turned } else { least };
-            turn += 1;
-        }
-        kinds[ring] = if least == ring { count } else { kinds[least] };
-        count += (least == ring) as u8;
-        ring += 1;
-    }
-    kinds
-};
-
-/// Counts the kinds of ring round the four inner blocks, in the first `windows` lanes.
+/// Gives permutation, dispersion, fuzzy, structural and second-order Rényi entropy to `out`, and
+/// returns the blocks' deviation.
 #[inline(always)]
-pub fn count_rings<S: Simd>(
+pub fn entropies<S: Simd>(
     simd: S,
-    blocks: &[Lanes<S>; 16],
-    windows: usize,
-    counts: &mut [u32; RING_KINDS],
-) {
-    for corner in SQUARE {
-        let mut rings = all(simd, 0.0);
-        for place in RING {
-            rings += rings + when(simd, blocks[corner + place].simd_ge(blocks[corner + 5]), 1.0);
-        }
-        for &ring in &rings.as_slice()[..windows] {
-            counts[usize::from(KINDS[usize::from(ring as u8)])] += 1;
-        }
-    }
-}
-
-/// Permutation, dispersion, fuzzy and structural entropy, and the filling factor's logarithm.
-#[inline(always)]
-pub fn entropies<S: Simd>(simd: S, mut blocks: [Lanes<S>; 16], out: &mut Vec<Lanes<S>>) {
+    mut blocks: [Lanes<S>; 16],
+    out: &mut Vec<Lanes<S>>,
+) -> Lanes<S> {
     let mut codes = [all(simd, 0.0); 9];
     for (code, corner) in codes.iter_mut().zip(CORNERS) {
         for (a, b) in [(0, 1), (0, 4), (0, 5), (1, 4), (1, 5), (4, 5)] {
@@ -67,7 +30,7 @@ pub fn entropies<S: Simd>(simd: S, mut blocks: [Lanes<S>; 16], out: &mut Vec<Lan
     }
     out.push(pattern_entropy(simd, &codes));
 
-    standardize(simd, &mut blocks);
+    let (_, deviation) = standardize(simd, &mut blocks);
     let mut classes = blocks;
     for class in &mut classes {
         *class = when(simd, class.simd_ge(TERCILE), 1.0) + when(simd, class.simd_ge(-TERCILE), 1.0);
@@ -90,6 +53,7 @@ pub fn entropies<S: Simd>(simd: S, mut blocks: [Lanes<S>; 16], out: &mut Vec<Lan
     let (first, total) = shannon(simd, &blocks);
     let second = ln(simd, total * total / squares);
     out.extend([first - second, second - 16f32.ln()]);
+    deviation
 }
 
 #[inline(always)]

@@ -11,9 +11,14 @@ const LEAST_VARIANCE: f32 = 1e-9;
 /// Added to each channel's share of the variance, so that a grey window has finite entropies.
 const RIDGE: f32 = 2e-4;
 
-/// `samples` holds each channel in turn, as values from black.
+/// `samples` holds each channel in turn, as values from black. `boldness` is that of the blocks.
 #[inline(always)]
-pub fn describe<S: Simd>(simd: S, samples: &mut [Lanes<S>], out: &mut Vec<Lanes<S>>) {
+pub fn describe<S: Simd>(
+    simd: S,
+    samples: &mut [Lanes<S>],
+    boldness: Lanes<S>,
+    out: &mut Vec<Lanes<S>>,
+) {
     let (count, zero) = (samples.len() / 3, all(simd, 0.0));
     let mut brightness = all(simd, TINY);
     for sample in &*samples {
@@ -35,6 +40,8 @@ pub fn describe<S: Simd>(simd: S, samples: &mut [Lanes<S>], out: &mut Vec<Lanes<
     }
     let total = own[0] + own[1] + own[2] + LEAST_VARIANCE;
     let strength = ln(simd, total + 1e-6) * 0.5 + 4.0;
+    let calm = -boldness + 1.0;
+    let calm = calm * calm * calm;
     let mut contrasts = [zero; 3];
     for c in 0..3 {
         let square = shares[c].mul_add(shares[c], own[c] + LEAST_VARIANCE);
@@ -52,6 +59,7 @@ pub fn describe<S: Simd>(simd: S, samples: &mut [Lanes<S>], out: &mut Vec<Lanes<
         let tint = shares[c] - shares[next];
         out.extend([
             shares[c],
+            (shares[c] - 1.0 / 3.0) * calm * calm,
             own[c].sqrt(),
             contrasts[c],
             ln(simd, alone * (TAU * E)) * 0.5,

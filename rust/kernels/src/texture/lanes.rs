@@ -32,6 +32,21 @@ pub fn hypot<S: Simd>(x: Lanes<S>, y: Lanes<S>) -> Lanes<S> {
     x.mul_add(x, y * y).sqrt()
 }
 
+/// Shares `value` out between the two nearest of `BINS` centres, which start at `first`.
+#[inline(always)]
+pub fn share_out<S: Simd, const BINS: usize>(
+    value: Lanes<S>,
+    first: f32,
+    gap: f32,
+) -> [Lanes<S>; BINS] {
+    let place = ((value - first) * gap.recip()).max(0.0).min(BINS as f32 - 1.0);
+    let mut shares = [place; BINS];
+    for (bin, share) in shares.iter_mut().enumerate() {
+        *share = (-(place - bin as f32).abs() + 1.0).max(0.0);
+    }
+    shares
+}
+
 /// The mean of the products of `first` and `second`, whose length is a multiple of four.
 #[inline(always)]
 pub fn mean_product<S: Simd>(simd: S, first: &[Lanes<S>], second: &[Lanes<S>]) -> Lanes<S> {

@@ -9,6 +9,7 @@ mod blocks;
 mod colour;
 mod lanes;
 mod placement;
+mod rings;
 mod spectrum;
 mod window;
 

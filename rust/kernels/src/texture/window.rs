@@ -3,13 +3,10 @@
 use fearless_simd::prelude::*;
 
 use super::bands::{Bands, LEAST_CONTRAST};
-use super::blocks::{self, RING_KINDS};
-use super::colour;
-use super::lanes::{Lanes, TINY, all, hypot, ln, standardize, sum_blocks};
+use super::lanes::{Lanes, TINY, all, hypot, ln, share_out, standardize, sum_blocks};
+use super::rings::{self, RING_KINDS};
 use super::spectrum::{MAX_SIDE, Spectrum};
-
-/// The logarithms of the contrasts on which its histogram is centred, one apart.
-const CONTRAST_BINS: [f32; 6] = [-5.5, -4.5, -3.5, -2.5, -1.5, -0.5];
+use super::{blocks, colour};
 
 /// The levels that windows are read from.
 #[derive(Clone, Copy)]
@@ -33,7 +30,7 @@ pub fn sum<S: Simd>(simd: S, source: Source, scale: usize, places: &[usize]) -> 
     let mut coarse = vec![zero; coarse_side * coarse_side];
     let mut colours = vec![zero; 3 * colour_side * colour_side];
     let mut staged = vec![0.0; Lanes::<S>::LEN * pixels.len().max(colours.len())];
-    let (mut values, mut totals, mut rings) = (Vec::new(), Vec::new(), [0; RING_KINDS]);
+    let (mut values, mut totals, mut kinds) = (Vec::new(), Vec::new(), [0; RING_KINDS]);
     for places in places.chunks(Lanes::<S>::LEN) {
         values.clear();
         // Differences from the first pixel keep ties and small steps, whatever the offset.
@@ -48,11 +45,14 @@ pub fn sum<S: Simd>(simd: S, source: Source, scale: usize, places: &[usize]) -> 
         let gain = transpose(simd, &staged, used, &mut pixels);
         let mut blocks = [zero; 16];
         sum_blocks(simd, &pixels, side, scale, &mut blocks);
-        blocks::count_rings(simd, &blocks, places.len(), &mut rings);
-        blocks::entropies(simd, blocks, &mut values);
+        // In a flat window the gain has no bound.
+        let (base, area) = ((first * gain).max(-1e15).min(1e15), (scale * scale) as f32);
+        rings::count(simd, &blocks, places.len(), &mut kinds);
+        rings::describe(simd, &blocks, base * area, &mut values);
+        let spread = blocks::entropies(simd, blocks, &mut values);
 
         let (mean, deviation) = standardize(simd, &mut pixels);
-        let brightness = first.mul_add(gain, mean).abs().min(1e15);
+        let brightness = base + mean;
         let contrast = deviation / (hypot::<S>(brightness, deviation) + TINY);
         moments(simd, &pixels, contrast, &mut values);
         sum_blocks(simd, &pixels, side, side / coarse_side, &mut coarse);
@@ -69,7 +69,8 @@ pub fn sum<S: Simd>(simd: S, source: Source, scale: usize, places: &[usize]) -> 
                 }
             }
             transpose(simd, &staged, used, &mut colours);
-            colour::describe(simd, &mut colours, &mut values);
+            let boldness = rings::boldness::<S>(spread, brightness * area);
+            colour::describe(simd, &mut colours, boldness, &mut values);
         }
         totals.resize(values.len(), zero);
         for (total, value) in totals.iter_mut().zip(&values) {
@@ -77,7 +78,7 @@ pub fn sum<S: Simd>(simd: S, source: Source, scale: usize, places: &[usize]) -> 
         }
     }
     let of_lanes = |total: &Lanes<S>| total.as_slice().iter().map(|&lane| f64::from(lane)).sum();
-    rings.iter().map(|&count| f64::from(count) / 4.0).chain(totals.iter().map(of_lanes)).collect()
+    kinds.iter().map(|&count| f64::from(count) / 4.0).chain(totals.iter().map(of_lanes)).collect()
 }
 
 /// Copies the square that `levels` starts with, less `origin`.
@@ -136,10 +137,7 @@ fn transpose<S: Simd>(
 fn moments<S: Simd>(simd: S, pixels: &[Lanes<S>], contrast: Lanes<S>, out: &mut Vec<Lanes<S>>) {
     let logarithm = ln(simd, contrast + LEAST_CONTRAST);
     out.push(logarithm);
-    let clamped = logarithm.max(CONTRAST_BINS[0]).min(CONTRAST_BINS[5]);
-    for bin in CONTRAST_BINS {
-        out.push((-(clamped - bin).abs() + 1.0).max(0.0));
-    }
+    out.extend(share_out::<S, 6>(logarithm, -5.5, 1.0));
     let (mut cubes, mut fourths) = (all(simd, 0.0), all(simd, 0.0));
     for &pixel in pixels {
         let square = pixel * pixel;
