@@ -139,7 +139,7 @@ def check_feature(
     *,
     invariants: Iterable[str] = (),
     takes: Iterable[str] = ("grey", "masks"),
-    min_side: int = 24,
+    min_side: int = 32,
     rtol: float = 1e-6,
     atol: float = 1e-9,
     max_examples: int = 10,
