@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -59,8 +60,9 @@ def with_room(extractor: Extractor, dataset: Dataset, progress: Progress) -> Ext
     if not any(map(needs_room, extractor.features)):
         return extractor
     stream = Extractor(extractor.sampling, [Room()]).stream(dataset, (), progress, "Reading")
-    rooms = [np.unique(part.values, axis=0) for part in stream if isinstance(part, SampleTable)]
-    room = np.vstack([np.empty((0, 3)), *rooms])
+    rooms = (part.values for part in stream if isinstance(part, SampleTable))
+    # Tiles are all of one size, so the first speak for the rest.
+    room = np.vstack([np.empty((0, 3)), *islice(rooms, 1 if extractor.sampling.tile else None)])
     return replace(extractor, features=fit_to_room(extractor.features, room))
 
 

@@ -13,14 +13,14 @@ from entrotex.evaluation.covariates import listed_covariate, size_covariate
 from entrotex.evaluation.group_tests import check_groups, group_tests
 from entrotex.evaluation.provenance import DataSummary, Run, reading_options
 from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.room import fit_to_room
 from entrotex.extraction.survey import Survey
 from entrotex.extraction.table import SampleTable
 from entrotex.extraction.table_file import sample_columns
-from entrotex.images.sampling import Sampling, SamplingOptions
+from entrotex.images.sampling import Sampling, SamplingOptions, are_thick
 from entrotex.measures.inputs import Array
 from entrotex.models.recipe import COLOUR_SHARE, check_labels, load_training_set, suited
 from entrotex.models.scope import Scope
-from entrotex.models.spacing import has_thick_slices
 from entrotex.plugins.components import as_components, as_features, as_spec
 from entrotex.plugins.spec import Spec
 from entrotex.reports.comparison import OUTPUTS, Comparison
@@ -96,6 +96,7 @@ def compare(
     extractor = Extractor(cut, as_features(named) if named else [])
     survey = Survey(data, extractor, [], progress or silent, skip_bad)
     chosen = named or suited(_default_features(survey.table.samples, cut), cut)
+    chosen = fit_to_room(chosen, survey.room)
     extractor = Extractor(cut, as_features(chosen))
     Scope.of(survey.table, extractor, data)  # refuses images that are stored in unlike ways
     check_groups(survey.table, DataSummary.of(survey).unit)
@@ -140,7 +141,7 @@ def _measured(survey: Survey, extractor: Extractor) -> SampleTable:
 def _default_features(samples: Array, sampling: Sampling) -> tuple[Spec, ...]:
     """Choose from the samples' sizes alone, never from their classes."""
     axes = 3 if samples["is_volume"].any() else 2
-    sides = samples["shape"][:, -2 if has_thick_slices(sampling) else -axes :]
+    sides = samples["shape"][:, -2 if are_thick(sampling.spacing) else -axes :]
     side = sampling.tile or sampling.crop or int(sides.min())
     blocks = min(np.percentile(samples["pixels"], _PERCENTILES) / _LEAST_BLOCKS)
     scales = min(int(blocks ** (1 / axes) + 1e-9), side // _LEAST_SIDE, _MOST_SCALES)
