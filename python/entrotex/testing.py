@@ -275,7 +275,12 @@ def size_drift(feature: Any, *, small: int = 48, large: int = 192, textures: int
 def _random_fields(side: int, count: int) -> Array:
     """Give 8-bit textures of any grain and contrast: cloudy, veined, spotted and patchy in turn."""
     random, fields = np.random.default_rng(0), []
-    forms = [np.positive, np.abs, lambda z: np.maximum(z - 1, 0), lambda z: np.tanh(4 * z)]
+    forms: list[Any] = [
+        np.positive,
+        np.abs,
+        lambda z: np.maximum(z - 1, 0),
+        lambda z: np.tanh(4 * z),
+    ]
     for form in islice(cycle(forms), count):
         blur, contrast = 0.5 * 2 ** random.uniform(0, 3, 2), 2 ** random.uniform(1, 5)
         field = gaussian_filter(random.normal(size=(side, side)), blur, mode="wrap")

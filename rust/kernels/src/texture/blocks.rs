@@ -25,7 +25,7 @@ pub fn entropies<S: Simd>(
     let mut codes = [all(simd, 0.0); 9];
     for (code, corner) in codes.iter_mut().zip(CORNERS) {
         for (a, b) in [(0, 1), (0, 4), (0, 5), (1, 4), (1, 5), (4, 5)] {
-            *code += *code + when(simd, blocks[corner + a].simd_gt(blocks[corner + b]), 1.0);
+            *code = *code * 2.0 + when(simd, blocks[corner + a].simd_gt(blocks[corner + b]), 1.0);
         }
     }
     out.push(pattern_entropy(simd, &codes));

@@ -43,8 +43,8 @@ pub fn count<S: Simd>(
     for corner in CORNERS {
         let mut rings = all(simd, 0.0);
         for place in RING {
-            rings +=
-                rings + when(simd, blocks[corner + place].simd_ge(blocks[corner + CENTRE]), 1.0);
+            rings = rings * 2.0
+                + when(simd, blocks[corner + place].simd_ge(blocks[corner + CENTRE]), 1.0);
         }
         for &ring in &rings.as_slice()[..windows] {
             counts[usize::from(KINDS[usize::from(ring as u8)])] += 1;
