@@ -37,12 +37,10 @@ class KernelMachine:
         """Return the kernel between each row of `X` and each of `Y`."""
         if callable(self.kernel):
             return self.kernel(X, Y)
-        if (
-            self.kernel == "rbf"
-        ):  # scikit-learn's would turn float32 into float64, at half the speed
-            exponents = X @ (2 * self.gamma * Y).T
+        if self.kernel == "rbf":  # scikit-learn's works in float64 only, at half the speed
+            exponents = (2 * self.gamma * X) @ Y.T
             exponents -= self.gamma * np.square(X).sum(axis=1, keepdims=True)
-            exponents -= self.gamma * np.square(Y).sum(axis=1)
+            exponents -= self.gamma * np.einsum("ij,ij->i", Y, Y)
             return np.exp(exponents, out=exponents)
         settings = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
         return pairwise_kernels(X, Y, self.kernel, filter_params=True, **settings)

@@ -81,17 +81,17 @@ class Assessment:
     def _test(self, candidates: list[Candidate], explained: int) -> list[list[_FoldResult]]:
         """Test each candidate on each fold, and rank the features of the first few."""
         shuffled, count = math.ceil(_SHUFFLED_ROWS / len(self.folds)), len(self.folds)
-        tasks = [
-            (candidate, fold, shuffled if place < explained else 0)
-            for place, candidate in enumerate(candidates)
-            for fold in self.folds
-        ]
-        done: dict[int, _FoldResult] = {}
-        self.survey.progress("Fitting", 0, len(tasks))
-        for place, result in spread(_test_fold, tasks, len(tasks), self.n_jobs):
-            done[place] = result
-            self.survey.progress("Fitting", len(done), len(tasks))
-        return [[done[start + i] for i in range(count)] for start in range(0, len(tasks), count)]
+        results, done, total = [], 0, count * len(candidates)
+        self.survey.progress("Fitting", done, total)
+        # One candidate at a time, since a model's fits say nothing of the cost of a baseline's.
+        for place, candidate in enumerate(candidates):
+            tasks = [(candidate, fold, shuffled if place < explained else 0) for fold in self.folds]
+            own: dict[int, _FoldResult] = {}
+            for index, result in spread(_test_fold, tasks, count, self.n_jobs):
+                own[index] = result
+                self.survey.progress("Fitting", done := done + 1, total)
+            results.append([own[index] for index in range(count)])
+        return results
 
     def _constant(self) -> _FoldResult:
         # Each fold's own training majority would lean away from its test rows, below chance.
