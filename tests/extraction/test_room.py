@@ -56,7 +56,8 @@ def test_thick_slices_are_measured_one_by_one():
 def test_a_model_keeps_the_scales_of_its_training_set(tmp_path):
     volumes = [lesion(pixels, 11 + place) for place, pixels in enumerate(NOISE)]
     data = Dataset(volumes, ["a", "b"] * 6)
-    et.train(data, out=tmp_path / "model")
+    notes = et.train(data, out=tmp_path / "model").notes
+    assert "such as image 0, with a square of 11 pixels" in " ".join(notes)
     model = et.load_model(tmp_path / "model")
     assert model.features[0].scales == 2
     assert len(model.predict([lesion(NOISE[0], 40), lesion(NOISE[1], 8)])) == 2

@@ -16,11 +16,12 @@ from entrotex.errors import DatasetError
 from entrotex.extraction.extractor import Extractor, cut, whole_table
 from entrotex.extraction.failures import Failure, raise_failures, warn_of_damage
 from entrotex.extraction.loading import portable
-from entrotex.extraction.room import Room, fit_to_room
+from entrotex.extraction.room import Room, fit_to_room, needs_room
 from entrotex.extraction.table import Indices, SampleTable
 from entrotex.features.base import samples_for
 from entrotex.images import Batch
-from entrotex.plugins.components import blaming_plugin, learns
+from entrotex.measures.texture import WINDOW
+from entrotex.plugins.components import Component, as_spec, blaming_plugin, learns
 
 _SKIP = "To leave out what fails, give --skip-bad (skip_bad=True in Python)"
 
@@ -59,8 +60,6 @@ class Survey:
     ----------
     table : SampleTable
         The sound samples with their targets and units, and the values of the cheap `features`.
-    room : ndarray
-        The columns of `Room`, by which open scales are settled.
     skipped : list of Failure
         The images that `skip_bad` has left out so far.
     trained_on, related : int
@@ -86,7 +85,11 @@ class Survey:
             raise_failures(failures, dataset)
         table = SampleTable.joined(tables)
         count = len(table.columns) - len(Room().columns())
-        self.table, self.room = table.select(range(count)), table.values[:, count:]
+        self.table, self._room = (
+            table.select(range(count)),
+            table.select(range(count, len(table.columns))),
+        )
+        self._room_note: list[str] = []
         if not extractor.sampling.tile:
             target = (
                 np.array(dataset.targets, float) if dataset.targets else np.array(dataset.labels)
@@ -98,9 +101,26 @@ class Survey:
         sizes = self.table.samples["pixels"]
         if (small := sizes < np.median(sizes) / 4).any() and not extractor.must_learn:
             others = np.setdiff1d(np.arange(len(dataset)), self.table.image[small])
-            settled = replace(extractor, features=fit_to_room(extractor.features, self.room))
+            settled = replace(extractor, features=self.settled(extractor.features))
             failures += _parted(settled.stream(dataset, others))[1]
         self.reject(failures)
+
+    def settled(self, features: Sequence[Component]) -> tuple[Component, ...]:
+        """Give each `texture` that names no scales those that all the regions can hold."""
+        fitted, widths = fit_to_room(features, self._room.values), self._room.values[:, 0]
+        lowered = [
+            new
+            for old, new in zip(features, fitted, strict=True)
+            if needs_room(old) and not needs_room(new)
+        ]
+        if lowered and np.ptp(widths):
+            narrowest = np.where(widths < WINDOW, np.inf, widths).argmin()
+            self._room_note = [
+                f"The scales of {as_spec(lowered[0])} are those that the narrowest regions hold, "
+                f"such as {self.dataset.name(self._room.image[narrowest])}, with a square of "
+                f"{widths[narrowest]:.0f} pixels a side."
+            ]
+        return fitted
 
     def measure(self, extractor: Extractor, stage: str = "Measuring") -> TrainingSet:
         """Measure the samples: now, or for features that learn, once it is known from which."""
@@ -131,7 +151,7 @@ class Survey:
 
     def notes(self) -> list[str]:
         """Say how the data set was read, whether masks were used, and what was left out."""
-        notes = list(self.dataset.notes)
+        notes = [*self.dataset.notes, *self._room_note]
         if (regions := self.table.samples["is_region"]).any():
             sizes = np.percentile(self.table.samples["pixels"][regions], [0, 100]).astype(int)
             notes.append(

@@ -18,12 +18,11 @@ from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.loading import load_image
 from entrotex.extraction.parts import FRAME_SIDE
 from entrotex.extraction.regions import arrange_regions, keep_tile_classes, settle_tile_classes
-from entrotex.extraction.room import fit_to_room
+from entrotex.extraction.survey import Survey
 from entrotex.features.base import ImageFeature
 from entrotex.images.colour import is_colour
 from entrotex.images.sampling import Sampling, are_thick
 from entrotex.io.opening import as_slide, is_slide
-from entrotex.measures.inputs import Floats
 from entrotex.models.spacing import settle_spacing, within_slices
 from entrotex.plugins.components import (
     Component,
@@ -88,9 +87,9 @@ class Recipe:
         """Give what measures the samples. Features that learn are yet to be fitted."""
         return Extractor(self.sampling, as_features(self.features), self.context)
 
-    def for_regions(self, room: Floats) -> "Recipe":
+    def for_regions(self, survey: Survey) -> "Recipe":
         """Settle the scales that were left open, from a survey's `room`."""
-        return replace(self, features=fit_to_room(self.features, room))
+        return replace(self, features=survey.settled(self.features))
 
     def describe(self) -> dict[str, Any]:
         """Give the settings as plain values, for a person to read."""

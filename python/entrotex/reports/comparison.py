@@ -12,12 +12,9 @@ import pandas as pd
 
 from entrotex._output import FilePath, atomic_folder, write_frame, write_text
 from entrotex.errors import ParameterError
-from entrotex.evaluation.covariates import Covariate, size_covariate
+from entrotex.evaluation.covariates import size_covariate
 from entrotex.evaluation.group_tests import class_means
-from entrotex.evaluation.provenance import DataSummary, Run
-from entrotex.extraction.extractor import Extractor
-from entrotex.extraction.table import SampleTable
-from entrotex.reports.findings import Findings
+from entrotex.reports.findings import Findings, Outcome
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +24,7 @@ _SCALE = re.compile(r"_scale=(\d+)")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Outcome):
     """The result of `compare`.
 
     Attributes
@@ -44,24 +41,10 @@ class Comparison:
         Settings, versions and the command that repeats the comparison.
     """
 
-    tests: pd.DataFrame
-    pairs: pd.DataFrame
-    table: SampleTable
-    named_by: pd.DataFrame
-    covariates: list[Covariate]
-    extractor: Extractor
-    data: DataSummary
-    run: Run
-
     def __repr__(self) -> str:
         shown = self.tests[["column", "effect", "low", "high", "p", "q"]]
         table = shown.to_string(index=False, float_format="{:.3g}".format, max_rows=60)
         return "\n".join([table, self.findings.verdict(), *self.findings.cautions()])
-
-    @property
-    def target(self) -> str | None:
-        """The name of the number that was tested against; None if classes were compared."""
-        return None if self.data.classes else str(self.run.settings.get("target", "target"))
 
     @cached_property
     def findings(self) -> Findings:

@@ -1,19 +1,17 @@
 """A comparison in words: for the terminal, the report and the methods of a paper."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from entrotex.evaluation.contrast import CONFOUNDED, CONSTANT, NO_SCATTER, TOO_FEW
-from entrotex.evaluation.covariates import size_covariate
+from entrotex.evaluation.covariates import Covariate, size_covariate
 from entrotex.evaluation.group_tests import ALPHA
+from entrotex.evaluation.provenance import DataSummary, Run
+from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.table import SampleTable
 from entrotex.reports.methods import describe_measurement, document, listed, literal
-
-if TYPE_CHECKING:
-    from entrotex.reports.comparison import Comparison
 
 _FEW_GROUPS = 6
 _REFERENCES = {
@@ -25,10 +23,29 @@ _REFERENCES = {
 }
 
 
-class Findings:
-    """Sentences about a `Comparison`."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome:
+    """The tests of a comparison, and what they were made from."""
 
-    def __init__(self, result: Comparison) -> None:
+    tests: pd.DataFrame
+    pairs: pd.DataFrame
+    table: SampleTable
+    named_by: pd.DataFrame
+    covariates: list[Covariate]
+    extractor: Extractor
+    data: DataSummary
+    run: Run
+
+    @property
+    def target(self) -> str | None:
+        """The name of the number that was tested against; None if classes were compared."""
+        return None if self.data.classes else str(self.run.settings.get("target", "target"))
+
+
+class Findings:
+    """Sentences about an `Outcome`."""
+
+    def __init__(self, result: Outcome) -> None:
         self._result, self._tests, self._unit = result, result.tests, result.data.unit
         table = result.table
         cells = pd.DataFrame({"unit": table.unit, "x": table.target}).drop_duplicates()

@@ -13,7 +13,6 @@ from entrotex.evaluation.covariates import listed_covariate, size_covariate
 from entrotex.evaluation.group_tests import check_groups, group_tests
 from entrotex.evaluation.provenance import DataSummary, Run, reading_options
 from entrotex.extraction.extractor import Extractor
-from entrotex.extraction.room import fit_to_room
 from entrotex.extraction.survey import Survey
 from entrotex.extraction.table import SampleTable
 from entrotex.extraction.table_file import sample_columns
@@ -96,7 +95,7 @@ def compare(
     extractor = Extractor(cut, as_features(named) if named else [])
     survey = Survey(data, extractor, [], progress or silent, skip_bad)
     chosen = named or suited(_default_features(survey.table.samples, cut), cut)
-    chosen = fit_to_room(chosen, survey.room)
+    chosen = survey.settled(chosen)
     extractor = Extractor(cut, as_features(chosen))
     Scope.of(survey.table, extractor, data)  # refuses images that are stored in unlike ways
     check_groups(survey.table, DataSummary.of(survey).unit)

@@ -165,8 +165,8 @@ def evaluate(
         training, other = measure_unseen(saved, extractor, survey), None
         drawn, labels = _folds_for_baselines(plan, survey), saved.classes_
     else:
-        recipes = [recipe.for_regions(survey.room) for recipe in recipes]
-        rival = rival and rival.for_regions(survey.room)
+        recipes = [recipe.for_regions(survey) for recipe in recipes]
+        rival = rival and rival.for_regions(survey)
         training, other, drawn = _measure(survey, plan, positive, recipes[0].extractor(), rival)
         labels = np.unique(training.table.target[: 0 if training.table.is_numeric else None])
     test = Assessment(survey, plan, drawn, labels, _positive_code(labels, positive), n_jobs)

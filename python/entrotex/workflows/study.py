@@ -27,7 +27,6 @@ from entrotex.evaluation.study.problems import pair_problems, whole_problem
 from entrotex.evaluation.study.scoring import CellBlock, Scorer
 from entrotex.extraction.cache import open_cache
 from entrotex.extraction.extractor import Extractor
-from entrotex.extraction.room import fit_to_room
 from entrotex.extraction.scheduling import check_jobs
 from entrotex.extraction.survey import Survey, TrainingSet, fit_features
 from entrotex.images.sampling import Sampling, SamplingOptions
@@ -112,7 +111,7 @@ def study(
     survey = Survey(data, everything, survey_features(cut), progress or silent, skip_bad)
     if for_volumes:
         components = tuple(in_volumes(spec, survey.table.samples, cut.crop) for spec in components)
-    components = fit_to_room(components, survey.room)
+    components = survey.settled(components)
     specs, transformers = list(map(as_spec, components)), as_features(components)
     # What training, the split or the limit would refuse is refused before the costly part.
     Scope.of(survey.table, everything, data)

@@ -73,7 +73,7 @@ def train(
         _check_rules_out(rules_out, out, recipe, inputs)
 
     survey = Survey(data, recipe.extractor(), [], progress or silent, skip_bad)
-    extractor = (recipe := recipe.for_regions(survey.room)).extractor()
+    extractor = (recipe := recipe.for_regions(survey)).extractor()
     Scope.of(survey.table, extractor, data)  # refuses mixed ranges before the costly part
     training = survey.measure(extractor)
     extractor, table = training.fit(rows := np.arange(len(training.table)))
