@@ -24,7 +24,8 @@ def main(folder: Path) -> None:
 
     gap = np.full((len(image), 8, 3), 255, dtype=np.uint8)
     frame, truth = (np.dstack([grey] * 3) for grey in (image, mask * np.uint8(255)))
-    panels = np.hstack([frame, gap, truth, gap, overlay(image, detector.score_map(image))])
+    found = overlay(image, detector.score_map(image), detector.predict([image])[0])
+    panels = np.hstack([frame, gap, truth, gap, found])
     save_small(Image.fromarray(panels), folder / "tiles-overlay.png")
 
     figure = Figure(figsize=(7.4, 3.3), layout="constrained")

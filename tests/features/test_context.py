@@ -1,12 +1,16 @@
 import numpy as np
 import pandas as pd
+import PIL.Image
+import PIL.ImageDraw
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from scipy import ndimage
 from skimage import data, transform
 
 from entrotex.errors import ImageError
 from entrotex.features.context import add_context, context_names, smooth_scores
+from entrotex.features.context.frame_view import widen
 from entrotex.images.image import Image
 
 TISSUE = data.immunohistochemistry()[:140, :175]
@@ -95,9 +99,9 @@ def test_a_blank_frame_says_nothing_of_position(level):
 def test_the_tile_on_a_blob_is_the_most_enclosed(centre):
     table = context(scene(centre), 48)
     own = (centre[0] - 24, centre[1] - 24)
-    assert table["max darker ring at 0.4 tiles"].idxmax() == own
+    assert table["max darker ring at 0.6 tiles"].idxmax() == own
     assert table["max less red ring vs frame"].idxmax() == own
-    assert table["min least bend of redness at 0.3 tiles"].idxmin() == own
+    assert table["min least bend of redness at 0.5 tiles"].idxmin() == own
 
 
 def test_sizes_are_in_tiles():
@@ -117,7 +121,7 @@ def test_the_black_border_is_no_edge_and_no_part_of_the_frame():
     frame = np.pad(np.full((96, 96), 180, np.uint8), 48, constant_values=10)
     table = context(frame, 24)
     inside = table["f"] == 180
-    assert (table["share in view"][inside] > 0.8).all()
+    assert (table["share in view"][inside] > 0.75).all()
     assert (table["share in view"][~inside] == 0).all()
     assert table["f vs frame"][inside].abs().max() < 1
     assert table.filter(like=" ring at").max().max() < 0.02
@@ -160,3 +164,45 @@ def test_a_lone_tile_keeps_its_score():
 def test_a_volume_is_refused():
     with pytest.raises(ImageError, match="context measures pictures, not volumes"):
         add_context(np.zeros((1, 1)), ["f"], Image(TISSUE), np.zeros((1, 2), int), 20, 20)
+
+
+def bordered(draw=lambda pen: None):
+    picture = PIL.Image.fromarray(np.pad(scene(), ((0, 0), (96, 0), (0, 0))))
+    draw(PIL.ImageDraw.Draw(picture))
+    return context(np.asarray(picture), 32).filter(regex="^(?!f)")
+
+
+def test_lettering_on_the_border_changes_no_surroundings():
+    def write(pen):
+        pen.text(
+            (4, 8), "10/05/2021\n14:02:55\nCOMMENT\n" * 4, "white", font_size=13, stroke_width=0.3
+        )
+
+    assert (bordered(write) - bordered()).abs().to_numpy().mean() < 0.01
+
+
+def test_an_inset_panel_is_out_of_view_but_a_round_object_of_its_colour_is_not():
+    box, green = (64, 160, 160, 240), (20, 150, 120)
+    assert bordered(lambda pen: pen.rectangle(box, green))["share in view"][192, 128] == 0
+    round_one = bordered(lambda pen: pen.ellipse((288, 144, 383, 239), green))
+    assert round_one["share in view"][192, 320] == 1
+
+
+def test_a_patch_of_glare_is_no_ring():
+    lit = scene(radius=0)
+    lit[np.hypot(*(np.indices(lit.shape[:2]) - 112)) < 13] = 255
+    rings = [context(frame, 32).filter(like=" ring at").max().max() for frame in (lit, scene())]
+    assert rings[0] < rings[1] / 2
+
+
+def test_sparse_objects_on_dark_ground_are_no_field_of_view():
+    frame = np.zeros((192, 192), np.uint8)
+    frame[40:100, 40:100] = 200
+    assert (context(frame, 32)["share in view"] == 1).all()
+
+
+@given(st.tuples(st.integers(1, 9), st.integers(1, 9)), st.integers(0, 11))
+def test_widening_is_a_maximum_filter(shape, reach):
+    maps = np.random.default_rng(0).random((2, *shape))
+    expected = ndimage.maximum_filter(maps, 2 * reach + 1, axes=(1, 2))
+    np.testing.assert_array_equal(widen(maps, reach), expected)

@@ -138,10 +138,10 @@ def train(**options: Any) -> None:
     shared.SCHEDULER,
 )
 def predict(**options: Any) -> None:
-    """Apply a saved model to images, and write predictions.csv.
+    """Apply a saved model to images, and write predictions.csv and, for tiles, masks.
 
-    With --map it also writes areas.csv, label images, GeoJSON and overlays, and resumes if it is
-    stopped.
+    A detector also writes masks/. With --map it writes areas.csv, label images, GeoJSON and
+    overlays, and resumes if it is stopped.
 
     Images that fail are listed and left out, and the exit status is then 1. This is a research
     tool, not a diagnostic device.
@@ -150,7 +150,7 @@ def predict(**options: Any) -> None:
     for label, count in done.counts.items():
         if count:
             say(f"{count:>9,}  labelled {label}")
-    *others, last = filter(None, [done.path, done.areas, done.maps, done.overlays])
+    *others, last = filter(None, [done.path, done.areas, done.maps, done.masks, done.overlays])
     say(f"Wrote {', '.join(map(str, others))}{' and ' * bool(others)}{last}.")
     exit_on_failures(done.failures, done.failures_path)
 

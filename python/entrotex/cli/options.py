@@ -115,6 +115,11 @@ MAPPING = (
 )
 TILES = (
     option("--tile N", int, "Cut images into N x N tiles, labelled by their masks."),
+    option(
+        "--resize N",
+        int,
+        "First scale each picture so that its shorter side is N. Results stay in its own pixels.",
+    ),
     option("--step N", int, "Distance between tiles; below --tile they overlap."),
     option(
         "--min-mask-share SHARE",

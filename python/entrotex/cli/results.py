@@ -49,6 +49,13 @@ def show_evaluation(result: Evaluation, *, brief: bool = False) -> None:
             column = ["by group", *map(_number, score.by_group.metrics.values())]
             rows = [[*row[:3], cell, *row[3:]] for row, cell in zip(rows, column, strict=True)]
         show_table(rows)
+        if masks := score.masks:
+            say(f"\n{masks.summary()}\n")
+            ends = masks.intervals
+            lines = (
+                [TITLES[k], _number(v), _interval(ends[k], 3)] for k, v in masks.metrics.items()
+            )
+            show_table([["", "masks", "95% interval"], *lines])
         if score.versus:
             say(f"\n{score.against(score.versus, result.gain().metric).comparison()}")
         if score.fallback_share:

@@ -8,16 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from entrotex.datasets.dataset import Dataset
 from entrotex.evaluation.controls import Candidate, baselines, scrambled_name
 from entrotex.evaluation.importance import importance_table, shuffling_losses
 from entrotex.evaluation.metrics import Bootstrap, HeldOut, paper_intervals
+from entrotex.evaluation.overlap import Agreement, MaskScore, OutlinedFrame, outlined_frames
 from entrotex.evaluation.score import Score
 from entrotex.evaluation.splits import Fold, Split
+from entrotex.extraction.extractor import Extractor, whole_table
+from entrotex.extraction.loading import portable
 from entrotex.extraction.scheduling import spread
 from entrotex.extraction.survey import Survey
 from entrotex.extraction.table import SampleTable
 from entrotex.measures.inputs import Array
 from entrotex.models.fitting import fit_recipe
+from entrotex.models.outlining import has_outlines
 
 _SHUFFLED_ROWS = 600  # over all folds: a ranking needs no more, and each family predicts them anew
 
@@ -28,6 +33,7 @@ class _FoldResult(NamedTuple):
     losses: dict[tuple[str, int], float] | None = None
     #: Test rows on which no fuzzy rule fired, for a classifier that tells.
     fallbacks: int | None = None
+    frames: Sequence[tuple[OutlinedFrame, Agreement]] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +85,18 @@ class Assessment:
         return self.survey.table.take(np.concatenate([fold.test for fold in self.folds]))
 
     def _test(self, candidates: list[Candidate], explained: int) -> list[list[_FoldResult]]:
-        """Test each candidate on each fold, and rank the features of the first few."""
+        """Test each candidate on each fold, and the features and masks of the first few."""
         shuffled, count = math.ceil(_SHUFFLED_ROWS / len(self.folds)), len(self.folds)
+        # The alternate split trains on half of each frame, so it cannot judge a frame's mask.
+        sampling, is_by_frame = candidates[0].recipe.sampling, self.plan.method != "alternate"
+        outlined = is_by_frame and has_outlines(self.survey.table, sampling)
+        frames = portable(self.survey.dataset) if outlined else None
         results, done, total = [], 0, count * len(candidates)
         self.survey.progress("Fitting", done, total)
         # One candidate at a time, since a model's fits say nothing of the cost of a baseline's.
         for place, candidate in enumerate(candidates):
-            tasks = [(candidate, fold, shuffled if place < explained else 0) for fold in self.folds]
+            extras = (shuffled, frames) if place < explained else (0, None)
+            tasks = [(candidate, fold, *extras) for fold in self.folds]
             own: dict[int, _FoldResult] = {}
             for index, result in spread(_test_fold, tasks, count, self.n_jobs):
                 own[index] = result
@@ -108,6 +119,7 @@ class Assessment:
         held = self._held_out(tested.target, predicted, shares)
         fallbacks = [result.fallbacks for result in results if result.fallbacks is not None]
         losses = [result.losses for result in results if result.losses]
+        frames = [frame for result in results for frame in result.frames]
         return Score(
             name,
             held,
@@ -115,6 +127,7 @@ class Assessment:
             paper_intervals(held, plan.seed) if plan.method == "alternate" else None,
             importance_table(losses) if losses else None,
             sum(fallbacks) / len(tested) if fallbacks else None,
+            masks=MaskScore.of(frames, self.survey.dataset, plan.seed) if frames else None,
         )
 
     def _shares(self, predicted: SampleTable) -> Array:
@@ -144,14 +157,33 @@ class Assessment:
         return Score(score.name, own, Bootstrap.of(own, tested.unit[first], self.plan.seed))
 
 
-def _test_fold(candidate: Candidate, fold: Fold, shuffled: int) -> _FoldResult:
+def _test_fold(
+    candidate: Candidate, fold: Fold, shuffled: int, frames: Dataset | None
+) -> _FoldResult:
     """Fit as `train` does and predict as `predict` does. Workers run this."""
     recipe, training, fitted = candidate
-    fitted = fitted or fit_recipe(recipe, training, fold.train)
-    test = training.learned_from(fold.train).take(fold.test)
+    fitted = fitted or fit_recipe(recipe, training, fold.train, frames=frames)
+    extractor, table = training.fit(fold.train)
+    test, outlined = table.take(fold.test), []
+    if frames is not None:
+        covered = fitted.predict(_to_the_edges(test, extractor, frames))
+        outlined = list(outlined_frames(covered, fitted.outliner, frames, recipe.sampling))
     falls_back = getattr(fitted.estimator, "falls_back", None)
     return _FoldResult(
         fitted.predict(test),
         shuffling_losses(fitted, test, shuffled, recipe.seed) if shuffled else None,
         int(falls_back(fitted.inputs(test)).sum()) if falls_back else None,
+        outlined,
     )
+
+
+def _to_the_edges(test: SampleTable, extractor: Extractor, dataset: Dataset) -> SampleTable:
+    """Measure the frames as `predict` does, if their regular tiles leave a remainder."""
+    sampling = extractor.sampling
+    if not ((test.samples["shape"][:, 1:] - sampling.tile) % sampling.stride).any():
+        return test
+    units = np.full(len(dataset), -1)
+    units[test.image] = test.unit
+    stream = replace(extractor, cover_edges=True).stream(dataset, np.flatnonzero(units < 0))
+    table = whole_table(stream, dataset)
+    return replace(table, unit=units[table.image])

@@ -12,6 +12,7 @@ from entrotex.extraction.survey import Survey, TrainingSet
 from entrotex.extraction.table import SampleTable
 from entrotex.measures.inputs import Array
 from entrotex.models.parts import ModelParts
+from entrotex.models.scope import warn_of_size
 
 
 def in_terms_of(model: ModelParts, dataset: Dataset) -> Dataset:
@@ -40,6 +41,7 @@ def measure_unseen(model: ModelParts, extractor: Extractor, survey: Survey) -> T
     table = survey.measure(extractor).table
     survey.reject(list(model.scope.refusals(table, model.table, extractor.sampling)))
     table = table.take(np.isin(table.image, survey.table.image))
+    warn_of_size(table, model.table, model.recipe)
     seen = _were_trained_on(table, model.table)
     if (related := np.isin(table.unit, table.unit[seen])).all():
         raise DatasetError(

@@ -29,6 +29,10 @@ TITLES = {
     "ppv": "PPV",
     "npv": "NPV",
     "roc_auc": "ROC AUC",
+    "dice": "Mean Dice",
+    "iou": "Mean IoU",
+    "objects_found": "Objects found",
+    "false_alarms": "False alarms",
     "r2": "R²",
     "mae": "Mean absolute error",
     "spearman": "Rank correlation",
@@ -100,9 +104,27 @@ class Bootstrap:
             prior = repeats * own.standard_gamma(1 / max(held.n_classes, 1), (priors, draws))
             return np.vstack([shared.standard_exponential((count, draws)), prior])
 
-        # Percentiles of few units are too narrow; widen them as Student's t widens the normal.
-        tail = ndtr(np.sqrt((count + 1) / (count - 1)) * stdtrit(count - 1, (1 - LEVEL) / 2))
-        return cls(point, _draw(measure, weights, _DRAWS, len(units)), tail)
+        return cls(point, _draw(measure, weights, _DRAWS, len(units)), _tail(count))
+
+    @classmethod
+    def of_shares(
+        cls, shares: dict[str, tuple[Any, Any]], units: Indices, seed: int
+    ) -> "Bootstrap":
+        """Resample `units` for shares, each a sum of parts over a sum of wholes, one a sample.
+
+        The prior is half a unit at 0 and half at 1. A share that nothing counts towards is NaN.
+        """
+        point, draws, rng = {}, {}, np.random.default_rng(seed)
+        for name, terms in shares.items():
+            parts, wholes = (np.bincount(units, np.asarray(term, float)) for term in terms)
+            parts, wholes = parts[wholes > 0], wholes[wholes > 0]
+            point[name] = float(parts.sum() / wholes.sum()) if len(wholes) else np.nan
+            draws[name] = np.array([np.nan])
+            if len(wholes) > 1:
+                weights = rng.standard_exponential((_DRAWS, len(wholes)))
+                ones, zeros = rng.standard_gamma(0.5, (2, _DRAWS)) * wholes.mean()
+                draws[name] = (weights @ parts + ones) / (weights @ wholes + ones + zeros)
+        return cls(point, draws, _tail(max(2, len(np.unique(units)))))
 
     def intervals(self) -> dict[str, Interval]:
         """Give each metric's 95% interval; NaN if there is only one unit."""
@@ -177,6 +199,11 @@ def paper_intervals(held: HeldOut, seed: int) -> dict[str, Interval]:
         reach = _PAPER_Z * values.std() / np.sqrt(_PAPER_DRAWS)
         bounds[name] = float(values.mean() - reach), float(values.mean() + reach)
     return bounds
+
+
+def _tail(units: int) -> float:
+    """Widen the narrow percentiles of few units, as Student's t widens the normal."""
+    return float(ndtr(np.sqrt((units + 1) / (units - 1)) * stdtrit(units - 1, (1 - LEVEL) / 2)))
 
 
 def _draw(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from entrotex.evaluation.metrics import Bootstrap, Gain, HeldOut, Interval, point_metrics
+from entrotex.evaluation.overlap import MaskScore
 
 _CALIBRATION_BINS = 10
 _LEAST_IN_A_BIN = 15
@@ -32,6 +33,8 @@ class Score:
         The same model, judged on each group's mean prediction.
     versus : Score, optional
         The same classifier with the other features.
+    masks : MaskScore, optional
+        For a detector, how its masks did frame by frame.
     """
 
     name: str
@@ -43,6 +46,7 @@ class Score:
     gain: Gain | None = None
     by_group: "Score | None" = None
     versus: "Score | None" = None
+    masks: MaskScore | None = None
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -88,6 +92,7 @@ class Score:
             "confusion_matrix": self.held.confusion().tolist() if self.held.n_classes else None,
             "gain": self.gain and vars(self.gain),
             "by_group": self.by_group and self.by_group.to_dict(),
+            "masks": self.masks and self.masks.to_dict(),
             "paper_intervals": self.paper_intervals,
             "fallback_share": self.fallback_share,
             "importance": None if self.importance is None else self.importance["loss"].to_dict(),

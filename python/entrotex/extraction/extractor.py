@@ -32,7 +32,7 @@ from entrotex.extraction.parallel import configured_workers, run_tasks
 from entrotex.extraction.parts import Part, split
 from entrotex.extraction.read_ahead import read_ahead
 from entrotex.extraction.table import SAMPLE, SampleTable
-from entrotex.features.base import Column, ImageFeature, columns_of, samples_for
+from entrotex.features.base import CONTEXT_EDITION, Column, ImageFeature, columns_of, samples_for
 from entrotex.images import Batch, Image, Sampling
 from entrotex.images.slide import Slide, describe_damage
 from entrotex.io.opening import is_slide
@@ -79,6 +79,7 @@ class Extractor:
         Measure only the tiles that lie wholly inside a mask.
     slide_spacing : sequence of float, optional
         The spacing at which slides are read, unless `sampling` has one.
+    context_edition : int
     """
 
     sampling: Sampling
@@ -92,6 +93,7 @@ class Extractor:
     as_frames: bool = False
     within_masks: bool = False
     slide_spacing: Any = None
+    context_edition: int = CONTEXT_EDITION
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -101,7 +103,7 @@ class Extractor:
             return own
         from entrotex.features.context import context_names
 
-        added = context_names([column.name for column in own])[len(own) :]
+        added = context_names([column.name for column in own], self.context_edition)[len(own) :]
         return [*own, *(Column(name, {}, None) for name in added)]
 
     @property
@@ -364,7 +366,8 @@ class Extractor:
 
         (image, samples), sampling = sampled, self.sampling
         names, origins = [c.name for c in self._own_columns], _within(image, samples)
-        return add_context(values, names, image, origins, sampling.tile or 1, sampling.stride)
+        grid = sampling.tile or 1, sampling.stride
+        return add_context(values, names, image, origins, *grid, self.context_edition)
 
 
 def whole_table(stream: Iterable[SampleTable | Failure], dataset: Dataset) -> SampleTable:

@@ -38,7 +38,7 @@ from entrotex.plugins.spec import Spec, is_literal
 _LIBRARIES = ("entrotex", "numpy", "scipy", "scikit-learn", "scikit-image", "pillow")
 #: Parameters that came after the first release, with the values that measure as it did.
 _ADDED: dict[str, Any] = dict.fromkeys(["spacing", "range", "channel", "time"]) | {"planar": False}
-_ADDED["keep_glass"] = False
+_ADDED |= {"keep_glass": False, "resize": None}
 _ADDED["exact_rows"] = 4000  # a fit on more rows than this differs by a few tenths of a point
 
 

@@ -20,6 +20,7 @@ from entrotex.images.colour import is_colour
 from entrotex.images.image import Image, Mask
 from entrotex.images.resampling import keep_range, resample
 from entrotex.images.sampling import SAME_SPACING, Origins, Sampling, grid_of
+from entrotex.images.sizing import resize, resized_shape, scaled
 from entrotex.images.slide import Slide
 from entrotex.io import list_regions, open_image, open_mask
 from entrotex.io.reader import decode
@@ -44,6 +45,10 @@ class Frame(NamedTuple):
     stored: Image
     image: Image
     labels: Labels | None
+
+    def mask(self) -> Mask:
+        """Give the whole mask of a picture that has one, on the grid of `image`."""
+        return np.asarray(self.labels and self.labels((0, 0), self.image.shape), bool)
 
 
 def load_image(source: Any, sampling: Sampling) -> Image:
@@ -82,7 +87,9 @@ def load_frame(
 ) -> Frame:
     """Open one row to be tiled. `slide_spacing` is for slides that state theirs, by default."""
     stored = load_image(dataset.images[index], sampling)
-    if isinstance(stored, Slide) and stored.spacing and not sampling.spacing:
+    if sampling.resize:
+        stored = stored.whole()
+    elif isinstance(stored, Slide) and stored.spacing and not sampling.spacing:
         sampling = replace(sampling, spacing=slide_spacing)
     image = prepare(stored, sampling)
     if not dataset.masks:
@@ -102,9 +109,11 @@ def load_frame(
 
 
 def prepare(image: Image, sampling: Sampling) -> Image:
-    """Resample an image if it is not of the wanted spacing, and then keep the wanted values."""
+    """Resample an image if it is not of the wanted spacing or size, and keep the wanted values."""
     if isinstance(image, Slide):  # its values are judged as they are read
         return image.at(sampling.spacing) if sampling.spacing else image
+    if sampling.resize:
+        image = resize(image, sampling.resize)
     if wanted := sampling.spacing:
         if np.size(wanted) not in (1, len(image.shape)):
             kinds = ("picture", "volume")[:: -1 if image.is_volume else 1]
@@ -130,9 +139,9 @@ def load_samples(
             raise ImageError(no_window(dataset, sampling))
         return image, samples
     whole, mask = load_image(dataset.images[index], sampling), None
-    if isinstance(whole, Slide):
-        whole, mask = _read_slide(dataset, index, sampling)
-        sampling = replace(sampling, spacing=None)
+    if isinstance(whole, Slide) or sampling.resize:
+        whole, mask = _read_scaled(dataset, index, sampling)
+        sampling = replace(sampling, spacing=None, resize=None)
     else:
         mask = load_mask(dataset, index, whole, sampling)
     image, samples = _sample(whole, mask, sampling, dataset.masks and dataset.masks[index])
@@ -163,6 +172,8 @@ def load_tiles(
         ends = grid_of([axis[[0, -1]] for axis in part.starts]) if as_frame else origins
         corner, shape = ends.min(axis=0).tolist(), (np.ptp(ends, axis=0) + size).tolist()
     samples = _samples(origins, image.shape)
+    if sampling.resize:
+        samples["zoom"] = np.divide(frame.stored.shape, image.shape)
     codes = frame.labels(corner, shape) if frame.labels else None
     if codes is not None:
         samples["label"] = sampling.tile_labels(codes, origins - corner)
@@ -201,11 +212,10 @@ def no_window(dataset: Dataset, sampling: Sampling) -> str:
     return f"no {sampling.tile}-pixel window lies {where}"
 
 
-def _read_slide(dataset: Dataset, index: int, sampling: Sampling) -> tuple[Image, Mask | None]:
-    """Read a slide whole at the wanted spacing, with its mask."""
-    frame = load_frame(dataset, index, sampling)
-    image = frame.image.whole()
-    return image, frame.labels((0, 0), image.shape) > 0 if frame.labels else None
+def _read_scaled(dataset: Dataset, index: int, sampling: Sampling) -> tuple[Image, Mask | None]:
+    """Read a slide or a picture whole at the wanted spacing or size, with its mask."""
+    frame = load_frame(dataset, index, replace(sampling, range=None))
+    return frame.image.whole(), frame.mask() if frame.labels else None
 
 
 def _box(origin: Sequence[int], shape: Sequence[int]) -> tuple[slice, ...]:
@@ -258,7 +268,9 @@ def _samples(origins: Origins, shape: tuple[int, ...]) -> Array:
 
 
 def resample_mask(mask: Mask | None, image: Image, sampling: Sampling) -> Mask | None:
-    """Bring a mask to the grid of its whole image at the wanted spacing."""
+    """Bring a mask to the grid of its whole image at the wanted spacing or size."""
+    if mask is not None and sampling.resize:
+        return scaled(mask, resized_shape(mask.shape, sampling.resize))
     if mask is None or not sampling.spacing:
         return mask
     shares = Image(mask.astype(np.float32), spacing=image.spacing)

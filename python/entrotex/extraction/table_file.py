@@ -38,7 +38,7 @@ def sample_columns(
 
     columns = {"path": each(dataset.name)}
     if sampling.tile:
-        origins = samples["origin"].copy()  # those of a slide are given at its full resolution
+        origins = samples["origin"].copy()  # they are given in the file's own pixels
         origins[:, 1:] = np.rint(origins[:, 1:] * np.where(samples["zoom"], samples["zoom"], 1))
         return columns | dict(list(zip(AXES, origins.T, strict=True))[not volumes :])
     if dataset.masks:
@@ -71,7 +71,7 @@ def is_feature_table(path: Path, names: Sequence[str], carried: Sequence[str] = 
     columns = list(itertools.dropwhile({*_KEY_COLUMNS, *carried}.__contains__, header))
     plugin = re.compile(f"({'|'.join(map(re.escape, list_features()))})(_|$)")
     # The descriptor's columns, and those of its context, are phrases.
-    has_phrases = any(column.startswith("S_str") for column in columns)
+    has_phrases = any(column.startswith(("S_str", "share in view")) for column in columns)
     others = {column.removeprefix("'") for column in columns} - {*names, MARK}
     return (
         header[:1] == ["path"]

@@ -12,6 +12,9 @@ from entrotex.features.inputs import as_collection, in_batches, is_path
 from entrotex.images.image import Batch, Image
 from entrotex.measures.inputs import Array, Floats
 
+#: Of the context columns. A model keeps the edition that it was trained with.
+CONTEXT_EDITION = 2
+
 
 class Column(NamedTuple):
     """One column of a feature's table."""

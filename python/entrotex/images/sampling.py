@@ -22,7 +22,7 @@ MAX_WINDOWS = 2**25
 #: Spacings that differ by less than this share are not worth an interpolation.
 SAME_SPACING = 1e-3
 _BATCH_PIXELS = 2**22
-_LEAST = {"crop": 1, "tile": 1, "step": 1, "mask_label": 0, "channel": 0, "time": 0}
+_LEAST = {"crop": 1, "tile": 1, "step": 1, "resize": 1, "mask_label": 0, "channel": 0, "time": 0}
 
 
 class SamplingOptions(TypedDict, total=False):
@@ -38,6 +38,7 @@ class SamplingOptions(TypedDict, total=False):
     channel: int | None
     time: int | None
     keep_glass: bool
+    resize: int | None
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ class Sampling:
         Side of the tiles, taken from the top-left, row by row.
     step : int, optional
         Distance between tiles. By default they touch; a smaller step makes them overlap.
+    resize : int, optional
+        First scale each picture so that its shorter side has this many pixels. Places, maps and
+        masks are still given in its own pixels.
     min_mask_share : float, default=0
         Share of a tile that its mask must cover for the label 1. At 0, any pixel does.
     mask_label : int or str, optional
@@ -77,6 +81,7 @@ class Sampling:
     channel: int | None = None
     time: int | None = None
     keep_glass: bool = False
+    resize: int | None = None
 
     def __post_init__(self) -> None:
         fields = vars(self)
@@ -103,6 +108,10 @@ class Sampling:
         fields["keep_glass"] = check.flag("keep_glass", self.keep_glass)
         if self.crop and self.tile:
             raise ParameterError("crop and tile are two ways to sample an image; give one of them")
+        if self.resize and self.spacing:
+            raise ParameterError("resize and spacing are two ways to scale an image; give one")
+        if self.resize and self.resize < (side := self.tile or self.crop or 0):
+            raise check.refuse("resize", self.resize, f"at least a sample's side, {side}")
         if not self.tile and (self.step or self.min_mask_share):
             name = "step" if self.step else "min_mask_share"
             raise ParameterError(f"{name} applies to tiles; give tile as well")
@@ -217,12 +226,13 @@ def are_thick(spacing: Any) -> bool:
 
 
 def paint_tiles(
-    values: Floats, origins: Origins, tile: int, shape: tuple[int, ...]
+    values: Floats, origins: Origins, tile: int | Origins, shape: tuple[int, ...]
 ) -> NDArray[np.float32]:
     """Give each pixel the mean value of the tiles that cover it, or NaN if none does."""
     total, count = np.zeros((2, *shape), dtype=np.float32)
-    for value, origin in zip(values.tolist(), origins.tolist(), strict=True):
-        box = tuple(slice(max(start, 0), start + tile) for start in origin)
+    starts, ends = origins.clip(0).tolist(), (origins + tile).tolist()
+    for value, start, end in zip(values.tolist(), starts, ends, strict=True):
+        box = tuple(map(slice, start, end))
         total[box] += value
         count[box] += 1
     with np.errstate(invalid="ignore"):

@@ -1,6 +1,6 @@
 """The one way to fit a classifier on a table of samples, and to score with it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,15 @@ from sklearn.utils.validation import has_fit_parameter
 
 from entrotex._progress import Progress, silent
 from entrotex.classifiers.threshold import best_threshold
+from entrotex.datasets.dataset import Dataset
 from entrotex.errors import DatasetError, ParameterError
 from entrotex.extraction.survey import TrainingSet
 from entrotex.extraction.table import Indices, SampleTable
 from entrotex.features.base import Column
-from entrotex.features.context import smooth_scores
+from entrotex.features.context import context_names, smooth_scores
 from entrotex.measures.inputs import Array, Floats
 from entrotex.models.calibration import best_temperature, tempered
+from entrotex.models.outlining import Outliner, fit_outliner, has_outlines
 from entrotex.models.recipe import Recipe
 from entrotex.plugins.components import as_selector, blaming_plugin, describe
 
@@ -48,6 +50,8 @@ class FittedClassifier:
         that it lies at 0.5.
     temperature : float, optional
         What makes the scores probabilities, if they are calibrated.
+    outliner : Outliner
+        For a detector, what turns a frame's scores into its mask.
     """
 
     estimator: Any
@@ -57,6 +61,7 @@ class FittedClassifier:
     smoothing: tuple[int, int] | None = None
     threshold: float | None = None
     temperature: float | None = None
+    outliner: Outliner = field(default_factory=Outliner)
 
     def inputs(self, table: SampleTable) -> Any:
         """Give the table as the estimator takes it: selected, and with no undefined value."""
@@ -97,18 +102,24 @@ class FittedClassifier:
                     scores[rows] = smooth_scores(scores[rows], origins[rows], *self.smoothing)
         if self.temperature:
             scores = tempered(scores, self.temperature)
-        if self.threshold:
-            scores *= [self.threshold, 1 - self.threshold]
-            scores /= scores.sum(axis=1, keepdims=True)
+        scores = _shifted(scores, self.threshold)
         columns = [Column(str(label), {}, None) for label in self.classes]
         labels = self.classes[scores.argmax(axis=1)] if labels is None else labels
-        return replace(table, values=scores, columns=columns, target=labels)
+        samples = self.outliner.with_cover(table, scores)
+        return SampleTable(scores, columns, samples, labels, table.unit)
 
 
 def fit_recipe(
-    recipe: Recipe, training: TrainingSet, rows: Indices, progress: Progress = silent
+    recipe: Recipe,
+    training: TrainingSet,
+    rows: Indices,
+    progress: Progress = silent,
+    frames: Dataset | None = None,
 ) -> FittedClassifier:
-    """Fit the recipe's selector and estimator on some rows, and its threshold or temperature."""
+    """Fit the recipe's selector and estimator on some rows, and its threshold or temperature.
+
+    Given the data set of its `frames`, a detector also fits its mask step.
+    """
 
     def fit(rows: Indices) -> FittedClassifier:
         estimator = recipe.estimator()
@@ -117,25 +128,39 @@ def fit_recipe(
         return replace(fitted, smoothing=recipe.smoothing_grid)
 
     target, units = training.table.target[rows], training.table.unit[rows]
-    choose = _calibration_folds if recipe.calibrated else _threshold_folds
-    folds = choose(recipe, target, units)
+    frames = frames if has_outlines(training.table, recipe.sampling) else None
+    # The fuzzy classifiers fit a threshold of their own.
+    is_cut = recipe.sampling.is_detector and "threshold" not in recipe.estimator().get_params()
+    folds = _calibration_folds(recipe, target, units) if recipe.calibrated else []
+    if is_cut or frames is not None:
+        folds = _threshold_folds(recipe, target, units)
     progress("Fitting", 0, 1 + len(folds))
     fitted = fit(rows)
     progress("Fitting", 1, 1 + len(folds))
-    if not folds:
-        return fitted
     scores = []
     for done, (train, test) in enumerate(folds, 2):
         held_out = training.learned_from(rows[train]).take(rows[test])
         scores.append(fit(rows[train]).predict(held_out).values)
         progress("Fitting", done, 1 + len(folds))
-    truth = np.searchsorted(fitted.classes, np.concatenate([target[test] for _, test in folds]))
-    if recipe.calibrated:
-        return replace(fitted, temperature=best_temperature(np.vstack(scores), truth))
-    # Few tiles are positive, so on new frames the best cut is seldom at 0.5. scikit-learn's
-    # TunedThresholdClassifierCV could neither smooth by frame nor fit the features anew.
-    threshold = best_threshold(np.vstack(scores)[:, 1], truth == 1)
-    return replace(fitted, threshold=float(np.clip(threshold, 1e-6, 1 - 1e-6)))
+    tests = [rows[test] for _, test in folds]
+    if folds:
+        truth = np.searchsorted(fitted.classes, training.table.target[np.concatenate(tests)])
+        if recipe.calibrated:
+            return replace(fitted, temperature=best_temperature(np.vstack(scores), truth))
+        if is_cut:
+            # Few tiles are positive, so on new frames the best cut is seldom at 0.5. scikit-learn's
+            # TunedThresholdClassifierCV could neither smooth by frame nor fit the features anew.
+            threshold = best_threshold(np.vstack(scores)[:, 1], truth == 1)
+            fitted = replace(fitted, threshold=float(np.clip(threshold, 1e-6, 1 - 1e-6)))
+    if frames is None:
+        return fitted
+    table = training.learned_from(rows).take(np.concatenate(tests or [rows]))
+    # With too few frames to hold any out, the training scores must do.
+    held = _shifted(np.vstack(scores or [fitted.predict(table).values]), fitted.threshold)
+    numbers = np.repeat(np.arange(len(tests) or 1), [len(test) for test in tests or [rows]])
+    around = len(context_names([], recipe.context_edition)) * recipe.context
+    outliner = fit_outliner(table, held[:, 1], numbers, around, recipe.sampling, frames)
+    return replace(fitted, outliner=outliner)
 
 
 def fit_classifier(estimator: Any, table: SampleTable, selector: Any = None) -> FittedClassifier:
@@ -165,10 +190,7 @@ def _fit_by_units(estimator: Any, inputs: Any, table: SampleTable) -> None:
 
 
 def _threshold_folds(recipe: Recipe, labels: Array, units: Indices) -> list[tuple[Array, Array]]:
-    """Give the folds on whose held-out frames the threshold is set, if one is to be."""
-    # The fuzzy classifiers fit a threshold of their own.
-    if not recipe.sampling.is_detector or "threshold" in recipe.estimator().get_params():
-        return []
+    """Give the folds on whose held-out frames a detector's threshold and mask step are set."""
     count = min(_THRESHOLD_FOLDS, len(np.unique(units)))
     if count < 2 or np.bincount(labels, minlength=2).min() < count:
         return []
@@ -191,6 +213,14 @@ def _calibration_folds(recipe: Recipe, labels: Array, units: Indices) -> list[tu
         if not lone.all() and sum(len(held) for _, held in folds) < _CALIBRATION_ROWS:
             folds.append((np.union1d(train, test[lone]), test[~lone]))
     return folds
+
+
+def _shifted(scores: Floats, threshold: float | None) -> Floats:
+    """Move two classes' scores so that the threshold, if there is one, lies at 0.5."""
+    if not threshold:
+        return scores
+    weighted = scores * [threshold, 1 - threshold]
+    return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
 
 
 def _medians(values: Floats) -> Floats:

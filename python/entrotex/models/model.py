@@ -14,14 +14,17 @@ from entrotex.datasets.dataset import Dataset, gather_images
 from entrotex.errors import ImageError, ModelError, ParameterError
 from entrotex.extraction.extractor import Extractor, whole_table
 from entrotex.extraction.failures import FailedImage, Failure
+from entrotex.extraction.loading import load_frame
 from entrotex.extraction.regions import arrange_regions
 from entrotex.extraction.table import SampleTable
 from entrotex.extraction.table_file import sample_columns
+from entrotex.images.image import Mask
 from entrotex.images.sampling import paint_tiles
 from entrotex.measures.inputs import Array, Floats
 from entrotex.models.file import read_model, write_model
+from entrotex.models.outlining import has_outlines
 from entrotex.models.parts import ModelParts
-from entrotex.models.scope import MOST_UNDEFINED, undefined_shares
+from entrotex.models.scope import MOST_UNDEFINED, undefined_shares, warn_of_size
 from entrotex.plugins.components import describe
 
 if TYPE_CHECKING:
@@ -92,11 +95,20 @@ class Model(ModelParts):
 
     def score_map(self, image: Any) -> NDArray[np.float32]:
         """Give each pixel of one image the mean score of the tiles that cover it."""
-        if not self.recipe.sampling.is_detector:
-            raise ModelError("only a detector of tiles has score maps; use predict(map=True)")
-        if len(dataset := self.gather(image)) > 1:
-            raise ImageError(f"score_map takes one image; got {len(dataset)}")
-        return self.paint(self._all(dataset))
+        return self.paint(self._all(self._one(image, "score_map", "score maps")))
+
+    def mask(self, image: Any) -> Mask:
+        """Give a detector's mask of one image, as `predict` writes it.
+
+        In a volume or a slide, it is where the score map is over 0.5.
+        """
+        tiles, sampling = (
+            self._all(dataset := self._one(image, "mask", "masks")),
+            self.recipe.sampling,
+        )
+        if not has_outlines(tiles, sampling):
+            return self.paint(tiles) > 0.5
+        return self.fitted.outliner.mask(load_frame(dataset, 0, sampling), tiles, sampling)
 
     def save(self, path: FilePath) -> None:
         """Write the model file, whole or not at all."""
@@ -118,17 +130,22 @@ class Model(ModelParts):
 
     def paint(self, frame: SampleTable, rows: slice = slice(None)) -> NDArray[np.float32]:
         """Give one image's score map, or some `rows` of it, from what `stream` gave."""
-        first, tile = 0 if self.scope.of_volumes else 1, self.recipe.sampling.tile or 1
+        first, sampling = 0 if self.scope.of_volumes else 1, self.recipe.sampling
         origins, shape = frame.samples["origin"][:, first:], frame.samples["shape"][0, first:]
+        zoom, ends = frame.samples["zoom"][0] if sampling.resize else 1, origins + sampling.tile
+        origins, ends, shape = (np.rint(each * zoom).astype(int) for each in (origins, ends, shape))
         top, bottom, _ = rows.indices(shape[0])
-        near = (origins[:, 0] > top - tile) & (origins[:, 0] < bottom)
-        moved = origins[near] - [top, *[0] * len(shape[1:])]
-        return paint_tiles(frame.values[near, 1], moved, tile, (bottom - top, *shape[1:]))
+        near = (ends[:, 0] > top) & (origins[:, 0] < bottom)
+        moved, sides = origins[near] - [top, *[0] * len(shape[1:])], (ends - origins)[near]
+        return paint_tiles(frame.values[near, 1], moved, sides, (bottom - top, *shape[1:]))
 
     def extractor(self) -> Extractor:
         """Give what measures new images as the training images were measured."""
-        parts = self.recipe.sampling, self.features, self.recipe.context
-        return Extractor(*parts, fitted=True, slide_spacing=self.scope.slide_spacing)
+        return replace(
+            self.recipe.extractor(self.features),
+            fitted=True,
+            slide_spacing=self.scope.slide_spacing,
+        )
 
     def gather(self, images: Any, masks: Any = None, *, skip: FilePath | None = None) -> Dataset:
         """Collect images to `stream`, with masks if and only if they are regions."""
@@ -152,6 +169,7 @@ class Model(ModelParts):
         if table.samples["part"].any():  # a blank part must not fail its image
             table = table.take(undefined_shares(table, self.table) <= MOST_UNDEFINED)
         if len(table):
+            warn_of_size(table, self.table, self.recipe)
             yield from (
                 refused := list(self.scope.refusals(table, self.table, self.recipe.sampling))
             )
@@ -173,6 +191,8 @@ class Model(ModelParts):
         `touch`. `reading` overrides fields of its sampling, such as ``spacing``.
         """
         own = self.recipe.sampling
+        if own.resize and not own.tile:
+            raise ModelError("this model resizes each whole image, so it has no window to slide")
         if own.tile and window not in (None, own.tile):
             raise ParameterError(f"this model's window is its tile, {own.tile}; leave window out")
         if window is None and not (window := own.tile or own.crop or self.scope.window):
@@ -190,6 +210,13 @@ class Model(ModelParts):
         fitted = replace(self.fitted, smoothing=recipe.smoothing_grid)
         scope = replace(self.scope, needs_masks=False)
         return replace(self, recipe=recipe, fitted=fitted, scope=scope)
+
+    def _one(self, image: Any, method: str, results: str) -> Dataset:
+        if not self.recipe.sampling.is_detector:
+            raise ModelError(f"only a detector of tiles has {results}; use predict(map=True)")
+        if len(dataset := self.gather(image)) > 1:
+            raise ImageError(f"{method} takes one image; got {len(dataset)}")
+        return dataset
 
     def _all(self, dataset: Dataset) -> SampleTable:
         return whole_table(self.stream(dataset), dataset)

@@ -1,8 +1,10 @@
 """Every choice between a data set and a model, settled once for evaluate and train alike."""
 
 import math
+import os
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,7 +21,7 @@ from entrotex.extraction.loading import load_image
 from entrotex.extraction.parts import FRAME_SIDE
 from entrotex.extraction.regions import arrange_regions, keep_tile_classes, settle_tile_classes
 from entrotex.extraction.survey import Survey
-from entrotex.features.base import ImageFeature
+from entrotex.features.base import CONTEXT_EDITION, ImageFeature
 from entrotex.images.colour import is_colour
 from entrotex.images.sampling import Sampling, are_thick
 from entrotex.io.opening import as_slide, is_slide
@@ -61,6 +63,7 @@ class Recipe:
         The name of the number that is predicted. `classifier` is then a regressor.
     calibrated : bool
         Whether the scores are made probabilities on held-out training groups.
+    context_edition : int
     """
 
     sampling: Sampling
@@ -72,6 +75,7 @@ class Recipe:
     seed: int = 0
     target: str | None = None
     calibrated: bool = False
+    context_edition: int = CONTEXT_EDITION
 
     @property
     def smoothing_grid(self) -> tuple[int, int] | None:
@@ -83,9 +87,10 @@ class Recipe:
         """Give a new, unfitted classifier or regressor."""
         return (as_regressor if self.target else as_classifier)(self.classifier, self.seed)
 
-    def extractor(self) -> Extractor:
-        """Give what measures the samples. Features that learn are yet to be fitted."""
-        return Extractor(self.sampling, as_features(self.features), self.context)
+    def extractor(self, features: Sequence[Any] | None = None) -> Extractor:
+        """Give what measures the samples, with new features unless fitted ones are given."""
+        made = as_features(self.features) if features is None else features
+        return Extractor(self.sampling, made, self.context, context_edition=self.context_edition)
 
     def for_regions(self, survey: Survey) -> "Recipe":
         """Settle the scales that were left open, from a survey's `room`."""
@@ -189,10 +194,21 @@ def resolve_recipe(
     for feature in as_features(recipe.features):
         if isinstance(feature, ImageFeature) and not learns(feature):
             feature.columns()
-    recipe.estimator()
+    rules = recipe.estimator().get_params().get("rules")
     if recipe.selector is not None:
         as_selector(recipe.selector)
-    return recipe
+    return replace(recipe, context_edition=_edition_of(rules)) if context else recipe
+
+
+def _edition_of(rules: Any) -> int:
+    """Give the latest edition of the context that has the columns which given rules read."""
+    from entrotex.classifiers.fuzzy.rule_base import RuleBase
+    from entrotex.features.context import context_names
+
+    base = RuleBase.load(rules) if isinstance(rules, str | os.PathLike) else rules
+    read = set(getattr(base, "feature_names", ()))
+    editions = range(CONTEXT_EDITION, 0, -1) if read else [CONTEXT_EDITION]
+    return max(editions, key=lambda edition: len(read.intersection(context_names([], edition))))
 
 
 def resolve_context(

@@ -15,7 +15,7 @@ from entrotex.extraction.failures import Failure
 from entrotex.extraction.table import SampleTable
 from entrotex.images.sampling import Sampling
 from entrotex.measures.inputs import Array
-from entrotex.models.recipe import COLOUR_SHARE
+from entrotex.models.recipe import COLOUR_SHARE, Recipe
 
 _NEEDS_MASKS = (
     "this model was trained on regions, so whole images would mislead it; give their masks with "
@@ -29,6 +29,8 @@ _SMALLER = 9
 #: No texture is told from fewer pixels, whatever an older file leaves unsaid.
 _FEWEST_PIXELS = 16
 MOST_UNDEFINED = 0.5
+#: A frame whose side differs by this factor shows its objects at another size, in tiles.
+_OTHER_SIZE = 1.4
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,29 @@ def undefined_shares(table: SampleTable, training: SampleTable) -> Array:
     # A column that was mostly undefined in training too is no sign of an odd image.
     known = np.isfinite(training.values[:: len(training) // 1000 + 1]).mean(axis=0) > 0.5
     return np.asarray((~np.isfinite(table.values) & known).sum(axis=1) / max(known.sum(), 1))
+
+
+def warn_of_size(table: SampleTable, training: SampleTable, recipe: Recipe) -> None:
+    """Say so if a model with context meets frames far from the size of those that it knows."""
+    sampling, frames = recipe.sampling, table.samples[~table.samples["zoom"].any(axis=1)]
+    if not (recipe.context and len(frames)) or sampling.spacing:
+        return
+    # A model file holds no sizes, but each frame's last tiles lie within a step of its edges.
+    ends = np.zeros((training.image.max() + 1, 2), np.int64)
+    for axis in (0, 1):
+        np.maximum.at(ends[:, axis], training.image, training.samples["origin"][:, axis + 1])
+    known = ends[training.image].min(axis=1) + (sampling.tile or 0)
+    sides = frames["shape"][:, 1:].min(axis=1)
+    larger = sides.max() > _OTHER_SIZE * (known.max() + sampling.stride / 2)
+    if larger or sides.min() < known.min() / _OTHER_SIZE:
+        usual = int(np.median(known))
+        warnings.warn(
+            f"some frames are far {'larger' if larger else 'smaller'} than those that the model "
+            f"was trained on, whose shorter side is about {usual} pixels. If they show the same "
+            f"view, train with --resize {usual} (resize= in Python)",
+            EntrotexWarning,
+            stacklevel=4,
+        )
 
 
 def _reads_colour(feature: Any) -> bool:

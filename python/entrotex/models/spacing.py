@@ -17,7 +17,8 @@ from entrotex.plugins.spec import Spec
 
 def settle_spacing(dataset: Dataset, sampling: Sampling) -> tuple[Dataset, Sampling]:
     """Give the sampling with the scans' median spacing, and the data set with a note on it."""
-    if sampling.spacing is not None or (sampling.tile and not any(map(is_slide, dataset.images))):
+    is_scaled = sampling.spacing is not None or sampling.resize
+    if is_scaled or (sampling.tile and not any(map(is_slide, dataset.images))):
         return dataset, sampling
     known = {place: found for place, image in enumerate(dataset.images) if (found := _of(image))}
     if len({len(spacing) for spacing in known.values()}) != 1:

@@ -20,14 +20,19 @@ _BAND_PIXELS = 2**22
 Scores = NDArray[np.floating[Any]]
 
 
-def overlay(frame: NDArray[Any], scores: Scores | Callable[[slice], Scores]) -> NDArray[np.uint8]:
-    """Tint a frame by its scores, and outline where they pass 0.5.
+def overlay(
+    frame: NDArray[Any],
+    scores: Scores | Callable[[slice], Scores],
+    mask: NDArray[np.bool_] | None = None,
+) -> NDArray[np.uint8]:
+    """Tint a frame by its scores, and outline a mask, or else where they pass 0.5.
 
     Parameters
     ----------
     frame : ndarray of shape (H, W) or (H, W, 3)
     scores : ndarray of shape (H, W), or a function that gives a slice of its rows
         From 0 to 1. NaN is left untinted.
+    mask : ndarray of shape (H, W), optional
 
     Returns
     -------
@@ -39,14 +44,14 @@ def overlay(frame: NDArray[Any], scores: Scores | Callable[[slice], Scores]) -> 
     picture, ends = np.empty((height, width, 3), dtype=np.uint8), _display_range(frame)
     for top in range(0, height, rows):  # so that no array of floats is of the frame's size
         first, band = max(0, top - 2 * line), picture[top : top + rows]
-        near = paint(slice(first, min(height, top + rows + 2 * line)))
+        near = paint(wider := slice(first, min(height, top + rows + 2 * line)))
         own = slice(top - first, top - first + len(band))
         shown = for_display(frame[top : top + rows], ends)
         opacity = np.nan_to_num(near[own]).astype(np.float32) * _MOST_OPACITY
         for channel, tint in enumerate(TINT):
             plane = shown if shown.ndim == 2 else shown[..., channel]
             band[..., channel] = plane + opacity * (tint - plane) + 0.5
-        inner = _shrunk(found := near > 0.5, line)
+        inner = _shrunk(found := near > 0.5 if mask is None else mask[wider], line)
         band[(found & ~inner)[own]] = 0
         band[(inner & ~_shrunk(inner, line))[own]] = 255
     return picture

@@ -13,6 +13,7 @@ import pandas as pd
 from entrotex._output import FilePath, atomic_folder, write_frame, write_text
 from entrotex.errors import ParameterError
 from entrotex.evaluation.metrics import TITLES, Gain
+from entrotex.evaluation.overlap import MaskScore
 from entrotex.evaluation.provenance import DataSummary, Run
 from entrotex.evaluation.score import Score
 from entrotex.evaluation.splits import Split
@@ -123,6 +124,14 @@ class Evaluation:
         if (score := self.score(name).by_group) is None:
             raise ParameterError("only a classifier of whole images in groups is scored by group")
         return _with_intervals(score)
+
+    def by_frame(self, name: str | None = None) -> pd.DataFrame:
+        """Give each test frame's ``dice``, ``iou``, ``objects``, ``found`` and ``marked``."""
+        return self._masks(name).frames
+
+    def mask_intervals(self, name: str | None = None) -> pd.DataFrame:
+        """Give `intervals` for a detector's masks: Dice, IoU, objects found and false alarms."""
+        return _with_intervals(self._masks(name))
 
     def versus(self, name: str | None = None) -> pd.DataFrame:
         """Give each metric's ``other`` value, and the paired difference with its interval."""
@@ -251,13 +260,18 @@ class Evaluation:
             write_text(staging / "methods.md", self.methods())
             write_text(staging / "report.html", self.to_html())
 
+    def _masks(self, name: str | None) -> MaskScore:
+        if (masks := self.score(name).masks) is None:
+            raise ParameterError("only a detector that is tested on whole pictures has masks")
+        return masks
+
     def _classes(self) -> pd.Index:
         if not self.data.classes:
             raise ParameterError("a numeric target has no classes; see plot_predicted")
         return pd.Index(list(self.data.classes))
 
 
-def _with_intervals(score: Score) -> pd.DataFrame:
+def _with_intervals(score: Score | MaskScore) -> pd.DataFrame:
     rows = {key: (value, *score.intervals[key]) for key, value in score.metrics.items()}
     return pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"])
 

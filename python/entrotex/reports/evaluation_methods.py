@@ -50,6 +50,10 @@ def evaluation_methods(
         "Its scores were made probabilities by temperature scaling on held-out training groups "
         "[@temperature]." * recipe.calibrated,
         "Each tile's score was averaged with its neighbours'." * recipe.smoothing,
+        "A frame's mask was made by estimating how much of each tile was covered, smoothing that "
+        "between the picture's edges, and cutting it where Dice was highest on held-out training "
+        "frames. Dice and IoU were averaged over the test frames that had an object, and an object "
+        "counted as found if half of it was marked." * bool(score.masks),
         literal(design.replace("Stratified", "It was tested by stratified")),
         f"Each {data.unit}, with any copies of its pixels, stayed on one side of every split."
         * ("flatters" not in design),

@@ -4,20 +4,22 @@ import base64
 import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import PIL.Image
 
 from entrotex.datasets.dataset import Dataset
 from entrotex.evaluation.metrics import HeldOut
+from entrotex.evaluation.overlap import MaskScore
 from entrotex.extraction.loading import load_samples
 from entrotex.extraction.table import Indices, SampleTable
 from entrotex.images.sampling import Sampling
+from entrotex.measures.inputs import Array
 from entrotex.plots.samples import outlined
 
-_SIDE = 144
-_TYPICAL, _MISTAKES, _MOST_CLASSES = 4, 8, 16
+_SIDE, _FRAME_SIDE = 144, 288
+_TYPICAL, _MISTAKES, _MOST_CLASSES, _FRAMES = 4, 8, 16, 6
 
 
 class Example(NamedTuple):
@@ -75,6 +77,30 @@ class Examples:
             self._of(row, caption(row)) for row in self._apart(order[weight[order] > 0], _MISTAKES)
         ]
 
+    def outlines(self, masks: MaskScore) -> dict[str, list[Example]]:
+        """Give the frames with the best and the worst masks, and the largest false alarms."""
+        table = masks.frames.drop_duplicates("path")
+        ranked = table.dropna().sort_values("dice", ascending=False, kind="stable")
+        best, alarms = (
+            ranked[: min(_FRAMES, -(-len(ranked) // 2))],
+            table.query("objects == 0 and marked > 0"),
+        )
+        kinds = {
+            "The best frames": best,
+            "The worst frames": ranked[len(best) :][::-1][:_FRAMES],
+            "The largest false alarms": alarms.nlargest(_FRAMES, "marked"),
+        }
+
+        def example(row: Any) -> Example:
+            image, truth, mask = masks.outlined[row.Index].load(self.dataset, self.sampling)
+            caption = f"Dice {row.dice:.2f}" if row.objects else f"{row.marked:.1%} marked"
+            picture = outlined(image.pixels, mask, _FRAME_SIDE, truth)
+            return Example(_url(picture), Path(row.path).name, caption)
+
+        return {
+            name: list(map(example, own.itertuples())) for name, own in kinds.items() if len(own)
+        }
+
     def _apart(self, rows: Indices, count: int) -> list[int]:
         """Take the first rows, one an image."""
         firsts = np.unique(self.tested.image[rows], return_index=True)[1]
@@ -92,7 +118,11 @@ class Examples:
         if image.is_volume:
             fullest = len(pixels) // 2 if region is None else region.sum(axis=(1, 2)).argmax()
             pixels, region = pixels[fullest], None if region is None else region[fullest]
-        file = io.BytesIO()
-        PIL.Image.fromarray(outlined(pixels, region, _SIDE)).save(file, "JPEG", quality=90)
-        source = f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
-        return Example(source, Path(self.dataset.name(sample["image"])).name, caption)
+        name = Path(self.dataset.name(sample["image"])).name
+        return Example(_url(outlined(pixels, region, _SIDE)), name, caption)
+
+
+def _url(picture: Array) -> str:
+    file = io.BytesIO()
+    PIL.Image.fromarray(picture).save(file, "JPEG", quality=90)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -84,6 +84,8 @@ def describe_measurement(
     if sampling.spacing:
         spacing = dimensions(np.ravel(sampling.spacing).tolist())
         sentences.append(f"Images not already at {spacing} mm were resampled to it, linearly.")
+    if sampling.resize:
+        sentences.append(f"Each image was scaled to a shorter side of {sampling.resize} pixels.")
     if sampling.range:
         sentences.append("Only values from {:g} to {:g} were kept.".format(*sampling.range))
     if sampling.tile:

@@ -27,6 +27,8 @@ class TileDetector(BaseEstimator):
         Side of the tiles.
     step : int, optional
         Distance between tiles. By default they touch.
+    resize : int, optional
+        First scale each image so that its shorter side has this many pixels.
     min_mask_share : float, default=0
         Share of a tile that its mask must cover for the label 1. At 0, any pixel does.
     mask_label : int, optional
@@ -47,6 +49,7 @@ class TileDetector(BaseEstimator):
     tile: int = 50
     _: KW_ONLY
     step: int | None = None
+    resize: int | None = None
     min_mask_share: float = 0.0
     mask_label: int | None = None
     features: Any = None
@@ -77,8 +80,9 @@ class TileDetector(BaseEstimator):
         return [self.score_map(image) for image in gather_images(X).images]
 
     def predict(self, X: Any) -> list[NDArray[np.bool_]]:
-        """Give the predicted mask of each image: where its score map is over 0.5."""
-        return [scores > 0.5 for scores in self.predict_proba(X)]
+        """Give the predicted mask of each image, whose outline follows the picture."""
+        check_is_fitted(self)
+        return [self.model_.mask(image) for image in gather_images(X).images]
 
     def score(self, X: Any, y: Any) -> float:
         """Give the Matthews correlation over the whole tiles of images `X` with masks `y`."""

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -128,9 +128,14 @@ def _to_file(dataset: Dataset, extractor: Extractor, out: Path, progress: Progre
     check_output(out, dataset.files, earlier=[out] * is_earlier)
     failures_path = check_output(out.with_suffix(".failures.csv"), dataset.files)
     # Taken before the files are read: a file that changes later never matches again.
-    keys = file_keys(extractor, dataset)
+    keys, progress_file = file_keys(extractor, dataset), out.with_name(f".{out.name}.resume")
+    may_be_older = extractor.context and progress_file.exists()
 
-    with open_cache(out.with_name(f".{out.name}.resume"), keep=False) as cache:
+    with open_cache(progress_file, keep=False) as cache:
+        # A run goes on with the edition of the context that it began with.
+        older = replace(extractor, context_edition=1)
+        if may_be_older and cache.places_of(older_keys := file_keys(older, dataset)):
+            extractor, keys = older, older_keys
         run = run_cached(extractor, dataset, cache, keys, progress)
         rows, kinds = 0, np.zeros(1, SAMPLE)
         for table in run.tables():

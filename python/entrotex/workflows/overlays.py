@@ -16,7 +16,7 @@ from entrotex._authorship import MARK, is_ours
 from entrotex._output import atomic_file
 from entrotex.datasets.dataset import Dataset
 
-OVERLAYS = "overlays"
+OVERLAYS, MASKS = "overlays", "masks"
 
 # 8-bit RGB with no chunk before the pixels, compressed at the quickest level.
 _UNMARKED = re.compile(rb"\x89PNG.{20}\x08\x02.{11}IDAT\x78\x01", re.DOTALL)
@@ -50,22 +50,25 @@ def write_overlay(folder: Path, name: Path, pixels: NDArray[np.uint8]) -> None:
 
 
 def earlier_overlays(folder: Path, table: Path) -> set[Path]:
-    """Find the overlays that an earlier run left in `folder`, with its `table` of predictions."""
+    """Find the overlays and masks that an earlier run left in `folder`, with its `table`."""
     marked, unmarked = set(), set()
-    for file in (folder / OVERLAYS).rglob("*.png"):
+    for file in (found for kind in (OVERLAYS, MASKS) for found in (folder / kind).rglob("*.png")):
         if file.is_file() and not file.is_symlink() and os.access(file, os.R_OK):
             with file.open("rb") as picture:
                 head = picture.read(2**13)
             if MARK.encode() in head and _title(file.relative_to(folder)) in head:
                 marked.add(file)
-            elif _UNMARKED.match(head):
+            elif _UNMARKED.match(head) and file.is_relative_to(folder / OVERLAYS):
                 unmarked.add(file)
-    if marked or not unmarked or not is_ours(table):
+    has_marks = any(file.is_relative_to(folder / OVERLAYS) for file in marked)
+    if has_marks or not unmarked or not is_ours(table):
         return marked
     # Those from before overlays had a mark are named after the frames in the table.
     with table.open(encoding="utf-8", errors="replace", newline="") as rows:
         stems = {Path(path).stem for path in {row[0] for row in csv.reader(rows) if row}}
-    return {file for file in unmarked if {file.stem, re.sub(r" \(\d+\)$", "", file.stem)} & stems}
+    return marked | {
+        file for file in unmarked if {file.stem, re.sub(r" \(\d+\)$", "", file.stem)} & stems
+    }
 
 
 def _title(name: Path) -> bytes:

@@ -1,4 +1,4 @@
-"""Apply a model to files, and write the predictions and the overlays."""
+"""Apply a model to files, and write the predictions, the masks and the overlays."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,20 +8,29 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from entrotex._output import FilePath, atomic_folder, check_output, protect_inputs, write_csv
 from entrotex._progress import Progress, silent
 from entrotex._threads import default_threads
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import ParameterError
 from entrotex.extraction.failures import FailedImage, Failure, raise_failures, record_failures
-from entrotex.extraction.loading import load_samples
+from entrotex.extraction.loading import load_frame
 from entrotex.extraction.table import SampleTable
+from entrotex.images.sizing import scaled
 from entrotex.io.opening import is_slide
 from entrotex.models.model import Model, load_model
 from entrotex.plots.maps import overlay
 from entrotex.workflows.class_maps import AREAS, earlier_maps, write_class_maps
 from entrotex.workflows.map_files import MAPS
-from entrotex.workflows.overlays import OVERLAYS, earlier_overlays, overlay_names, write_overlay
+from entrotex.workflows.overlays import (
+    MASKS,
+    OVERLAYS,
+    earlier_overlays,
+    overlay_names,
+    write_overlay,
+)
 
 _TABLE, _FAILURES = "predictions.csv", "failures.csv"
 
@@ -46,6 +55,8 @@ class Predictions:
         How the list or the folder was read.
     maps, areas : Path, optional
         For class maps, the folder of label images and outlines, and the table of areas.
+    masks : Path, optional
+        For a detector of pictures, the folder of masks.
     """
 
     path: Path
@@ -56,6 +67,7 @@ class Predictions:
     notes: tuple[str, ...]
     maps: Path | None = None
     areas: Path | None = None
+    masks: Path | None = None
 
 
 def predict(
@@ -73,7 +85,7 @@ def predict(
     overlays: bool = True,
     progress: Progress | None = None,
 ) -> Predictions:
-    """Write ``predictions.csv`` and, for tiles, each frame with its score map laid over it.
+    """Write ``predictions.csv`` and, for tiles, each frame's mask and its overlay.
 
     An image that fails is listed and left out. For results in memory, see `Model`.
 
@@ -118,13 +130,15 @@ def predict(
         images, masks, skip=folder / OVERLAYS
     )
     dataset = _without(dataset, earlier)
-    has_slides = bool(map or sampling.tile) and any(is_slide(image) for image in dataset.images)
+    may_slide = bool(map or sampling.tile) and not sampling.resize
+    has_slides = may_slide and any(is_slide(image) for image in dataset.images)
     map = map or has_slides or bool(sampling.tile and not sampling.is_detector)
     if not map and (reading or window is not None or step is not None):
         raise ParameterError("window, step, spacing and keep_glass apply to maps; give map as well")
     inputs, table = [*dataset.files, *model_file], folder / _TABLE
     protect_inputs([folder / _FAILURES], inputs)
-    overlays = overlays and bool(map or (sampling.tile and not model.scope.of_volumes))
+    outlines = not map and _outlines(model)
+    overlays = overlays and (map or outlines)
     if map:
         model = model.sliding(window, step, touch=has_slides, **reading)
     write = write_class_maps if map else _write_labels
@@ -136,8 +150,14 @@ def predict(
         record_failures(folder / _FAILURES, failures, dataset),
         folder / _FAILURES,
         dataset.notes,
-        *((folder / MAPS, folder / AREAS) if map else ()),
+        folder / MAPS if map else None,
+        folder / AREAS if map else None,
+        folder / MASKS if outlines else None,
     )
+
+
+def _outlines(model: Model) -> bool:
+    return model.recipe.sampling.is_detector and not model.scope.of_volumes
 
 
 def _without(dataset: Dataset, outputs: set[Path]) -> Dataset:
@@ -157,17 +177,24 @@ def _write_labels(
     overlays: bool,
     progress: Progress,
 ) -> tuple[Counter[Any], list[Failure]]:
-    """Write the `table` of each image's or tile's label, and a detector's overlays beside it."""
+    """Write the `table` of each image's or tile's label, and a detector's masks and overlays."""
     folder, sampling = table.parent, model.recipe.sampling
-    names = overlay_names(dataset) if overlays else []
-    protect_inputs([table, *(folder / name for name in names)], inputs, earlier=earlier)
+    names = overlay_names(dataset) if _outlines(model) else []
+    masks = [Path(MASKS, *name.parts[1:]) for name in names]
+    pictures = (folder / name for name in masks + names * overlays)
+    protect_inputs([table, *pictures], inputs, earlier=earlier)
     counts, failures = Counter[Any](), list[Failure]()
 
-    def draw(frame: SampleTable, staging: Path) -> None:
-        pixels = load_samples(dataset, frame.image[0], sampling)[0].pixels
-        picture = overlay(pixels, partial(model.paint, frame))
-        del pixels
-        write_overlay(staging, names[frame.image[0]], picture)
+    def draw(tiles: SampleTable, staging: Path) -> None:
+        frame = load_frame(dataset, index := tiles.image[0], sampling)
+        mask = model.fitted.outliner.mask(frame, tiles, sampling)
+        write_overlay(staging, masks[index], mask * np.uint8(255))
+        if overlays:
+            ground = frame.stored if sampling.resize else frame.image
+            pixels, outline = np.ma.filled(ground.masked(), 0), scaled(mask, ground.shape)
+            picture = overlay(pixels, partial(model.paint, tiles), outline)
+            del frame, ground, pixels
+            write_overlay(staging, names[index], picture)
 
     def rows(staging: Path) -> Iterator[tuple[Any, ...]]:
         """Give the header, and then each row."""

@@ -78,7 +78,7 @@ def train(
     training = survey.measure(extractor)
     extractor, table = training.fit(rows := np.arange(len(training.table)))
     scope, skipped = Scope.of(table, extractor, data), [f.named(data) for f in survey.skipped]
-    fitted = fit_recipe(recipe, training, rows, survey.progress)
+    fitted = fit_recipe(recipe, training, rows, survey.progress, data)
     model = Model(
         recipe, list(extractor.features), fitted, table, scope, inputs, survey.notes(), skipped
     )

@@ -8,42 +8,86 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
-from entrotex.features.context.frame_view import CELLS_PER_TILE, FrameView, Map, derivatives
+from entrotex.features.context.frame_view import CELLS_PER_TILE, FrameView, Map, derivatives, widen
 
 CUES = ("darker", "lighter", "creased", "less red", "other colour")
 
-# The limits between rings, in twelfths of a tile.
+# The limits between rings, in cells.
 _RADII = np.array([2, 5, 8, 12, 17, 24, 33])
 RINGS = len(_RADII) - 1
 _DIRECTIONS = 16
 _REACH = 0.8  # of a ring's radius: the half-side of a square of about its area
 
 
-def ring_strengths(view: FrameView) -> Map:
-    """Return the enclosure of every second cell, of shape (rings - 1, cues, rows, columns).
+def _rays(view: FrameView) -> Iterator[Map]:
+    """Give each direction's strongest edges, of shape (rings, cues, rows, columns).
 
-    Each entry spans two neighbouring rings, so that an oval fits in one.
+    They are for every second cell, and each direction is followed by its opposite.
     """
     radii = np.maximum(np.rint(_RADII * view.zoom).astype(int), np.arange(1, RINGS + 2))
-    rows, columns = (-(-side // 2) for side in view.visible.shape)
-    total = np.zeros((RINGS - 1, len(CUES), rows, columns), np.float32)
     for (down, right), cues in _cues(view):
-        rings = _strongest_along_ray(cues, down, right, radii)
-        total += np.maximum(rings[:-1], rings[1:])
+        yield _strongest_along_ray(cues, down, right, radii)
+
+
+def ring_strengths(view: FrameView, closure: "Closure | None" = None) -> Map:
+    """Return the enclosure of every second cell, of shape (rings - 1, cues, rows, columns).
+
+    Each entry spans two neighbouring rings, so that an oval fits in one. A `closure` is shown
+    the same rays.
+    """
+    total: Map = np.zeros((), np.float32)
+    for rings in _rays(view):
+        total = total + np.maximum(rings[:-1], rings[1:])
+        if closure:
+            closure.add(rings)
     return total / _DIRECTIONS
 
 
-def covering(strengths: Map, ring: int, view: FrameView) -> Map:
-    """Spread a ring's strength over what it encloses, so that an object's rim shares in it."""
-    reach = round(_REACH * _RADII[ring + 1] * view.zoom / 2)
-    return ndimage.maximum_filter(strengths[ring], 2 * reach + 1, axes=(1, 2))
+class Closure:
+    """What the rays say besides their mean, for all that lies within every second ring.
+
+    Attributes
+    ----------
+    facing : ndarray of shape (3, cues, rows, columns)
+        The weaker edge of two opposite rays. A fold has an edge on one side only.
+    first : ndarray of shape (cues - 1, rows, columns)
+        How often each kind of edge is the first that a ray meets.
+    rim, rim_squares : ndarray of shape (3, rows, columns)
+        The edge that is darker, creased or less red, whichever is strongest, and its square.
+    """
+
+    def __init__(self) -> None:
+        zero: Map = np.zeros((), np.float32)
+        self.facing = self.first = self.rim = self.rim_squares = zero
+        self._opposite: Map | None = None
+
+    def add(self, rings: Map) -> None:
+        """Take in one direction's edges; every second is opposite to the one before."""
+        within = np.maximum(rings[::2], rings[1::2])
+        for ring in range(1, len(within)):
+            np.maximum(within[ring], within[ring - 1], out=within[ring])
+        if self._opposite is not None:
+            self.facing = self.facing + np.minimum(within, self._opposite) * (2 / _DIRECTIONS)
+        self._opposite = within if self._opposite is None else None
+        rim = within[:, [0, 2, 3]].max(axis=1)
+        self.rim = self.rim + rim / _DIRECTIONS
+        self.rim_squares = self.rim_squares + rim * rim / _DIRECTIONS
+        unstopped = np.float32(1 / _DIRECTIONS)
+        for stopped in np.square(rings[:, :-1]):
+            self.first = self.first + unstopped * stopped
+            unstopped = unstopped * (1 - stopped.max(axis=0))
 
 
-def ring_radius(ring: int) -> float:
+def covering(strengths: Map, rings: tuple[int, ...], view: FrameView) -> Map:
+    """Spread rings' strength over what they enclose, so that an object's rim shares in it."""
+    reaches = {ring: round(_REACH * _RADII[ring + 1] * view.zoom / 2) for ring in rings}
+    return np.max([widen(strengths[ring], reach) for ring, reach in reaches.items()], axis=0)
+
+
+def ring_radius(ring: int, view: FrameView) -> float:
     """Return the middle radius of an entry of `ring_strengths`, in tiles."""
-    return float(_RADII[ring + 1]) / CELLS_PER_TILE
+    return float(_RADII[ring + 1]) / CELLS_PER_TILE[view.edition]
 
 
 def _cues(view: FrameView) -> Iterator[tuple[tuple[float, float], Map]]:
@@ -77,18 +121,18 @@ def _strongest_along_ray(cues: Map, down: float, right: float, radii: NDArray[np
     """Return, for every second cell and each ring, the greatest cue on a ray; at least 0."""
     _, height, width = cues.shape
     rows, columns = -(-height // 2), -(-width // 2)
-    # With the four parities apart, cues last and a margin, one step is one contiguous slice.
-    margin = radii[-1] // 2 + 1
-    stride = (columns + margin) * len(cues)
-    phases = np.zeros((2, 2, rows + 2 * margin + 2, columns + margin, len(cues)), np.float32)
+    # With the four parities apart and margins between the rows, one step is one contiguous slice.
+    gap_y, gap_x = (int(radii[-1] * abs(way)) // 2 + 1 for way in (down, right))
+    stride = columns + gap_x
+    size, lead = len(cues) * (rows + gap_y) * stride, gap_y * stride + gap_x
+    flat = np.zeros((2, 2, size + 2 * lead), np.float32)
     for y, x in np.ndindex(2, 2):
-        part = cues[:, y::2, x::2].transpose(1, 2, 0)
-        phases[y, x, margin + 1 : margin + 1 + len(part), : part.shape[1]] = part
-    flat = phases.reshape(2, 2, -1)
-    rings = np.zeros((RINGS, rows * stride), np.float32)
+        part, phase = cues[:, y::2, x::2], flat[y, x, lead:-lead].reshape(len(cues), -1, stride)
+        phase[:, : part.shape[1], : part.shape[2]] = part
+    rings = np.zeros((RINGS, size), np.float32)
     for ring, strongest in enumerate(rings):
         for radius in range(radii[ring], radii[ring + 1]):
             y, x = round(radius * down), round(radius * right)
-            start = (margin + 1 + y // 2) * stride + x // 2 * len(cues)
-            np.maximum(strongest, flat[y % 2, x % 2, start : start + len(strongest)], out=strongest)
-    return rings.reshape(RINGS, rows, -1, len(cues))[:, :, :columns].transpose(0, 3, 1, 2)
+            start = lead + y // 2 * stride + x // 2
+            np.maximum(strongest, flat[y % 2, x % 2, start : start + size], out=strongest)
+    return rings.reshape(RINGS, len(cues), -1, stride)[:, :, :rows, :columns].copy()

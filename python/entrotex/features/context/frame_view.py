@@ -9,31 +9,36 @@ from PIL.Image import Resampling, fromarray
 from scipy import ndimage
 
 from entrotex.errors import ImageError
+from entrotex.features.base import CONTEXT_EDITION
+from entrotex.features.context.field_of_view import between_lit, field_of_view
 from entrotex.images.image import Image
 
 Map = NDArray[np.floating[Any]]
 
-CELLS_PER_TILE = 12
+#: In each edition.
+CELLS_PER_TILE = {1: 12, 2: 8}
 
 # Brightness is in units of the frame's own 95th percentile, so that storage does not matter.
 _BORDER_LEVEL = 0.16
-_DARK_OFFSET = 0.05  # keeps the noise of dark pixels out of logarithms
+DARK_OFFSET = np.float32(0.05)  # keeps the noise of dark pixels out of logarithms
 _HIGHLIGHT_LEVEL = 0.5
 _HIGHLIGHT_RISE = 0.12
+_GLARE_RISE, _GLARE_CELLS = 0.25, 9
 
 
 @dataclass(frozen=True)
 class FrameView:
-    """Maps of one frame, on cells of about a twelfth of a tile.
+    """Maps of one frame, on cells of about an eighth of a tile.
 
     Attributes
     ----------
+    edition : int
     cell : int
         The side of a cell, in pixels.
     zoom : float
-        A twelfth of a tile, in cells: near 1 for all but small tiles.
+        An eighth of a tile, in cells: near 1 for all but small tiles.
     visible : ndarray of bool
-        The field of view: all but a dark border.
+        The field of view: all but a dark border and what is drawn on it.
     brightness, redness, yellowness : ndarray
         ln of the channels' geometric mean, ln R/G and ln G/B. Unlike hue they do not wrap round
         at red, and the ratios ignore shading. Highlights and the border are filled from nearby.
@@ -43,6 +48,7 @@ class FrameView:
         The square root of the share of a cell that is specular.
     """
 
+    edition: int
     cell: int
     zoom: float
     visible: NDArray[np.bool_]
@@ -53,21 +59,23 @@ class FrameView:
     highlights: Map
 
 
-def view_frame(frame: Image, tile: int) -> FrameView:
+def view_frame(frame: Image, tile: int, edition: int = CONTEXT_EDITION) -> FrameView:
     """Reduce a grey or RGB frame of any bit depth."""
     if frame.is_volume:
         raise ImageError("tile context measures pictures, not volumes; give it the slices")
-    # Cells of one pixel cost four times as much, so only the smallest tiles get them.
-    cell = max(1 if tile < CELLS_PER_TILE else 2, round(tile / CELLS_PER_TILE))
-    planes = _planes(frame)
-    lightest = shrink(planes.max(axis=0), cell)
+    cell, planes = cell_side(tile, edition), planes_of(frame)
+    lightest = shrink(peaks := planes.max(axis=0), cell)
     level = np.float32(np.percentile(lightest, 95) or 1.0)
-    visible = _field_of_view(lightest > _BORDER_LEVEL * level)
     planes /= level
+    if edition == 1:
+        visible = between_lit(lightest > _BORDER_LEVEL * level)
+    else:
+        colours = np.log(shrink(planes, cell) + DARK_OFFSET)
+        visible = field_of_view(shrink(peaks > _BORDER_LEVEL * level, cell), colours)
 
-    specular = _highlights(planes.min(axis=0), visible, cell)
-    matte = ~ndimage.maximum_filter(specular, 2 * (cell // 2) + 1)
-    logs = np.log(planes + np.float32(_DARK_OFFSET), out=planes)
+    specular = _highlights(planes.min(axis=0), visible, cell, edition)
+    matte = ~widen(specular, cell // 2)
+    logs = np.log(planes + DARK_OFFSET, out=planes)
     brightness = logs.mean(axis=0)
     steps = np.abs(np.diff(brightness, axis=0, append=brightness[-1:]))
     steps += np.abs(np.diff(brightness, axis=1, append=brightness[:, -1:]))
@@ -76,13 +84,36 @@ def view_frame(frame: Image, tile: int) -> FrameView:
     mean, grain, *ratios = _filled(sums, shrink(matte, cell) * visible)
     redness, yellowness = ratios or [np.zeros_like(mean)] * 2
     highlights = np.sqrt(shrink(specular, cell)) * visible
-    zoom, grain = tile / CELLS_PER_TILE / cell, np.log(grain + 2e-3)
-    return FrameView(cell, zoom, visible, mean, redness, yellowness, grain, highlights)
+    zoom, grain = tile / CELLS_PER_TILE[edition] / cell, np.log(grain + 2e-3)
+    return FrameView(edition, cell, zoom, visible, mean, redness, yellowness, grain, highlights)
+
+
+def cell_side(tile: int, edition: int = CONTEXT_EDITION) -> int:
+    """Give the side of a cell, in pixels."""
+    # Cells of one pixel cost four times as much, so only the smallest tiles get them.
+    return max(1 if tile < CELLS_PER_TILE[edition] else 2, round(tile / CELLS_PER_TILE[edition]))
 
 
 def shrink(values: NDArray[Any], factor: int) -> Map:
-    """Average square blocks; those at the far edges may be partial."""
-    return np.asarray(fromarray(values.astype(np.float32, copy=False)).reduce(factor))
+    """Average square blocks of the last two axes; those at the far edges may be partial."""
+    height, width = values.shape[-2:]
+    if values.ndim == 3 and height % factor:
+        return np.stack([shrink(layer, factor) for layer in values])
+    # One tall picture, since a call costs more than a small map does.
+    tall = fromarray(values.astype(np.float32, copy=False).reshape(-1, width)).reduce(factor)
+    return np.asarray(tall).reshape(*values.shape[:-2], -1, tall.width)
+
+
+def widen(maps: NDArray[Any], reach: int) -> NDArray[Any]:
+    """Give the greatest value within `reach` along the last two axes; quicker than SciPy's."""
+    for _ in range(2):
+        maps, done = maps.swapaxes(-1, -2), 0
+        while done < reach:
+            step, maps, before = min(done + 1, reach - done), maps.copy("K"), maps
+            np.maximum(maps[..., step:], before[..., :-step], out=maps[..., step:])
+            np.maximum(maps[..., :-step], before[..., step:], out=maps[..., :-step])
+            done += step
+    return maps
 
 
 def blur(maps: Map, sigma: float) -> Map:
@@ -98,10 +129,19 @@ def derivatives(maps: Map, sigma: float) -> Map:
 
 
 def _slope(maps: Map, axis: int, unit: float) -> Map:
-    return np.gradient(maps, 1 / unit, axis=axis) if maps.shape[axis] > 1 else np.zeros_like(maps)
+    """Do as `np.gradient`, without the checks that take most of its time on small maps."""
+    slopes = np.zeros_like(maps)
+    if maps.shape[axis] > 1:
+        values, out = maps.swapaxes(axis, 0), slopes.swapaxes(axis, 0)
+        out[1:-1] = (values[2:] - values[:-2]) / (2 / unit)
+        out[0], out[-1] = (
+            (values[1] - values[0]) / (1 / unit),
+            (values[-1] - values[-2]) / (1 / unit),
+        )
+    return slopes
 
 
-def _planes(frame: Image) -> Map:
+def planes_of(frame: Image) -> Map:
     """Return the channels, first axis first, from 0 to at most 2."""
     channels = np.moveaxis(frame.pixels, -1, 0) if frame.channel_axis else frame.pixels[None]
     planes = np.array(channels, dtype=np.result_type(channels.dtype, np.float32), order="C")
@@ -114,21 +154,17 @@ def _planes(frame: Image) -> Map:
     return planes.astype(np.float32, copy=False)
 
 
-def _field_of_view(lit: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Return what lies between lit cells in its row or column, so a dark lumen stays inside."""
-    lit = ndimage.binary_dilation(ndimage.binary_erosion(lit, border_value=1))
-    visible = np.zeros_like(lit)
-    for axis in (0, 1):
-        after = np.logical_or.accumulate(lit, axis)
-        visible |= after & np.flip(np.logical_or.accumulate(np.flip(lit, axis), axis), axis)
-    visible = ndimage.binary_erosion(visible, border_value=1)
-    return visible if visible.any() else ~visible
-
-
-def _highlights(whiteness: Map, visible: NDArray[np.bool_], cell: int) -> NDArray[np.bool_]:
+def _highlights(
+    whiteness: Map, visible: NDArray[np.bool_], cell: int, edition: int
+) -> NDArray[np.bool_]:
     """Return the pixels whose darkest channel is bright, and brighter than it is around them."""
     cells = _filled((shrink(whiteness, cell) * visible)[None], visible.astype(np.float32))[0]
-    limit = np.maximum(blur(cells, 1.2) + _HIGHLIGHT_RISE, _HIGHLIGHT_LEVEL)
+    limit = blur(cells, 1.2) + _HIGHLIGHT_RISE
+    if edition > 1:  # a patch of glare, up to a tile wide, would pass for a dome
+        limit = np.minimum(
+            limit, blur(ndimage.grey_opening(cells, _GLARE_CELLS), 1.5) + _GLARE_RISE
+        )
+    limit = np.maximum(limit, _HIGHLIGHT_LEVEL)
     height, width = whiteness.shape
     return whiteness > limit.repeat(cell, axis=0).repeat(cell, axis=1)[:height, :width]
 
@@ -139,7 +175,7 @@ def _filled(sums: Map, weight: Map) -> Map:
     trust = np.minimum(2 * weight, 1)
     if weight.size == 1 or trust.min() == 1:
         return own
-    coarse = _filled(np.stack([shrink(layer, 2) for layer in sums]), shrink(weight, 2))
+    coarse = _filled((half := shrink(np.concatenate([sums, weight[None]]), 2))[:-1], half[-1])
     size, bilinear = (weight.shape[1], weight.shape[0]), Resampling.BILINEAR
     around = [np.asarray(fromarray(layer).resize(size, bilinear)) for layer in coarse]
     return trust * own + (1 - trust) * np.stack(around)

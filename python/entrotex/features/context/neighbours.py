@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from entrotex.errors import ParameterError
+from entrotex.features.base import CONTEXT_EDITION
 from entrotex.features.context.surroundings import measure_surroundings, surroundings_names
 from entrotex.images.image import Image
 from entrotex.measures.inputs import Floats
@@ -24,14 +25,20 @@ _REACH = 1.5
 _BORDER_WEIGHT = 1e-3
 
 
-def context_names(names: Sequence[str]) -> list[str]:
+def context_names(names: Sequence[str], edition: int = CONTEXT_EDITION) -> list[str]:
     """Name every column that `add_context` returns, starting with `names` themselves."""
     derived = [f"{name} {kind}" for kind in ("vs frame", "nearby") for name in names]
-    return [*names, *derived, *surroundings_names()]
+    return [*names, *derived, *surroundings_names(edition)]
 
 
 def add_context(
-    values: Floats, names: Sequence[str], frame: Image, origins: Origins, tile: int, step: int
+    values: Floats,
+    names: Sequence[str],
+    frame: Image,
+    origins: Origins,
+    tile: int,
+    step: int,
+    edition: int = CONTEXT_EDITION,
 ) -> Floats:
     """Return one frame's feature table with the context columns appended.
 
@@ -48,13 +55,15 @@ def add_context(
         Each tile's top-left pixel. Tiles may overlap.
     tile, step : int
         Their side, and the spacing of the regular grid.
+    edition : int
+        Of the surroundings. Models of the first release were trained with 1.
     """
     if values.shape != (len(origins), len(names)):
         raise ParameterError(
             f"values must have a row for each of {len(origins)} tiles and a column for each of "
             f"{len(names)} names, got shape {values.shape}"
         )
-    surroundings = measure_surroundings(frame, origins, tile)
+    surroundings = measure_surroundings(frame, origins, tile, edition)
     defined = np.isfinite(values)
     known = np.where(defined, values, 0.0)
     weights = defined * (surroundings[:, :1] + _BORDER_WEIGHT)

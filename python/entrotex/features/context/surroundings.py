@@ -5,13 +5,22 @@ size, bit depth or exposure. No column holds a position.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from entrotex.features.context.enclosure import CUES, RINGS, covering, ring_radius, ring_strengths
+from entrotex.features.base import CONTEXT_EDITION
+from entrotex.features.context.enclosure import (
+    CUES,
+    RINGS,
+    Closure,
+    covering,
+    ring_radius,
+    ring_strengths,
+)
 from entrotex.features.context.frame_view import (
     CELLS_PER_TILE,
     FrameView,
@@ -26,9 +35,9 @@ from entrotex.measures.inputs import Floats
 
 _LAYERS = ("brightness", "redness", "yellowness", "grain", "highlights")
 _SHAPES = ("greatest bend", "least bend", "hollowness", "slope")
-# Gaussian widths, in the cells of these maps: sixths of a tile.
+# Gaussian widths, in the cells of these maps, which are two of the view's.
 _WINDOWS = (1, 2, 4)
-_CELLS = CELLS_PER_TILE // 2
+_SIZES = {"small": (0, 1), "medium": (2, 3), "large": (4,)}
 
 
 class _Maps(NamedTuple):
@@ -40,17 +49,19 @@ class _Maps(NamedTuple):
 
 
 @cache
-def surroundings_names() -> tuple[str, ...]:
+def surroundings_names(edition: int = CONTEXT_EDITION) -> tuple[str, ...]:
     """Name the columns of `measure_surroundings`."""
-    view = view_frame(Image(np.zeros((4, 4))), CELLS_PER_TILE)
+    view = view_frame(Image(np.zeros((4, 4))), CELLS_PER_TILE[edition], edition)
     groups = _maps(view, shrink(view.visible, 2))
     names = (f"{how} {name}" for maps in groups for how in maps.summaries for name in maps.names)
     return ("share in view", *names)
 
 
-def measure_surroundings(frame: Image, origins: NDArray[np.intp], tile: int) -> Floats:
+def measure_surroundings(
+    frame: Image, origins: NDArray[np.intp], tile: int, edition: int = CONTEXT_EDITION
+) -> Floats:
     """Return one row for each tile of a frame; the first column is its share outside the border."""
-    view = view_frame(frame, tile)
+    view = view_frame(frame, tile, edition)
     visible = shrink(view.visible, 2)
     windows = _Windows(origins, tile, 2 * view.cell, visible.shape)
     share = windows.reduce(visible[None], np.add) / windows.area
@@ -89,25 +100,34 @@ class _Windows:
 
 
 def _maps(view: FrameView, visible: Map) -> Iterator[_Maps]:
-    layers = np.stack([shrink(getattr(view, name), 2) for name in _LAYERS])
-    yield from _wider_windows(layers, visible, view.zoom)
+    layers = shrink(np.stack([getattr(view, name) for name in _LAYERS]), 2)
+    yield from _wider_windows(layers, visible, view)
     for window in _WINDOWS:
-        names = [f"{shape} of {layer} {_at(window)}" for shape in _SHAPES for layer in _LAYERS[:2]]
+        names = [
+            f"{shape} of {layer} {_at(window, view)}" for shape in _SHAPES for layer in _LAYERS[:2]
+        ]
         yield _Maps(names, _shapes(layers[:2], window * view.zoom), ("mean", "min"))
-    yield from _enclosures(view, visible)
+    closure = Closure() if view.edition > 1 else None
+    yield from _enclosures(ring_strengths(view, closure), view, visible)
+    if closure:
+        yield from _closures(closure, visible)
+        yield from _far_enclosures(view, layers, visible)
+        yield _busyness(layers, visible, view)
 
 
-def _at(window: int) -> str:
-    return f"at {window / _CELLS:.1f} tiles"
+def _at(window: int, view: FrameView) -> str:
+    return f"at {2 * window / CELLS_PER_TILE[view.edition]:.1f} tiles"
 
 
-def _wider_windows(layers: Map, visible: Map, zoom: float) -> Iterator[_Maps]:
+def _wider_windows(layers: Map, visible: Map, view: FrameView) -> Iterator[_Maps]:
     weighted = np.concatenate([layers * visible, visible[None]])
-    sums = [blur(weighted, window * zoom) for window in (2, 4, 8)]
+    sums = [blur(weighted, window * view.zoom) for window in (2, 4, 8)]
     near, wide, widest = (each[:-1] / np.maximum(each[-1], 1e-6) for each in sums)
     yield _Maps([f"{name} vs frame" for name in _LAYERS], _standard(near, visible), ("mean",))
     for window, contrast in ((2, near - wide), (4, wide - widest)):
-        yield _Maps([f"{name} contrast {_at(window)}" for name in _LAYERS], contrast, ("mean",))
+        yield _Maps(
+            [f"{name} contrast {_at(window, view)}" for name in _LAYERS], contrast, ("mean",)
+        )
 
 
 def _shapes(layers: Map, sigma: float) -> Map:
@@ -119,17 +139,49 @@ def _shapes(layers: Map, sigma: float) -> Map:
     return np.concatenate([mean + spread, mean - spread, hollowness, np.sqrt(gx**2 + gy**2)])
 
 
-def _enclosures(view: FrameView, visible: Map) -> Iterator[_Maps]:
-    strengths = ring_strengths(view)
+def _enclosures(strengths: Map, view: FrameView, visible: Map) -> Iterator[_Maps]:
     for ring in range(0, RINGS - 1, 2):
-        names = [f"{cue} ring at {ring_radius(ring):.1f} tiles" for cue in CUES]
+        names = [f"{cue} ring at {ring_radius(ring, view):.1f} tiles" for cue in CUES]
         yield _Maps(names, strengths[ring], ("max", "min"))
     names = [f"{cue} ring vs frame" for cue in CUES]
     yield _Maps(names, _standard(strengths.mean(axis=0), visible), ("max", "min"))
-    for size, rings in (("small", (0, 1)), ("medium", (2, 3)), ("large", (4,))):
-        covered = np.max([covering(strengths, ring, view) for ring in rings], axis=0)
+    for size, rings in _SIZES.items():
         names = [f"cover by {size} {cue} ring" for cue in CUES]
-        yield _Maps(names, _standard(covered, visible), ("mean", "max"))
+        yield _Maps(names, _standard(covering(strengths, rings, view), visible), ("mean", "max"))
+
+
+def _closures(closure: Closure, visible: Map) -> Iterator[_Maps]:
+    names = [f"{size} facing {cue} edges" for size in _SIZES for cue in CUES]
+    yield _Maps(names, _standard(np.concatenate(closure.facing), visible), ("mean",))
+    gaps = np.sqrt((closure.rim_squares - closure.rim**2).clip(0) + np.float32(1e-4))
+    relative = _standard(np.concatenate([closure.first, closure.rim, gaps]), visible)
+    names = [f"{cue} edge first{how}" for how in ("", " vs frame") for cue in CUES[:-1]]
+    names += [f"{what}{size} rim" for what in ("", "gaps in ") for size in _SIZES]
+    yield _Maps(names, np.concatenate([closure.first, relative]), ("mean", "max"))
+
+
+def _far_enclosures(view: FrameView, layers: Map, visible: Map) -> Iterator[_Maps]:
+    """Measure the rings again on cells twice as wide, which see softer edges from further off."""
+    inside = visible > 0.5 if visible.max() > 0.5 else visible > 0
+    halved = replace(view, visible=inside, **dict(zip(_LAYERS, layers, strict=True)))
+    strengths, seen = ring_strengths(halved), shrink(inside, 2)
+    maps = {"broad {} ring vs frame": strengths.mean(axis=0)}
+    for size, rings in _SIZES.items():
+        maps[f"cover by {size} broad {{}} ring"] = covering(strengths, rings, view)
+    values = _standard(np.concatenate(list(maps.values())), seen).repeat(2, 1).repeat(2, 2)
+    names = [name.format(cue) for name in maps for cue in CUES]
+    yield _Maps(names, values[:, : len(visible), : visible.shape[1]], ("mean",))
+
+
+def _busyness(layers: Map, visible: Map, view: FrameView) -> _Maps:
+    """Give each layer in the tile itself, and ln of its slope in ever wider windows."""
+    levels = _standard(layers[:4], visible)
+    slopes = np.log(np.hypot(*derivatives(levels[:3], 0.5 * view.zoom)[:2]) + np.float32(0.02))
+    slopes = _standard(slopes, visible)
+    names = [f"level of {layer}" for layer in _LAYERS[:4]]
+    names += [f"unevenness of {layer} {_at(w, view)}" for w in (1, 2, 5) for layer in _LAYERS[:3]]
+    wider = [blur(slopes, window * view.zoom) for window in (2, 5)]
+    return _Maps(names, np.concatenate([levels, slopes, *wider]), ("mean",))
 
 
 def _standard(maps: Map, visible: Map) -> Map:

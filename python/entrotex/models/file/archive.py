@@ -1,12 +1,11 @@
 """The zip archive that holds a model, and its limits."""
 
-import io
 import json
 import zipfile
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,17 +78,29 @@ def read_manifest(archive: zipfile.ZipFile, file_size: int) -> dict[str, Any]:
 
 def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
     """Read a member, checking its checksum, and unpacking no more than it declares."""
-    member = archive.getinfo(name)
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError(f"{name} is compressed in an unknown way")
-    with archive.open(member) as file:
-        return file.read(member.file_size + 1)
+    with _opened(archive, name) as file:
+        return file.read(archive.getinfo(name).file_size + 1)
 
 
 def read_table(archive: zipfile.ZipFile) -> dict[str, NDArray[Any]]:
     """Read the arrays of the training table."""
     return {
-        name: np.load(io.BytesIO(read_member(archive, f"table/{name}.npy")), allow_pickle=False)
+        name: _array(archive, f"table/{name}.npy")
         for name in TABLE_ARRAYS
         if name != "digest" or "table/digest.npy" in archive.namelist()  # version 1 has none
     }
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    """Read straight into the array, as a table of tiles is hundreds of megabytes."""
+    with _opened(archive, name) as file:
+        array = np.lib.format.read_array(file, allow_pickle=False)
+        if file.read(1):  # the checksum is tested at the end
+            raise ValueError(f"{name} is longer than its array")
+    return array
+
+
+def _opened(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is compressed in an unknown way")
+    return archive.open(name)

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from entrotex._checks import integer
 from entrotex._output import FilePath
 from entrotex.errors import EntrotexError, EntrotexWarning, ModelError
-from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.table import SAMPLE, SampleTable
-from entrotex.features.base import Column
+from entrotex.features.base import CONTEXT_EDITION, Column
 from entrotex.images.sampling import Sampling
 from entrotex.models.file import archive
 from entrotex.models.file.drift import check_learned, saved_columns
@@ -23,6 +22,7 @@ from entrotex.models.file.refit import refitted
 from entrotex.models.file.settings import from_settings
 from entrotex.models.file.state import is_usable, load_states
 from entrotex.models.fitting import FittedClassifier
+from entrotex.models.outlining import Outliner
 from entrotex.models.parts import ModelParts
 from entrotex.models.recipe import Recipe
 from entrotex.models.scope import Scope
@@ -81,7 +81,7 @@ def _read(
     features = [states.get(name, feature) for name, feature in made.items()]
     for name, values in manifest.get("trials", {}).items() if changes else ():
         check_learned(states[name], values, changes)
-    columns = Extractor(recipe.sampling, features, recipe.context).columns
+    columns = recipe.extractor(features).columns
     columns = saved_columns(columns, manifest["columns"], features)
     fitted = _unfitted(manifest, recipe, len(columns))
     table = _table(archive.read_table(opened), columns, fitted.classes)
@@ -104,6 +104,7 @@ def _recipe(manifest: dict[str, Any], trust: set[str]) -> Recipe:
         integer("seed", manifest["seed"], 0),
         manifest.get("target") and str(manifest["target"]),
         manifest.get("temperature") is not None,
+        integer("context_edition", manifest.get("context_edition", 1), 1, CONTEXT_EDITION),
     )
 
 
@@ -121,8 +122,9 @@ def _unfitted(manifest: dict[str, Any], recipe: Recipe, width: int) -> FittedCla
         raise ValueError("its threshold is not valid")
     if (temperature := manifest.get("temperature")) is not None and not 0 < temperature < 1e9:
         raise ValueError("its temperature is not valid")
-    grid = recipe.smoothing_grid
-    return FittedClassifier(recipe.estimator(), classes, kept, fill, grid, threshold, temperature)
+    outliner = Outliner.from_dict(manifest.get("outliner", vars(Outliner())), width)
+    after = recipe.smoothing_grid, threshold, temperature, outliner
+    return FittedClassifier(recipe.estimator(), classes, kept, fill, *after)
 
 
 def _table(
