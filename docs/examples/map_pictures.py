@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/tiles.md from the bundled textures."""
+"""Draw the pictures of docs/tiles.md and docs/entropy-maps.md from the bundled textures."""
 
 from pathlib import Path
 

@@ -22,7 +22,10 @@ def main(path: Path) -> None:
             et.entropy_map(unseen, "dispersion_entropy", window=32, step=2),
             "viridis",
         ),
-        "What a trained model finds": (overlay(unseen, model.score_map(unseen)), None),
+        "What a trained model finds": (
+            overlay(unseen, model.score_map(unseen), model.mask(unseen)),
+            None,
+        ),
     }
     figure = Figure(figsize=(8.4, 3.2), layout="constrained")
     for ax, (title, (picture, colours)) in zip(figure.subplots(1, 3), panels.items(), strict=True):

@@ -39,6 +39,10 @@ trials
     For each feature that learns, its values for a fixed image.
 threshold
     For tiles, the classifier's score that counts as 0.5.
+outliner
+    For tiles, the fitted settings that turn scores into a mask.
+context_edition
+    Which set of context columns the model reads.
 temperature
     What calibrates the scores, if they are calibrated.
 needs_masks, brightness, in_colour, least_pixels, longest_side, of_volumes
