@@ -334,32 +334,28 @@ class Extractor:
         return table.take(table.samples["label"] > 0) if dataset.tile_classes else table
 
     def _tiles(self, sampled: list[_Sampled]) -> Floats:
-        shared = [self._shared(feature, sampled) for feature in self.features]
-        rest = [f for f, values in zip(self.features, shared, strict=True) if values is None]
-        alone = replace(self, features=rest) if len(rest) < len(shared) else self
-        batches = (batch for each in sampled for batch in cut(self.sampling, *each))
-        if alone is self:
-            return np.vstack([self.measure([batch]) for batch in _joined(batches)])
-        own = iter(
-            np.hsplit(alone._tiles(sampled), np.cumsum([len(c) for c in alone._columns_by_feature]))
-            if rest
-            else ()
-        )
-        return np.hstack([next(own) if values is None else values for values in shared])
+        # Each part decides alone, so that no last digit depends on which were read together.
+        blocks: list[Floats] = []
+        for overlap, some in itertools.groupby(sampled, _overlap_much):
+            if overlap:
+                blocks += itertools.starmap(self._sharing, some)
+            else:
+                batches = (batch for each in some for batch in cut(self.sampling, *each))
+                blocks += (self.measure([batch]) for batch in _joined(batches))
+        return np.vstack(blocks)
 
-    def _shared(self, feature: Any, sampled: list[_Sampled]) -> Floats | None:
-        """Let a feature measure all the windows of each image at once, if they overlap much."""
-        side, found = self.sampling.tile or 1, []
-        for image, samples in sampled:
-            size = math.prod(image.shape)
-            if not isinstance(feature, ImageFeature) or not size <= min(
-                _SHARED_PIXELS, samples["pixels"].sum() / 2
-            ):
-                return None
-            if (values := feature.measure_windows(image, _within(image, samples), side)) is None:
-                return None
-            found.append(values)
-        return np.vstack(found)
+    def _sharing(self, image: Image, samples: Array) -> Floats:
+        """Let each feature that can measure all of an image's windows at once."""
+        blocks, windows = [np.empty((len(samples), 0))], _within(image, samples)
+        for feature, columns in zip(self.features, self._columns_by_feature, strict=True):
+            values = None
+            if isinstance(feature, ImageFeature):
+                values = feature.measure_windows(image, windows, self.sampling.tile or 1)
+            if values is None:
+                batches = cut(self.sampling, image, samples)
+                values = np.vstack([_apply(feature, [batch], len(columns)) for batch in batches])
+            blocks.append(values)
+        return np.hstack(blocks)
 
     def _with_context(self, values: Floats, sampled: _Sampled) -> Floats:
         from entrotex.features.context import add_context
@@ -389,6 +385,11 @@ def cut(sampling: Sampling, image: Image, samples: Array) -> Iterator[Batch]:
 def _within(image: Image, samples: Array) -> Array:
     """Give each sample's first pixel within what was read."""
     return np.asarray((samples["origin"] - samples["corner"])[:, -len(image.shape) :])
+
+
+def _overlap_much(sampled: _Sampled) -> bool:
+    image, samples = sampled
+    return bool(math.prod(image.shape) <= min(_SHARED_PIXELS, samples["pixels"].sum() / 2))
 
 
 def _near(sample: Any) -> str:
