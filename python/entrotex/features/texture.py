@@ -46,6 +46,42 @@ class Texture(ImageFeature):
     n_threads : int, optional
         By default, all cores.
 
+    Notes
+    -----
+    A window's blocks are the 4 x 4 sums of s x s pixels. Its spectrum is tapered, and split into up
+    to five rings from ``frequency1``, the lowest. Its bands are the square roots of ``gradient``,
+    ``saddle``, and the positive (``pit``) and negative (``peak``) Laplacian in its middle, each
+    after smoothing to the scale in its name. The columns are:
+
+    permutation-, dispersion-, fuzzy-entropy
+        Those measures of the blocks, with 2 x 2 patterns, c=3, and m=1, r=0.5.
+    structural-, renyi2-entropy
+        Structural entropy and the log filling factor of the blocks' distances from their mean.
+    ring
+        The shares of the 30 local binary patterns of eight blocks, up to turns and mirror images.
+    contrast-weighted
+        How far 3 x 3 blocks form a spot, edge, line or bend, or are skewed, weighted by contrast.
+    contrast, skew, log-kurtosis
+        The log of the deviation, or of a band, against the brightness; the pixels' moments.
+    contrast-share, skew-share
+        Histograms of the windows' contrast and of the blocks' skew.
+    spectral-entropy, log-power
+        The Shannon entropy and the sum of a ring's power.
+    alignment2, alignment4, alignment6
+        How far a ring's power keeps to one, two or three axes.
+    axis, agreement
+        How far those axes are the image's own, and the same in two rings.
+    gaussian-, renyi-entropy
+        A band's entropy as a normal variable; its Rényi entropy of order 1/2, less ln N.
+    correlation
+        Between two bands, or a band and the brightness.
+    share, smooth-share, deviation-share
+        A channel's share of the brightness, that in smooth windows, and its share of the deviation.
+    tint, weighted-tint, contrast-gap
+        Two channels' difference in share, that weighted by log contrast, and that in contrast.
+    conditional-entropy, mutual-information
+        Of a channel given the other two, and of two channels, as normal variables.
+
     Examples
     --------
     >>> lesion = np.random.default_rng(0).integers(0, 256, (12, 10))
