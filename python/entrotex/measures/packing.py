@@ -6,6 +6,7 @@ import numpy as np
 
 from entrotex.errors import ImageError
 from entrotex.measures.inputs import (
+    MAX_PIXELS,
     Array,
     Stack,
     check_size,
@@ -14,7 +15,7 @@ from entrotex.measures.inputs import (
     name_place,
 )
 
-_KERNEL_TYPES = {code: np.dtype(code) for code in ("u1", "u2", "i2", "f4", "f8")}
+_KERNEL_TYPES = {np.dtype(code) for code in ("u1", "u2", "i2", "f4", "f8")}
 #: Finding the box round a region costs more than it saves in a smaller image.
 _WORTH_CUTTING = 1 << 16
 
@@ -37,19 +38,23 @@ def pack(stack: Stack) -> Packed:
     """Convert a whole stack."""
     pixels, inside, white, joint, corner = stack
     pixels = np.moveaxis(pixels, -1, 1) if joint else pixels[:, None]
-    check_size(*pixels.shape[2 - joint :])
+    if not 0 < pixels.size <= MAX_PIXELS:
+        check_size(*pixels.shape[2 - joint :])
     if inside is not None:
         # Pillow's booleans are bytes of 255, which Rust must not see.
         inside = np.not_equal(inside[:, None].view(np.uint8), 0, out=np.empty(pixels.shape, bool))
     offsets = []
-    if exceeds_floats(pixels):
+    if pixels.dtype in _KERNEL_TYPES:
+        pixels = np.ascontiguousarray(pixels)
+    elif exceeds_floats(pixels):
         whole, pixels = pixels, np.zeros(pixels.shape)
         for index, image in enumerate(whole):
             where: Any = ... if inside is None else inside[index]
             pixels[index][where], offset = exact_floats(image[where])
             offsets.append(offset)
-    kind = _KERNEL_TYPES.get(pixels.dtype.str[1:], _KERNEL_TYPES["f8"])
-    pixels = np.ascontiguousarray(pixels, kind)
+    else:
+        native = pixels.dtype.newbyteorder("=")
+        pixels = np.ascontiguousarray(pixels, native if native in _KERNEL_TYPES else np.float64)
     return Packed(pixels if pixels.flags.aligned else pixels.copy(), inside, white, offsets, corner)
 
 

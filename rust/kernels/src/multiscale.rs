@@ -38,6 +38,10 @@ pub trait Measure: Send + Sync {
     fn is_pairwise(&self) -> bool {
         false
     }
+    /// Whether it is quicker once the other measures have been taken. Its values are the same.
+    fn follows_others(&self) -> bool {
+        false
+    }
     fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>>;
 }
 
@@ -136,7 +140,7 @@ impl Plan {
         let grains = if scale == 1 { Vec::new() } else { self.grains(picture, scale, run)? };
         let coarse: Vec<Views> = self.pools(&grains).map(Views::new).collect();
         let pools = if scale == 1 { from_ref(original) } else { &coarse };
-        let measured = run.map(self.measures.len(), |index| {
+        let take = |index: usize| {
             let (measure, need) = (&*self.measures[index], needs[index]);
             if pools.is_empty() || !pools.iter().all(|views| need.is_met(views.pictures)) {
                 return match self.lenient {
@@ -156,7 +160,18 @@ impl Plan {
                 measure.measure(&scene, run)
             })?;
             Ok(mean(&parts))
-        })?;
+        };
+        let mut measured = vec![Vec::new(); self.measures.len()];
+        for late in [false, true] {
+            let turn: Vec<usize> = (0..measured.len())
+                .filter(|&i| self.measures[i].follows_others() == late)
+                .collect();
+            for (values, &index) in
+                run.map(turn.len(), |next| take(turn[next]))?.into_iter().zip(&turn)
+            {
+                measured[index] = values;
+            }
+        }
         Ok(measured.concat())
     }
 

@@ -1,6 +1,6 @@
 //! The threads and instructions that one call may use, and its request to stop.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use fearless_simd::Level;
 use rayon::prelude::*;
@@ -60,7 +60,7 @@ impl Run {
         task: impl Fn(usize) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let checked = |index| self.check().and_then(|()| task(index));
-        if self.threads == 1 || count == 1 {
+        if self.threads == 1 || count <= 1 {
             return (0..count).map(checked).collect();
         }
         // Short runs of tasks, so that no thread idles while another works through a long one.
@@ -68,6 +68,27 @@ impl Run {
         let results: Vec<_> =
             (0..count).into_par_iter().with_max_len(longest).map(checked).collect();
         results.into_iter().collect()
+    }
+
+    /// Runs `task` on `0..count`, each thread with a state of its own, and returns the states.
+    pub(crate) fn share_out<T: Send>(
+        &self,
+        count: usize,
+        new_state: impl Fn() -> T + Sync,
+        task: impl Fn(&mut T, usize) + Sync,
+    ) -> Result<Vec<T>> {
+        let next = AtomicUsize::new(0);
+        let states = self.map(self.threads.min(count), |_| {
+            let mut state = None;
+            while let Some(index) =
+                Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&i| i < count)
+            {
+                self.check()?;
+                task(state.get_or_insert_with(&new_state), index);
+            }
+            Ok(state)
+        })?;
+        Ok(states.into_iter().flatten().collect())
     }
 
     /// Runs `task` on each chunk of `items`, with the place of the chunk's first item.

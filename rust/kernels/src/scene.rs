@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::run::CHUNK;
 use crate::vector::{bounds, sum};
-use crate::{Picture, Result, Run, vectorized};
+use crate::{Picture, Result, Run, Window, vectorized};
 
 /// The scale on which a tolerance is given.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,11 +35,13 @@ pub struct Statistics {
 pub struct Views<'a> {
     pub pictures: &'a [Picture],
     statistics: OnceLock<Statistics>,
+    /// Left by fuzzy entropy with m=2 for m=1: its small window, and the pairs at each distance.
+    pub(crate) distances_of_twos: OnceLock<(Window, Vec<u64>)>,
 }
 
 impl<'a> Views<'a> {
     pub(crate) fn new(pictures: &'a [Picture]) -> Self {
-        Self { pictures, statistics: OnceLock::new() }
+        Self { pictures, statistics: OnceLock::new(), distances_of_twos: OnceLock::new() }
     }
 
     /// The levels of a channel inside the mask.

@@ -1,6 +1,7 @@
 //! Elementary functions and sums on vectors of `f32` or `f64`.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::ops::{Deref, DerefMut};
 
 use fearless_simd::{SimdFloatElement, prelude::*};
 
@@ -35,6 +36,37 @@ impl Real for f64 {
     #[inline(always)]
     fn of(value: f64) -> Self {
         value
+    }
+}
+
+/// Numbers that start on a cache line, so that no vector of them straddles two.
+pub(crate) struct Aligned<T> {
+    storage: Vec<T>,
+    start: usize,
+}
+
+impl<T: Clone + Default> Aligned<T> {
+    pub fn new(length: usize) -> Self {
+        let mut storage = vec![T::default(); length + 64];
+        let start = storage.as_ptr().align_offset(64).min(64);
+        storage.truncate(start + length);
+        Self { storage, start }
+    }
+}
+
+impl<T> Deref for Aligned<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.storage[self.start..]
+    }
+}
+
+impl<T> DerefMut for Aligned<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.storage[self.start..]
     }
 }
 

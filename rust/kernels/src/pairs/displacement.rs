@@ -7,7 +7,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::walk::Population;
+use super::population::Population;
 use super::weights::{Curve, Weighing, Weight};
 use crate::vector::{Quad, Vector, exp2, load, quad, quad_length, splat, store};
 use crate::{Result, Run, Shape, Window, vectorized};
@@ -146,10 +146,11 @@ impl Weighing<f32> for Pass<'_> {
         let mut totals = [0.0; 2];
         for start in (0..length).step_by(step) {
             let at = |offset: usize| &quarters[start + offset..][..step];
-            let small = load::<S, f32>(simd, &values[start..][..step]);
             let (first, beside) = (load::<S, f32>(simd, at(0)), load::<S, f32>(simd, at(right)));
             let (below, corner) =
                 (load::<S, f32>(simd, at(down)), load::<S, f32>(simd, at(down + right)));
+            let small =
+                if deeper > 0 { load::<S, f32>(simd, &values[start..][..step]) } else { first };
             let own = load::<S, f32>(simd, &field.starts[places[0] + start..][..step]);
             let other = load::<S, f32>(simd, &field.starts[places[1] + start..][..step]);
             for k in 0..4 {

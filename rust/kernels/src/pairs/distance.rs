@@ -2,8 +2,10 @@
 
 use fearless_simd::{SimdIntElement, prelude::*};
 
-use super::walk::{Block, Pairs, Population, Source, Visitor, walk};
+use super::population::{Pairs, Population};
+use super::walk::{Block, Visitor, walk};
 use crate::run::CHUNK;
+use crate::vector::{Aligned, quad};
 use crate::{Result, Run, Scene, Window, vectorized};
 
 /// A pixel or a distance in a vector: an unsigned integer, of which `u32` leaves its top bit clear,
@@ -29,6 +31,12 @@ pub(super) trait Lane:
         if Self::BITS < 64 { f64::from(self.as_u32() as i32) } else { f64::from_bits(self.into()) }
     }
 
+    /// Four lanes as indices. Bytes come in one load, since loads limit the loop that uses them.
+    #[inline(always)]
+    fn unpack(lanes: &[Self; 4]) -> [usize; 4] {
+        lanes.map(|lane| lane.as_u32() as usize)
+    }
+
     /// The nearest lane to `value`.
     #[inline(always)]
     fn of(value: f64) -> Self {
@@ -39,24 +47,31 @@ pub(super) trait Lane:
 }
 
 macro_rules! lane {
-    ($type:ty $(, |$a:ident, $b:ident| $gap:expr)?) => {
+    ($type:ty $(, $method:item)?) => {
         impl Lane for $type {
             #[inline(always)]
             fn truncate(value: u64) -> Self {
                 value as Self
             }
 
-            $(#[inline(always)]
-            fn gap<S: Simd, const SIGNED: bool>($a: Self::Native<S>, $b: Self::Native<S>) -> Self::Native<S> {
-                $gap
-            })?
+            $(#[inline(always)] $method)?
         }
     };
 }
-lane!(u8);
+lane!(
+    u8,
+    fn unpack(lanes: &[u8; 4]) -> [usize; 4] {
+        quad!(|lane| (u32::from_le_bytes(*lanes) >> (8 * lane)) as usize & 0xff)
+    }
+);
 lane!(u16);
 lane!(u32);
-lane!(u64, |a, b| (S::f64s::from_bits(a) - S::f64s::from_bits(b)).abs().to_bits());
+lane!(
+    u64,
+    fn gap<S: Simd, const SIGNED: bool>(a: S::u64s, b: S::u64s) -> S::u64s {
+        (S::f64s::from_bits(a) - S::f64s::from_bits(b)).abs().to_bits()
+    }
+);
 
 /// The levels of all views, end to end, as `(level - low) * gain` rounded.
 pub(super) fn quantize<T: Lane>(scene: &Scene, low: f64, gain: f64, run: &Run) -> Result<Vec<T>> {
@@ -90,22 +105,24 @@ pub(super) struct Templates<T> {
     pub pixels: Vec<T>,
     /// The taps of the small window, then those that the large one adds.
     pub offsets: Vec<usize>,
-    small: usize,
+    pub small: usize,
     /// If means are taken away, what is added to keep the pixels positive.
     bias: Option<f64>,
-    /// Whether all pixels leave their lane's top bit clear.
-    signed: bool,
+    /// No distance is greater.
+    pub top: u64,
 }
 
-impl<T: Lane> Source for Templates<T> {
-    type Lane = T;
+impl<T: Lane> Templates<T> {
+    /// How many columns a row is compared with at once.
+    pub const WIDTH: usize = 256 / size_of::<T>();
 
-    fn planes(&self) -> usize {
+    /// The numbers that a template is copied out as.
+    pub fn planes(&self) -> usize {
         self.offsets.len() + self.bias.map_or(0, |_| self.small)
     }
 
     #[inline]
-    fn column(&self, origin: usize, planes: &mut [T]) {
+    pub fn copy(&self, origin: usize, planes: &mut [T]) {
         let pixels = &self.pixels[origin..];
         let copy = |planes: &mut [T]| {
             planes
@@ -136,7 +153,7 @@ pub(super) fn chebyshev<S: Simd, T: Lane>(
     pair: (&[T], &[T]),
     distances: [&mut [T]; 2],
 ) {
-    if T::BITS >= 32 || templates.signed {
+    if T::BITS >= 32 || templates.top < 1 << (T::BITS - 1) {
         greatest_gaps::<S, T, true>(simd, templates, pair, distances);
     } else {
         greatest_gaps::<S, T, false>(simd, templates, pair, distances);
@@ -153,66 +170,72 @@ fn greatest_gaps<S: Simd, T: Lane, const SIGNED: bool>(
     let (width, length) = (Templates::<T>::WIDTH, <T::Native<S>>::LEN);
     let (small, large) = (&mut small[..width], &mut large[..width]);
     let zeros = [<T::Native<S>>::splat(simd, T::default()); 4];
-    let (small_row, large_row) = row.split_at(templates.small);
     let (small_planes, large_planes) = columns.split_at(templates.small * width);
-    // Four vectors at a time stay in registers on any processor.
     for start in (0..width).step_by(4 * length) {
-        let part = |vector: usize| start + vector * length..start + (vector + 1) * length;
-        let mut greatest = zeros;
-        macro_rules! raise {
-            ($row:expr, $planes:expr, $distances:expr) => {
-                for (&pixel, plane) in $row.iter().zip($planes.chunks_exact(width)) {
-                    let own = <T::Native<S>>::splat(simd, pixel);
-                    for (vector, greatest) in greatest.iter_mut().enumerate() {
-                        let other = <T::Native<S>>::from_slice(simd, &plane[part(vector)]);
-                        *greatest = greatest.max(T::gap::<S, SIGNED>(own, other));
-                    }
-                }
-                for (vector, greatest) in greatest.iter().enumerate() {
-                    greatest.store_slice(&mut $distances[part(vector)]);
-                }
-            };
+        let first = raise::<S, T, SIGNED>(simd, zeros, row, small_planes, start);
+        let floor = if templates.bias.is_some() { zeros } else { first };
+        let second =
+            raise::<S, T, SIGNED>(simd, floor, &row[templates.small..], large_planes, start);
+        for k in 0..4 {
+            first[k].store_slice(&mut small[start + k * length..][..length]);
+            second[k].store_slice(&mut large[start + k * length..][..length]);
         }
-        raise!(small_row, small_planes, small);
-        if templates.bias.is_some() {
-            greatest = zeros;
-        }
-        raise!(large_row, large_planes, large);
     }
+}
+
+/// Raises `greatest` to the gaps between the taps of `row` and those of the columns from `start`
+/// on. Four vectors at a time stay in registers on any processor.
+#[inline(always)]
+fn raise<S: Simd, T: Lane, const SIGNED: bool>(
+    simd: S,
+    mut greatest: [T::Native<S>; 4],
+    row: &[T],
+    planes: &[T],
+    start: usize,
+) -> [T::Native<S>; 4] {
+    let length = <T::Native<S>>::LEN;
+    for (&pixel, plane) in row.iter().zip(planes.chunks_exact(Templates::<T>::WIDTH)) {
+        let own = <T::Native<S>>::splat(simd, pixel);
+        greatest = quad!(|k| {
+            let other = <T::Native<S>>::from_slice(simd, &plane[start + k * length..][..length]);
+            greatest[k].max(T::gap::<S, SIGNED>(own, other))
+        });
+    }
+    greatest
 }
 
 /// What one thread does with distances.
 pub(super) trait Sink: Send {
-    /// Takes the distances of up to [`BATCH`] pairs, at the small size and at the large.
+    /// The most pairs that it gets at once.
+    const BATCH: usize = BATCH;
+
+    /// Takes the distances of some pairs, at the small size and at the large.
     fn take<T: Lane>(&mut self, small: &[T], large: &[T], run: &Run);
 
     /// See [`Visitor::end_share`].
     fn end_share(&mut self, _share: usize) {}
 }
 
-/// The most distances that a [`Sink`] gets at once: few enough to stay in the first-level cache.
+/// The distances that a [`Sink`] usually gets at once: few enough to stay in the first-level cache.
 pub(super) const BATCH: usize = 1024;
 
-#[repr(align(64))]
-pub(super) struct Batch<T>(pub [T; BATCH]);
+/// Hands the distances of a block to a sink, batch by batch.
+pub(super) struct Batcher<T, K> {
+    batches: [Aligned<T>; 2],
+    pub sink: K,
+}
 
-impl<T: Copy> Batch<T> {
-    pub fn of(value: T) -> Box<Self> {
-        Box::new(Self([value; BATCH]))
+impl<T: Lane, K: Sink> Batcher<T, K> {
+    pub fn new(sink: K) -> Self {
+        Self { batches: [0, 1].map(|_| Aligned::new(K::BATCH)), sink }
     }
 }
 
-/// Hands the distances of a block to a sink, batch by batch.
-struct Batcher<T, K> {
-    batches: [Box<Batch<T>>; 2],
-    sink: K,
-}
-
-impl<T: Lane, K: Sink> Visitor<Templates<T>> for Batcher<T, K> {
+impl<T: Lane, K: Sink> Visitor<T> for Batcher<T, K> {
     fn visit(&mut self, source: &Templates<T>, block: Block<T>, run: &Run) {
         let mut rows = block.rows(source.planes());
         while let length @ 1.. = fill(&mut self.batches, source, &mut rows, block.columns, run) {
-            let [small, large] = self.batches.each_ref().map(|batch| &batch.0[..length]);
+            let [small, large] = self.batches.each_ref().map(|batch| &batch[..length]);
             self.sink.take(small, large, run);
         }
     }
@@ -225,19 +248,20 @@ impl<T: Lane, K: Sink> Visitor<Templates<T>> for Batcher<T, K> {
 /// Fills the batches with the distances of the next `rows`, and returns how many there are.
 #[inline(never)]
 fn fill<'a, T: Lane>(
-    [small, large]: &mut [Box<Batch<T>>; 2],
+    [small, large]: &mut [Aligned<T>; 2],
     templates: &Templates<T>,
     rows: &mut impl Iterator<Item = (&'a [T], usize)>,
     columns: &[T],
     run: &Run,
 ) -> usize {
+    let (small, large) = (&mut small[..], &mut large[..]);
     vectorized!(run, simd => {
         let mut length = 0;
         for (row, valid) in rows {
             // The next row's distances overwrite those that are not valid.
-            chebyshev(simd, templates, (row, columns), [&mut small.0[length..], &mut large.0[length..]]);
+            chebyshev(simd, templates, (row, columns), [&mut small[length..], &mut large[length..]]);
             length += valid;
-            if length + Templates::<T>::WIDTH > BATCH {
+            if length + Templates::<T>::WIDTH > small.len() {
                 break;
             }
         }
@@ -309,10 +333,9 @@ impl Distances {
         let top = (range * gain).ceil() as u64 * headroom;
         let (low, bias) = if as_floats { (0.0, 0) } else { (statistics.low, top / 2) };
         let bias = centred.then_some(bias as f64);
-        let signed = matches!(top, 0..0x80 | 0x100..0x8000);
         macro_rules! templates {
             () => {
-                Templates { pixels: quantize(scene, low, gain, run)?, offsets, small, bias, signed }
+                Templates { pixels: quantize(scene, low, gain, run)?, offsets, small, bias, top }
             };
         }
         let templates = match top {
@@ -325,6 +348,11 @@ impl Distances {
         Ok(Self { templates, top, gain, steps_per_level, exact, repetitive: is_repetitive(scene) })
     }
 
+    /// Whether both distances of a pair fit in 16 bits together, and the large is no less.
+    pub fn suit_a_joint_table(&self) -> bool {
+        matches!(&self.templates, AnyTemplates::U8(templates) if templates.bias.is_none())
+    }
+
     pub fn walk<K: Sink>(
         &self,
         population: &Population,
@@ -333,9 +361,7 @@ impl Distances {
         new_sink: impl Fn() -> K + Sync,
     ) -> Result<Vec<K>> {
         with_templates!(&self.templates, templates => {
-            let batches = || [0, 1].map(|_| Batch::of(0));
-            let batcher = || Batcher { batches: batches(), sink: new_sink() };
-            let batchers = walk(templates, population, pairs, run, batcher)?;
+            let batchers = walk(templates, population, pairs, run, || Batcher::new(new_sink()))?;
             Ok(batchers.into_iter().map(|batcher| batcher.sink).collect())
         })
     }

@@ -1,11 +1,12 @@
 //! Distribution entropy: the Shannon entropy of a histogram of all distances.
 
-use super::distance::{Batch, Distances, Lane, Sink, Sizes, with_templates};
-use super::estimate::{Totals, solve};
+use super::distance::{BATCH, Distances, Lane, Sink, Sizes, with_templates};
+use super::estimate::{Drawing, Totals, solve};
 use super::extremes::{closest, farthest};
-use super::walk::{Pairs, Population};
+use super::population::{Pairs, Population};
 use crate::error::require;
 use crate::tally::Tally;
+use crate::vector::Aligned;
 use crate::{Estimate, Measure, Result, Run, Scene, Template, vectorized};
 
 /// How many equal bins span the distances from the least to the greatest.
@@ -99,7 +100,7 @@ impl Measure for Distribution {
         let fewest = scene
             .precision
             .map_or(0.0, |goal| 4.0 * bins.min(histogram.range as f64) / (goal * unit));
-        solve(scene, population, 1, fewest, run, |pairs| {
+        solve(scene, population, 1, Drawing { fewest, ..Drawing::BLOCKS }, run, |pairs| {
             Ok(vec![Counts { counts: histogram.count(bins as usize, pairs)?, unit }])
         })
     }
@@ -152,7 +153,7 @@ impl Histogram<'_> {
             nudge: 0.5 / range - 0.5,
             bins: bins as u32,
             paired,
-            codes: Batch::of(0),
+            codes: Aligned::new(BATCH),
         })?;
         let mut counts = Tally::counts(sinks.iter().map(|sink| &sink.tally), cells, self.run);
         if paired {
@@ -175,7 +176,7 @@ struct Binner {
     bins: u32,
     /// Whether two pairs are counted with one store, in a square table.
     paired: bool,
-    codes: Box<Batch<u32>>,
+    codes: Aligned<u32>,
 }
 
 impl Sink for Binner {
@@ -184,7 +185,7 @@ impl Sink for Binner {
         let Self { least, bins_per_step, nudge, bins, paired, .. } = *self;
         let offset = nudge - least * bins_per_step;
         let mut codes =
-            &mut self.codes.0[..distances.len().next_multiple_of(1 + usize::from(paired))];
+            &mut self.codes[..distances.len().next_multiple_of(1 + usize::from(paired))];
         codes[distances.len()..].fill(bins);
         vectorized!(run, {
             for (code, distance) in codes.iter_mut().zip(distances) {

@@ -1,6 +1,6 @@
 //! Exact values from all pairs, or estimates from as many drawn pairs as a precision needs.
 
-use super::walk::{DRAWN_PAIRS, Pairs, Population};
+use super::population::{DRAWN_PAIRS, Pairs, Population};
 use crate::{Estimate, Result, Run, Scene};
 
 /// What a walk adds up for one value.
@@ -11,13 +11,25 @@ pub(super) trait Totals: Clone + Default + Send + Sync {
 
 /// Independent samples, whose spread gives the standard error.
 const SAMPLES: usize = 32;
-/// How many times more a drawn pair costs than one of all, for picking its templates.
-const DRAWING_COST: f64 = 2.0;
 /// About a minute of drawing. An estimate that is not there by then returns with the error it has.
 const MOST_DRAWN: f64 = (1u64 << 38) as f64;
 
-/// The `outputs` values that `add_up` gives totals for, to the scene's precision, from no fewer
-/// than `fewest` pairs.
+/// How a measure's samples grow.
+#[derive(Clone, Copy)]
+pub(super) struct Drawing {
+    /// The fewest pairs that will do.
+    pub fewest: f64,
+    /// How many times more a drawn pair costs than one of all, for picking its templates.
+    pub cost: f64,
+    /// The pairs that a round adds, as a multiple of those so far.
+    pub growth: f64,
+}
+
+impl Drawing {
+    pub const BLOCKS: Self = Self { fewest: 0.0, cost: 2.0, growth: 0.5 };
+}
+
+/// The `outputs` values that `add_up` gives totals for, to the scene's precision.
 ///
 /// The samples grow on a fixed schedule and each value is kept from the first round that is good
 /// enough for it, so a value does not depend on which others are asked for with it.
@@ -25,13 +37,13 @@ pub(super) fn solve<T: Totals>(
     scene: &Scene,
     population: &Population,
     outputs: usize,
-    fewest: f64,
+    Drawing { fewest, cost, growth }: Drawing,
     run: &Run,
     add_up: impl Fn(Pairs) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<Estimate>> {
     let mut found = vec![None; outputs];
     if let Some(precision) = scene.precision {
-        let affordable = population.pairs() / DRAWING_COST;
+        let affordable = population.pairs() / cost;
         let mut seeds = fastrand::Rng::with_seed(scene.seed);
         let mut samples = vec![vec![T::default(); outputs]; SAMPLES];
         let mut open: Vec<usize> = (0..outputs).collect();
@@ -45,7 +57,7 @@ pub(super) fn solve<T: Totals>(
                 total.merge(part);
             }
             drawn += blocks;
-            blocks = drawn.div_ceil(2);
+            blocks = (drawn as f64 * growth).ceil() as usize;
             open.retain(|&output| {
                 let estimate =
                     jackknife(&samples.iter().map(|sample| &sample[output]).collect::<Vec<_>>());

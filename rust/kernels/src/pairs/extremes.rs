@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::distance::{Lane, Templates, chebyshev};
-use super::walk::{Columns, Source};
+use super::walk::Columns;
 use crate::picture::retain_inside;
 use crate::{Result, Run, vectorized};
 
@@ -80,7 +80,7 @@ impl<T: Lane> Search<'_, T> {
         let [mut distances, mut unused] = [0, 1].map(|_| vec![T::default(); width]);
         vectorized!(self.run, simd => {
             for (earlier, &origin) in own.iter().chain(others).enumerate().skip(1) {
-                templates.row(origin as usize, &mut row);
+                templates.copy(origin as usize, &mut row);
                 chebyshev(simd, templates, (&row, columns), [&mut distances, &mut unused]);
                 let valid = &distances[..earlier.min(own.len())];
                 let nearest = valid.iter().copied().reduce(|a, b| if b < a { b } else { a });

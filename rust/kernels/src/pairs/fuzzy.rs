@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 use super::Membership;
 use super::displacement::Field;
 use super::distance::{AnyTemplates, Distances, Sizes};
-use super::estimate::{Totals, solve};
-use super::spectrum::{Survey, Weights};
-use super::walk::{Pairs, Population};
+use super::estimate::{Drawing, Totals, solve};
+use super::population::{Pairs, Population};
+use super::spectrum::{Histograms, Survey, Weights};
 use super::weights::{Curve, Weight};
 use crate::error::require;
 use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Template, Window};
@@ -68,6 +68,10 @@ impl Measure for Fuzzy {
         true
     }
 
+    fn follows_others(&self) -> bool {
+        self.template.taps(3) == 1
+    }
+
     fn is_pairwise(&self) -> bool {
         true
     }
@@ -95,7 +99,7 @@ impl Measure for Fuzzy {
             trial: OnceLock::new(),
             run,
         };
-        solve(scene, &population, self.outputs(), 0.0, run, |pairs| job.weigh(pairs))
+        solve(scene, &population, self.outputs(), Drawing::BLOCKS, run, |pairs| job.weigh(pairs))
     }
 }
 
@@ -119,15 +123,19 @@ impl Job<'_> {
         let (narrow, count) = (&self.narrow, pairs.count(self.population));
         let survey = self.survey(narrow, pairs);
         if narrow.exact {
-            let top = narrow.top as f64;
-            let joint = self.sizes == Sizes::Nested && top < 256.0;
-            if !joint && let Some(found) = self.by_look_up(&survey)? {
-                return Ok(vec![found]);
+            if self.units.len() == 1 && count > 6e4 {
+                #[cfg(target_arch = "x86_64")]
+                if let Some(found) = self.by_byte_planes(&survey)? {
+                    return Ok(vec![found]);
+                }
+                if !narrow.suit_a_joint_table()
+                    && let Some(found) = self.by_look_up(&survey)?
+                {
+                    return Ok(vec![found]);
+                }
             }
-            return Ok(Likeness::of(if joint && 8.0 * count > top * top {
-                survey.by_joint_table()?
-            } else if top <= count.min(f64::from(1 << 22)) {
-                survey.by_two_tables()?
+            return Ok(Likeness::of(if narrow.top as f64 <= count.min(f64::from(1 << 22)) {
+                survey.weigh_histograms(&self.histograms(&survey)?)?
             } else {
                 survey.pair_by_pair::<f64>()?
             }));
@@ -150,6 +158,30 @@ impl Job<'_> {
         Ok(Likeness::of(self.survey(wide, pairs).pair_by_pair::<f64>()?))
     }
 
+    /// The histograms. Those of m=1 follow from those of m=2, where a grid has had both.
+    fn histograms(&self, survey: &Survey) -> Result<Histograms> {
+        let (Pairs::All, Sizes::Nested, [_]) =
+            (survey.pairs, self.sizes, self.scene.views.pictures)
+        else {
+            return survey.histograms();
+        };
+        let known = &self.scene.views.distances_of_twos;
+        if let Some((twos, counts)) = known.get()
+            && self.window.taps() == 1
+            && *twos == self.window.grown()
+            && let Some(found) =
+                survey.of_single_pixels(counts, &twos.grown().origins(self.scene.first(), 0))?
+        {
+            return Ok(found);
+        }
+        let found = survey.histograms()?;
+        let twos = Window::pixel(self.scene.first()).grown();
+        if self.window.taps() == twos.taps() && self.narrow.top < 1 << 14 {
+            known.get_or_init(|| (self.window, found[0].clone()));
+        }
+        Ok(found)
+    }
+
     /// A rough result from a few pairs, to choose a way by.
     fn trial(&self) -> Result<Likeness> {
         if let Some(known) = self.trial.get() {
@@ -160,10 +192,35 @@ impl Job<'_> {
         Ok(self.trial.get_or_init(|| found).clone())
     }
 
+    /// The result of a single setting from rounded memberships, if eight bytes keep nine digits.
+    #[cfg(target_arch = "x86_64")]
+    fn by_byte_planes(&self, survey: &Survey) -> Result<Option<Likeness>> {
+        if self.run.level.as_avx512().is_none() {
+            return Ok(None);
+        }
+        // Each sum is off by at most half a unit a pair, and by the error of the doubles behind it.
+        let units_for = |found: &Likeness| {
+            let per_unit = found.0.iter().map(|weight| 0.5 / weight.mean()).sum::<f64>();
+            per_unit / (9e-10 * found.value().abs() - 1e-14).max(0.0)
+        };
+        // A short walk is mostly overhead, so it can afford another byte.
+        let short = survey.pairs.count(self.population) < 4e6 || self.scene.precision.is_some();
+        let mut units = units_for(&self.trial()?) * if short { 512.0 } else { 2.0 };
+        while units < 1e19 {
+            let Some((weights, used)) = survey.by_byte_planes(units)? else { break };
+            let needed = units_for(&Likeness(weights));
+            if needed <= used {
+                return Ok(Some(Likeness(weights)));
+            }
+            units = 2.0 * needed;
+        }
+        Ok(None)
+    }
+
     /// The result of a single setting from a table, where that is quick and keeps nine digits.
     fn by_look_up(&self, survey: &Survey) -> Result<Option<Likeness>> {
         let (count, top) = (survey.pairs.count(self.population), self.narrow.top as f64);
-        if self.units.len() > 1 || count < 2e5 || top > (count / 16.0).min(16384.0) {
+        if count < 2e5 || top > (count / 16.0).min(16384.0) {
             return Ok(None);
         }
         // Each sum has some thirteen digits. They must differ early, and not have underflowed.

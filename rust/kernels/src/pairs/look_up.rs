@@ -20,6 +20,7 @@ impl Survey<'_> {
         let table = |size: usize| -> Box<Table> {
             let mut table = vec![0.0; 1 << 16];
             self.curves[size][0].tabulate(
+                0,
                 &mut table[..length.next_multiple_of(32)],
                 near_one,
                 self.run,

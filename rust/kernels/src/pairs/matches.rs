@@ -3,14 +3,12 @@
 //! Pixels are replaced by their ranks, and the tolerance about a pixel by the run of ranks that it
 //! covers. That is exact for floats too, and keeps the lanes narrow.
 
-use fearless_simd::prelude::*;
-
+use super::band::Matcher;
 use super::distance::{Lane, quantize};
-use super::estimate::{Totals, solve};
-use super::walk::{Block, Pairs, Population, Source, Visitor, walk};
+use super::estimate::{Drawing, Totals, solve};
+use super::population::{Pairs, Population, pairs_of};
 use crate::error::require;
-use crate::vector::quad;
-use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Template, vectorized};
+use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Template};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tolerance {
@@ -56,22 +54,71 @@ impl Matches {
             None => (window.grown(), window.grown_offsets(shape), reach.next_down().max(0.0)),
             Some(_) => (window, window.offsets(shape), reach),
         };
-        let source =
-            Ranked { ranks, runs: runs_within(levels, reach), offsets, small: window.taps() };
         let population = Population::new(largest, scene)?;
         let (taps, share) = (window.taps(), self.share.unwrap_or(1.0));
-        let too_few = (0..taps).filter(|&hits| (hits as f64 / taps as f64) < share).count();
-        let allowed = T::truncate((taps - too_few) as u64);
-        solve(scene, &population, 1, 0.0, run, |pairs: Pairs| {
-            let counter = || Counter { allowed, matched: [0; 2] };
-            let counters = walk(&source, &population, pairs, run, counter)?;
-            let [small, large] =
-                [0, 1].map(|size| counters.iter().map(|c| c.matched[size]).sum::<u64>() as f64);
-            Ok(vec![Share {
-                part: large,
-                whole: self.share.map_or(small, |_| pairs.count(&population)),
-            }])
+        let allowed = (0..taps).filter(|&hits| hits as f64 / taps as f64 >= share).count();
+        if allowed == taps {
+            return Ok(vec![Estimate::exact(0.0)]);
+        }
+        let matcher =
+            Matcher { ranks, runs: runs_within(levels, reach), offsets, small: taps, allowed };
+        let share_of = |[small, large]: [u64; 2], pairs: f64| Share {
+            part: large as f64,
+            whole: self.share.map_or(small as f64, |_| pairs),
+        };
+        let among = |total: &mut Share, origins: &[u32]| -> Result<()> {
+            total.merge(&share_of(matcher.count(origins, run)?, pairs_of(origins)));
+            Ok(())
+        };
+        // All pairs within random subsets, which are far cheaper than as many separate ones.
+        let in_subsets = |wanted: f64, seed: u64| -> Result<Share> {
+            let (mut random, mut total) = (fastrand::Rng::with_seed(seed), Share::default());
+            let subsets = (wanted / MOST_PAIRS_OF_A_SUBSET).ceil();
+            let chance = (wanted / subsets / population.pairs()).sqrt();
+            for view in (0..subsets as usize).flat_map(|_| &population.origins) {
+                among(&mut total, &subset(view, chance, &mut random))?;
+            }
+            Ok(total)
+        };
+        // Where matches are common, an estimate needs many templates and few pairs of each.
+        let rare = scene.precision.is_some()
+            && population.pairs() > 16.0 * TRIAL_PAIRS
+            && in_subsets(TRIAL_PAIRS, !scene.seed)?.part < 0.01 * TRIAL_PAIRS;
+        // The cost of a subset grows more slowly than its pairs, so it can grow quickly.
+        let drawing = Drawing { cost: 8.0, growth: if rare { 2.0 } else { 0.5 }, fewest: 0.0 };
+        solve(scene, &population, 1, drawing, run, |pairs| {
+            let (mut total, wanted) = (Share::default(), pairs.count(&population));
+            match pairs {
+                Pairs::All => {
+                    population.origins.iter().try_for_each(|view| among(&mut total, view))?
+                }
+                Pairs::Drawn { seed, .. } if rare => total = in_subsets(wanted, seed)?,
+                Pairs::Drawn { seed, blocks } => {
+                    total = share_of(matcher.count_blocks(&population, seed, blocks, run)?, wanted);
+                }
+            }
+            Ok(vec![total])
         })
+    }
+}
+
+const TRIAL_PAIRS: f64 = 1e6;
+/// From here on its pairs cost more than its templates, and a larger one would gain little.
+const MOST_PAIRS_OF_A_SUBSET: f64 = 2e9;
+
+/// Each of `origins` with the same `chance`, found by drawing the gaps between them.
+fn subset(origins: &[u32], chance: f64, random: &mut fastrand::Rng) -> Vec<u32> {
+    let (per_step, mut next) = ((-chance).ln_1p().recip(), 0);
+    let mut chosen = Vec::with_capacity((1.2 * chance * origins.len() as f64) as usize);
+    loop {
+        let gap = ((1.0 - random.f64()).ln() * per_step) as usize;
+        if gap >= origins.len() - next {
+            // Looked up after, so that the misses of the cache overlap.
+            chosen.iter_mut().for_each(|place| *place = origins[*place as usize]);
+            return chosen;
+        }
+        chosen.push((next + gap) as u32);
+        next += gap + 1;
     }
 }
 
@@ -168,105 +215,4 @@ impl Totals for Share {
     fn value(&self) -> f64 {
         if self.part == 0.0 { f64::NAN } else { ((self.whole - self.part) / self.part).ln_1p() }
     }
-}
-
-/// Columns hold ranks; rows hold the run of ranks that each tap matches.
-struct Ranked<T> {
-    ranks: Vec<T>,
-    runs: Vec<[T; 2]>,
-    offsets: Vec<usize>,
-    small: usize,
-}
-
-impl<T: Lane> Source for Ranked<T> {
-    type Lane = T;
-
-    fn planes(&self) -> usize {
-        self.offsets.len()
-    }
-
-    fn column(&self, origin: usize, planes: &mut [T]) {
-        planes
-            .iter_mut()
-            .zip(&self.offsets)
-            .for_each(|(plane, offset)| *plane = self.ranks[origin + offset]);
-    }
-
-    fn row_length(&self) -> usize {
-        2 * self.offsets.len()
-    }
-
-    fn row(&self, origin: usize, row: &mut [T]) {
-        for (run, offset) in row.as_chunks_mut::<2>().0.iter_mut().zip(&self.offsets) {
-            *run = self.runs[self.ranks[origin + offset].as_u32() as usize];
-        }
-    }
-}
-
-struct Counter<T> {
-    allowed: T,
-    /// Matches of the small window's taps, and of all.
-    matched: [u64; 2],
-}
-
-impl<T: Lane> Visitor<Ranked<T>> for Counter<T> {
-    fn visit(&mut self, source: &Ranked<T>, block: Block<T>, run: &Run) {
-        let allowed = self.allowed;
-        let matched = vectorized!(run, simd => {
-            let mut totals = [0; 2];
-            for (row, valid) in block.rows(source.row_length()) {
-                let [small, large] = count_matches(simd, source, (row, block.columns), valid, allowed);
-                totals = [totals[0] + u64::from(small), totals[1] + u64::from(large)];
-            }
-            totals
-        });
-        self.matched = [self.matched[0] + matched[0], self.matched[1] + matched[1]];
-    }
-}
-
-/// How many of the first `valid` columns match `row`, with at most `allowed` taps missing: over
-/// the small window's taps, and over all.
-#[inline(always)]
-fn count_matches<S: Simd, T: Lane>(
-    simd: S,
-    source: &Ranked<T>,
-    (row, columns): (&[T], &[T]),
-    valid: usize,
-    allowed: T,
-) -> [u32; 2] {
-    let (width, length) = (Ranked::<T>::WIDTH, <T::Native<S>>::LEN);
-    let (small_runs, large_runs) = row.as_chunks::<2>().0.split_at(source.small);
-    let (small_planes, large_planes) = columns.split_at(source.small * width);
-    let mut matched = [0; 2];
-    for start in (0..width).step_by(4 * length) {
-        let mut misses = [<T::Native<S>>::splat(simd, T::default()); 4];
-        if valid < width {
-            // A column that is not paired starts with one miss too many.
-            let mut handicaps = [allowed + T::from(true); 256];
-            handicaps[..valid].fill(T::default());
-            misses =
-                quad!(|k| SimdBase::from_slice(simd, &handicaps[start + k * length..][..length]));
-        }
-        macro_rules! compare {
-            ($runs:expr, $planes:expr) => {{
-                for (&[first, more], plane) in $runs.iter().zip($planes.chunks_exact(width)) {
-                    misses = quad!(|k| {
-                        let ranks = <T::Native<S>>::from_slice(
-                            simd,
-                            &plane[start + k * length..][..length],
-                        );
-                        // Ranks below the first wrap round to the top.
-                        (ranks - first).simd_gt(more).select(misses[k] + T::from(true), misses[k])
-                    });
-                }
-                let [a, b, c, d] = quad!(|k| misses[k].simd_le(allowed).to_bitmask().count_ones());
-                a + b + c + d
-            }};
-        }
-        let small = compare!(small_runs, small_planes);
-        matched[0] += small;
-        matched[1] +=
-            if large_runs.is_empty() { small } else { compare!(large_runs, large_planes) };
-    }
-    matched
 }

@@ -1,6 +1,7 @@
 //! A histogram of wide distances that also knows the mean of each bin.
 
-use super::distance::{Batch, Lane};
+use super::distance::{BATCH, Lane};
+use crate::vector::Aligned;
 use crate::{Run, vectorized};
 
 /// A distance's bin is the leading bits of `distance + 1` as an `f32`; these many bits are left.
@@ -19,14 +20,20 @@ pub(super) struct NarrowBins {
     filled: usize,
     /// The count and the sum of rests that each cell has handed on; empty until one has.
     spilled: Vec<(u64, u128)>,
-    bins: Box<Batch<u16>>,
-    addends: Box<Batch<u64>>,
+    bins: Aligned<u16>,
+    addends: Aligned<u64>,
 }
 
 impl NarrowBins {
     pub fn new() -> Self {
         let cells = vec![0; 1 << 16].try_into().expect("the length is that of the array");
-        Self { cells, filled: 0, spilled: Vec::new(), bins: Batch::of(0), addends: Batch::of(0) }
+        Self {
+            cells,
+            filled: 0,
+            spilled: Vec::new(),
+            bins: Aligned::new(BATCH),
+            addends: Aligned::new(BATCH),
+        }
     }
 
     /// Counts `distances`, which are below 2³¹.
@@ -38,7 +45,7 @@ impl NarrowBins {
         }
         self.filled += distances.len();
         let (bins, addends) =
-            (&mut self.bins.0[..distances.len()], &mut self.addends.0[..distances.len()]);
+            (&mut self.bins[..distances.len()], &mut self.addends[..distances.len()]);
         vectorized!(run, {
             for ((bin, addend), distance) in bins.iter_mut().zip(addends.iter_mut()).zip(distances)
             {

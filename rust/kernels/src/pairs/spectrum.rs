@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::distance::{Batch, Distances, Lane, Sink};
+use super::distance::{BATCH, Distances, Lane, Sink, with_templates};
 use super::narrow_bins::NarrowBins;
-use super::walk::{Pairs, Population};
+use super::population::{Pairs, Population};
 use super::weights::{Curve, Weigher, Weight};
 use crate::tally::Tally;
-use crate::vector::Real;
+use crate::vector::{Aligned, Real};
 use crate::{Result, Run, vectorized};
 
 /// One walk to make, and the curves to weigh its distances with.
@@ -21,6 +21,9 @@ pub(super) struct Survey<'a> {
 
 /// For each size, a weight for each curve.
 pub(super) type Weights = [Vec<Weight>; 2];
+
+/// For each size, how many pairs have each distance.
+pub(super) type Histograms = [Vec<u64>; 2];
 
 impl Survey<'_> {
     pub fn walk<K: Sink>(&self, new_sink: impl Fn() -> K + Sync) -> Result<Vec<K>> {
@@ -44,8 +47,53 @@ impl Survey<'_> {
         self.run.check().map(|()| weights)
     }
 
-    /// Counts both distances of a pair in one table: one store a pair. For nested 8-bit templates.
-    pub fn by_joint_table(&self) -> Result<Weights> {
+    /// How many pairs have each distance at each size. They must be whole and exact.
+    pub fn histograms(&self) -> Result<Histograms> {
+        let top = self.distances.top as f64;
+        if self.distances.suit_a_joint_table()
+            && 8.0 * self.pairs.count(self.population) > top * top
+        {
+            self.by_joint_table()
+        } else {
+            self.by_two_tables()
+        }
+    }
+
+    /// The histograms of templates of one pixel, given the `counts` of their grown templates at
+    /// the `inner` origins. `None` if a walk over all pairs would cost little more.
+    pub fn of_single_pixels(&self, counts: &[u64], inner: &[u32]) -> Result<Option<Histograms>> {
+        let (rim, levels) = (self.population.beyond(inner), self.distances.top as usize + 1);
+        if 2.0 * rim.pairs() + (levels as f64).powi(2) / 4.0 > self.population.pairs() {
+            return Ok(None);
+        }
+        let [_, mut large] =
+            Survey { population: &rim, curves: Default::default(), ..*self }.histograms()?;
+        large.resize(levels, 0);
+        large.iter_mut().zip(counts).for_each(|(count, inner)| *count += inner);
+        // The distances between single pixels follow from how many have each level.
+        let (origins, mut pixels) = (&self.population.origins[0], vec![0u32; levels]);
+        with_templates!(&self.distances.templates, templates => {
+            origins.iter().for_each(|&at| pixels[templates.pixels[at as usize].as_u32() as usize] += 1);
+        });
+        let mut small = vec![0; levels];
+        for (level, &own) in pixels.iter().enumerate().filter(|(_, own)| **own > 0) {
+            self.run.check()?;
+            let both = small.iter_mut().zip(&pixels[level..]);
+            vectorized!(
+                self.run,
+                both.for_each(|(count, &other)| *count += u64::from(own) * u64::from(other))
+            );
+        }
+        small[0] = (small[0] - origins.len() as u64) / 2;
+        Ok(Some([small, large]))
+    }
+
+    pub fn weigh_histograms(&self, [small, large]: &Histograms) -> Result<Weights> {
+        self.weigh([small, large], |_, bin| f64::from(bin as i32))
+    }
+
+    /// Counts both distances of a pair in one table: one store a pair.
+    fn by_joint_table(&self) -> Result<Histograms> {
         let top = self.distances.top as usize;
         // An odd stride spreads the table's rows over the sets of the cache.
         let stride = (top + 1) | 1;
@@ -53,7 +101,7 @@ impl Survey<'_> {
         let sinks = self.walk(|| Joint {
             tally: Tally::new(top * stride + 1, repetitive),
             stride: stride as u16,
-            codes: Batch::of(0),
+            codes: Aligned::new(BATCH),
         })?;
         let mut counts = [vec![0; 2 * stride], vec![0; 2 * stride]];
         for sink in &sinks {
@@ -71,17 +119,15 @@ impl Survey<'_> {
                 },
             );
         }
-        self.weigh([&counts[0], &counts[1]], |_, bin| f64::from(bin as i32))
+        Ok(counts)
     }
 
     /// Counts the distances of each size in a table of its own.
-    pub fn by_two_tables(&self) -> Result<Weights> {
+    fn by_two_tables(&self) -> Result<Histograms> {
         let bins = self.distances.top as usize + 1;
         let repetitive = self.distances.repetitive || bins < 512;
         let sinks = self.walk(|| Separate([0, 1].map(|_| Tally::new(bins, repetitive))))?;
-        let counts = [0, 1]
-            .map(|size| Tally::counts(sinks.iter().map(|sink| &sink.0[size]), bins, self.run));
-        self.weigh([&counts[0], &counts[1]], |_, bin| f64::from(bin as i32))
+        Ok([0, 1].map(|size| Tally::counts(sinks.iter().map(|sink| &sink.0[size]), bins, self.run)))
     }
 
     /// Counts distances in bins of a relative width of 2⁻⁹, and weighs each bin at its mean,
@@ -113,12 +159,12 @@ impl Survey<'_> {
 struct Joint {
     tally: Tally,
     stride: u16,
-    codes: Box<Batch<u16>>,
+    codes: Aligned<u16>,
 }
 
 impl Sink for Joint {
     fn take<T: Lane>(&mut self, small: &[T], large: &[T], run: &Run) {
-        let (codes, stride) = (&mut self.codes.0[..small.len()], self.stride);
+        let (codes, stride) = (&mut self.codes[..small.len()], self.stride);
         vectorized!(run, {
             for ((code, &small), &large) in codes.iter_mut().zip(small).zip(large) {
                 *code = (large - small).as_u32() as u16 * stride + small.as_u32() as u16;

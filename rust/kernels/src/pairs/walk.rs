@@ -7,80 +7,14 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::error::require;
-use crate::{Result, Run, Scene, Window};
-
-/// The templates of a scene. Pairs are formed within each view.
-pub(super) struct Population {
-    /// For each view, the places of its templates' first taps in the views laid end to end.
-    pub origins: Vec<Vec<u32>>,
-}
-
-impl Population {
-    pub fn new(window: Window, scene: &Scene) -> Result<Self> {
-        let area = scene.first().levels.len();
-        let views = scene.views.pictures.iter().enumerate();
-        let mut origins: Vec<_> =
-            views.map(|(index, view)| window.origins(view, (index * area) as u32)).collect();
-        origins.retain(|view| view.len() > 1);
-        require(!origins.is_empty(), "there must be two templates")?;
-        Ok(Self { origins })
-    }
-
-    pub fn pairs(&self) -> f64 {
-        self.origins.iter().map(|view| pairs_of(view)).sum()
-    }
-}
-
-fn pairs_of(view: &[u32]) -> f64 {
-    (view.len() * (view.len() - 1) / 2) as f64
-}
-
-/// Which pairs to visit.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Pairs {
-    All,
-    /// Blocks of random templates against other random templates. Every pair is equally likely.
-    Drawn {
-        seed: u64,
-        blocks: usize,
-    },
-}
-
-/// The templates on each side of a drawn block.
-const DRAWN_SIDE: usize = 128;
-/// The pairs in a drawn block.
-pub(super) const DRAWN_PAIRS: usize = DRAWN_SIDE * DRAWN_SIDE;
-
-impl Pairs {
-    pub fn count(self, population: &Population) -> f64 {
-        match self {
-            Self::All => population.pairs(),
-            Self::Drawn { blocks, .. } => (blocks * DRAWN_PAIRS) as f64,
-        }
-    }
-}
-
-/// How templates are copied out of the picture, each as `planes` numbers.
-pub(super) trait Source: Sync {
-    type Lane: Copy + Default + Send;
-    /// How many columns a row is compared with at once.
-    const WIDTH: usize = 256 / size_of::<Self::Lane>();
-    fn planes(&self) -> usize;
-    fn column(&self, origin: usize, planes: &mut [Self::Lane]);
-
-    fn row_length(&self) -> usize {
-        self.planes()
-    }
-
-    fn row(&self, origin: usize, row: &mut [Self::Lane]) {
-        self.column(origin, row);
-    }
-}
+use super::distance::{Lane, Templates};
+use super::population::{Pairs, Population};
+use crate::vector::Aligned;
+use crate::{Result, Run};
 
 /// Rows against one group of columns.
 pub(super) struct Block<'a, L> {
-    rows: &'a [L],
+    pub rows: &'a [L],
     pub columns: &'a [L],
     /// How many of the columns the first row pairs with. Each next row takes one more.
     first_valid: usize,
@@ -88,6 +22,16 @@ pub(super) struct Block<'a, L> {
 }
 
 impl<'a, L> Block<'a, L> {
+    /// The rows that pair with only some of the columns, and those that pair with a full width.
+    #[cfg(target_arch = "x86_64")]
+    pub fn split(&self, length: usize) -> (Self, Self) {
+        let (count, width) = (self.rows.len() / length, self.columns.len() / length);
+        let ragged =
+            if self.all_valid < width { count } else { width.saturating_sub(self.first_valid) };
+        let (first, full) = self.rows.split_at(ragged.min(count) * length);
+        (Self { rows: first, ..*self }, Self { rows: full, first_valid: width, ..*self })
+    }
+
     /// Each row, with how many of the columns it pairs with.
     #[inline(always)]
     pub fn rows(&self, length: usize) -> impl Iterator<Item = (&'a [L], usize)> + use<'a, L> {
@@ -97,8 +41,8 @@ impl<'a, L> Block<'a, L> {
 }
 
 /// What one thread does with its pairs.
-pub(super) trait Visitor<T: Source>: Send {
-    fn visit(&mut self, source: &T, block: Block<T::Lane>, run: &Run);
+pub(super) trait Visitor<T: Lane>: Send {
+    fn visit(&mut self, source: &Templates<T>, block: Block<T>, run: &Run);
 
     /// Ends one share of the walk. The shares are the same for any number of threads, so floats
     /// that are summed share by share, and then in the shares' order, come out the same.
@@ -106,24 +50,24 @@ pub(super) trait Visitor<T: Source>: Send {
 }
 
 /// Up to `WIDTH` templates, plane after plane, starting on a cache line.
-pub(super) struct Columns<T: Source> {
-    storage: Vec<T::Lane>,
-    template: Vec<T::Lane>,
-    start: usize,
+pub(super) struct Columns<T: Lane> {
+    planes: Aligned<T>,
+    template: Vec<T>,
 }
 
-impl<T: Source> Columns<T> {
-    pub fn new(source: &T) -> Self {
-        let storage = vec![T::Lane::default(); source.planes() * T::WIDTH + 64];
-        let start = storage.as_ptr().align_offset(64).min(64);
-        Self { storage, template: vec![T::Lane::default(); source.planes()], start }
+impl<T: Lane> Columns<T> {
+    pub fn new(source: &Templates<T>) -> Self {
+        let planes = Aligned::new(source.planes() * Templates::<T>::WIDTH);
+        Self { planes, template: vec![T::default(); source.planes()] }
     }
 
-    pub fn gather(&mut self, source: &T, origins: impl Iterator<Item = u32>) -> &[T::Lane] {
-        let columns = &mut self.storage[self.start..][..self.template.len() * T::WIDTH];
+    pub fn gather(&mut self, source: &Templates<T>, origins: impl Iterator<Item = u32>) -> &[T] {
+        let columns = &mut self.planes[..];
         for (lane, origin) in origins.enumerate() {
-            source.column(origin as usize, &mut self.template);
-            for (plane, &value) in columns.chunks_exact_mut(T::WIDTH).zip(&self.template) {
+            source.copy(origin as usize, &mut self.template);
+            for (plane, &value) in
+                columns.chunks_exact_mut(Templates::<T>::WIDTH).zip(&self.template)
+            {
                 plane[lane] = value;
             }
         }
@@ -131,20 +75,20 @@ impl<T: Source> Columns<T> {
     }
 }
 
-fn gather_rows<T: Source>(
-    source: &T,
+fn gather_rows<T: Lane>(
+    source: &Templates<T>,
     origins: impl ExactSizeIterator<Item = u32>,
-    rows: &mut Vec<T::Lane>,
+    rows: &mut Vec<T>,
 ) {
-    rows.resize(origins.len() * source.row_length(), T::Lane::default());
-    for (row, origin) in rows.chunks_exact_mut(source.row_length()).zip(origins) {
-        source.row(origin as usize, row);
+    rows.resize(origins.len() * source.planes(), T::default());
+    for (row, origin) in rows.chunks_exact_mut(source.planes()).zip(origins) {
+        source.copy(origin as usize, row);
     }
 }
 
 /// Visits `pairs` and returns the visitors, one for each thread that took part.
-pub(super) fn walk<T: Source, V: Visitor<T>>(
-    source: &T,
+pub(super) fn walk<T: Lane, V: Visitor<T>>(
+    source: &Templates<T>,
     population: &Population,
     pairs: Pairs,
     run: &Run,
@@ -168,20 +112,20 @@ struct Strip<'a> {
     units: Range<usize>,
 }
 
-fn walk_all<T: Source, V: Visitor<T>>(
-    source: &T,
+fn walk_all<T: Lane, V: Visitor<T>>(
+    source: &Templates<T>,
     population: &Population,
     run: &Run,
     new_visitor: impl Fn() -> V + Sync,
 ) -> Result<Vec<V>> {
     // A strip's rows stay in the second-level cache.
-    let strip_rows = ((1 << 19) / (source.row_length() * size_of::<T::Lane>())).clamp(256, 1 << 14);
+    let strip_rows = ((1 << 19) / (source.planes() * size_of::<T>())).clamp(256, 1 << 14);
     let (mut strips, mut units) = (Vec::new(), 0);
     for origins in &population.origins {
-        for start in (0..origins.len()).step_by(strip_rows) {
+        for start in (population.settled..origins.len()).step_by(strip_rows) {
             let end = origins.len().min(start + strip_rows);
             let first = units;
-            units += (end - 1).div_ceil(T::WIDTH);
+            units += (end - 1).div_ceil(Templates::<T>::WIDTH);
             strips.push(Strip { origins, rows: start..end, units: first..units });
         }
     }
@@ -199,15 +143,19 @@ fn walk_all<T: Source, V: Visitor<T>>(
                 let index = strips.partition_point(|strip| strip.units.end <= unit);
                 let strip = &strips[index];
                 if gathered != index {
-                    gather_rows(source, scattered(strip.origins, strip.rows.clone()), &mut rows);
+                    gather_rows(
+                        source,
+                        population.part(strip.origins, strip.rows.clone()),
+                        &mut rows,
+                    );
                     gathered = index;
                 }
-                let first = (unit - strip.units.start) * T::WIDTH;
-                let group = first..strip.rows.end.min(first + T::WIDTH);
+                let first = (unit - strip.units.start) * Templates::<T>::WIDTH;
+                let group = first..strip.rows.end.min(first + Templates::<T>::WIDTH);
                 let first_row = strip.rows.start.max(first + 1);
                 let block = Block {
-                    rows: &rows[(first_row - strip.rows.start) * source.row_length()..],
-                    columns: columns.gather(source, scattered(strip.origins, group.clone())),
+                    rows: &rows[(first_row - strip.rows.start) * source.planes()..],
+                    columns: columns.gather(source, population.part(strip.origins, group.clone())),
                     first_valid: first_row - first,
                     all_valid: group.len(),
                 };
@@ -221,63 +169,24 @@ fn walk_all<T: Source, V: Visitor<T>>(
     Ok(visitors.into_iter().flatten().collect())
 }
 
-/// A part of `origins` in a fixed, scattered order. Neighbours have similar distances, and
-/// counting the same distance many times in a row is slow.
-fn scattered(origins: &[u32], part: Range<usize>) -> impl ExactSizeIterator<Item = u32> {
-    // A prime above any count of templates, so that stepping by it meets each of them once.
-    const STRIDE: u64 = 2_654_435_761;
-    part.map(|index| origins[(index as u64 * STRIDE % origins.len() as u64) as usize])
-}
-
-fn walk_drawn<T: Source>(
-    source: &T,
+fn walk_drawn<T: Lane>(
+    source: &Templates<T>,
     population: &Population,
     (seed, blocks): (u64, usize),
     run: &Run,
     visitor: &mut impl Visitor<T>,
 ) -> Result<()> {
-    let mut random = fastrand::Rng::with_seed(seed);
     let (mut rows, mut columns) = (Vec::new(), Columns::new(source));
-    let mut sides = [Vec::new(), Vec::new()];
-    let all_pairs = population.pairs();
-    for _ in 0..blocks {
-        run.check()?;
-        let mut chosen = random.f64() * all_pairs;
-        let view = population.origins.iter().find(|view| {
-            chosen -= pairs_of(view);
-            chosen < 0.0
-        });
-        draw_sides(view.unwrap_or(&population.origins[0]), &mut random, &mut sides);
+    population.draw_blocks(seed, blocks, run, |sides| {
         gather_rows(source, sides[0].iter().copied(), &mut rows);
-        for group in sides[1].chunks(T::WIDTH) {
+        for group in sides[1].chunks(Templates::<T>::WIDTH) {
             let columns = columns.gather(source, group.iter().copied());
             let block =
                 Block { rows: &rows, columns, first_valid: group.len(), all_valid: group.len() };
             visitor.visit(source, block, run);
         }
-    }
+        Ok(())
+    })?;
     visitor.end_share(0);
     Ok(())
-}
-
-/// Fills both sides with random templates. A hash sends a template to the same side whenever it
-/// is drawn, so none is compared with itself.
-fn draw_sides(origins: &[u32], random: &mut fastrand::Rng, sides: &mut [Vec<u32>; 2]) {
-    loop {
-        let salt = random.u64(..);
-        sides.iter_mut().for_each(Vec::clear);
-        // Only among a handful of templates can one side stay short; then split them anew.
-        for _ in 0..16 * DRAWN_SIDE {
-            let index = random.u32(..origins.len() as u32);
-            let side = fastrand::Rng::with_seed(salt ^ u64::from(index)).u64(..) & 1;
-            sides[side as usize].push(index);
-            if sides[0].len().min(sides[1].len()) >= DRAWN_SIDE {
-                for side in sides {
-                    side.truncate(DRAWN_SIDE);
-                    side.iter_mut().for_each(|index| *index = origins[*index as usize]);
-                }
-                return;
-            }
-        }
-    }
 }

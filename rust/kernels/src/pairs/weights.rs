@@ -5,8 +5,10 @@ use std::f64::consts::{LN_2, LOG2_E};
 use fearless_simd::prelude::*;
 
 use super::Membership;
-use super::distance::{BATCH, Batch, Lane};
-use crate::vector::{Quad, Real, Vector, exp2, load, log2, quad, quad_length, splat, store};
+use super::distance::{BATCH, Lane};
+use crate::vector::{
+    Aligned, Quad, Real, Vector, exp2, load, log2, quad, quad_length, splat, store,
+};
 use crate::{Run, vectorized};
 
 /// A membership function of a distance in steps.
@@ -45,10 +47,10 @@ impl Curve {
         Self::Power { scale: tame.exp2(), power, offset: (log_scale - tame) * power }
     }
 
-    /// Writes μ, or with `less_one` μ − 1, at each whole distance of a whole number of [`Quad`]s.
-    pub fn tabulate(self, entries: &mut [f64], less_one: bool, run: &Run) {
+    /// Writes μ, or with `less_one` μ − 1, at the whole distances from `first` on, for some [`Quad`]s.
+    pub fn tabulate(self, first: usize, entries: &mut [f64], less_one: bool, run: &Run) {
         vectorized!(run, simd => {
-            entries.iter_mut().zip(0..).for_each(|(entry, distance)| *entry = f64::from(distance));
+            entries.iter_mut().zip(first as i32..).for_each(|(entry, distance)| *entry = f64::from(distance));
             self.apply(simd, Tabulation { entries, less_one });
         });
     }
@@ -230,20 +232,22 @@ impl Weight {
 pub(super) struct Weigher<'a, F> {
     curves: &'a [Curve],
     weights: Vec<Weight>,
-    distances: Box<Batch<F>>,
+    distances: Aligned<F>,
     /// How many pairs have each distance.
-    counts: Box<Batch<F>>,
+    counts: Aligned<F>,
 }
 
 impl<'a, F: Real> Weigher<'a, F> {
     pub fn new(curves: &'a [Curve]) -> Self {
         let weights = vec![Weight::default(); curves.len()];
-        Self { curves, weights, distances: Batch::of(F::default()), counts: Batch::of(F::of(1.0)) }
+        let mut counts = Aligned::new(BATCH);
+        counts.fill(F::of(1.0));
+        Self { curves, weights, distances: Aligned::new(BATCH), counts }
     }
 
     /// Adds one pair at each of `distances`.
     pub fn add<T: Lane>(&mut self, distances: &[T], run: &Run) {
-        let slots = &mut self.distances.0[..distances.len()];
+        let slots = &mut self.distances[..distances.len()];
         let nearest = vectorized!(run, {
             let mut nearest = distances[0];
             for (slot, &distance) in slots.iter_mut().zip(distances) {
@@ -271,14 +275,14 @@ impl<'a, F: Real> Weigher<'a, F> {
         while let Some(empty) = counts[start..].iter().position(|&count| count > 0) {
             start += empty;
             let counts = &counts[start..counts.len().min(start + BATCH)];
-            let slots = self.distances.0.iter_mut().zip(&mut self.counts.0);
+            let slots = self.distances.iter_mut().zip(self.counts.iter_mut());
             vectorized!(run, {
                 for (bin, ((slot, weight), &count)) in slots.zip(counts).enumerate() {
                     (*slot, *weight) = (F::of(distance(start + bin)), F::of(count as i64 as f64));
                 }
             });
             let length = counts.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1);
-            self.weigh(length, self.distances.0[0], run);
+            self.weigh(length, self.distances[0], run);
             start += counts.len();
         }
         self.weights
@@ -291,11 +295,11 @@ impl<'a, F: Real> Weigher<'a, F> {
             return;
         }
         let padded = length.next_multiple_of(64);
-        self.distances.0[length..padded].fill(nearest);
-        self.counts.0[length..padded].fill(F::default());
+        self.distances[length..padded].fill(nearest);
+        self.counts[length..padded].fill(F::default());
         let pairs = Counted {
-            distances: &self.distances.0[..padded],
-            counts: &self.counts.0[..padded],
+            distances: &self.distances[..padded],
+            counts: &self.counts[..padded],
             nearest,
         };
         vectorized!(run, simd => {
@@ -303,6 +307,6 @@ impl<'a, F: Real> Weigher<'a, F> {
                 weight.merge(&curve.apply(simd, pairs));
             }
         });
-        self.counts.0[length..padded].fill(F::of(1.0));
+        self.counts[length..padded].fill(F::of(1.0));
     }
 }
