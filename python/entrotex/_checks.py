@@ -17,6 +17,9 @@ Scales: TypeAlias = int | Sequence[int] | None
 #: A template's sides, then its delay. One side stands for a square or a cube.
 Template: TypeAlias = tuple[int, ...]
 
+# Made once: a call of a measure on a small image checks a dozen parameters in a few microseconds.
+_NUMPY = (np.generic, np.ndarray)
+_SEQUENCES = (list, tuple, range)
 _Choice = TypeVar("_Choice", bound=str | None)
 
 
@@ -27,12 +30,12 @@ def refuse(name: str, value: object, allowed: str) -> ParameterError:
 
 def plain(value: Any) -> Any:
     """Return a NumPy scalar or array as Python numbers, and anything else as it is."""
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    return value.tolist() if isinstance(value, _NUMPY) else value
 
 
 def is_sequence(value: object) -> bool:
     """Tell a list, tuple, range or array of values from a single one."""
-    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+    return isinstance(value, _SEQUENCES) or getattr(value, "ndim", 0) > 0
 
 
 def integer(name: str, value: object, low: int, high: float = math.inf) -> int:

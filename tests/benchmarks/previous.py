@@ -132,7 +132,9 @@ def others():
             image = photograph(side, side)
             for kind, each in [("uint8", image), ("/255", image / 255), ("float", dithered(image))]:
                 gains[f"{kind} {side} px"] = np.divide(*rivals.seconds(name, each)[::-1])
-        gains["five scales"] = np.divide(*rivals.seconds(name, photograph(100, 100), scales=5)[::-1])
+        gains["five scales"] = np.divide(
+            *rivals.seconds(name, photograph(100, 100), scales=5)[::-1]
+        )
         _show_least(name, gains)
     batch = list(photograph(32, 32 * 300).reshape(32, 300, 32).swapaxes(0, 1).copy())
     names = [measure.__name__ for measure in PAIRWISE] + ["permutation_entropy"]

@@ -22,6 +22,21 @@ def test_standard_errors_are_honest(measure, masked):
     assert 0.7 < scores.std() < 1.35
 
 
+@pytest.mark.parametrize("composite", [None, "refined"])
+def test_standard_errors_are_honest_where_matches_are_rare(composite):
+    image = crop("gravel", 300)
+    options = {"r": 0.4, "scales": [1 + bool(composite)], "composite": composite}
+    runs = [
+        et.sample_entropy(image, precision=0.05, seed=seed, return_error=True, **options)
+        for seed in range(60)
+    ]
+    values, errors = np.transpose(runs)[0]
+    assert np.all((errors > 0) & (errors < 0.05))
+    scores = (values - et.sample_entropy(image, **options)) / errors
+    assert abs(scores.mean()) < 0.5
+    assert 0.7 < scores.std() < 1.35
+
+
 @pytest.mark.parametrize("store", [deepened, continuous])
 @pytest.mark.parametrize("composite", [None, "mean", "refined"])
 def test_estimates_of_other_types_and_scales(store, composite):
@@ -32,9 +47,10 @@ def test_estimates_of_other_types_and_scales(store, composite):
     assert abs(value - et.fuzzy_entropy(image, **options)) < 4 * error
 
 
-def test_an_estimate_depends_on_the_seed_alone():
+@pytest.mark.parametrize("measure", PAIRWISE[:2])
+def test_an_estimate_depends_on_the_seed_alone(measure):
     first, again, other = (
-        et.fuzzy_entropy(LARGE, precision=5e-3, seed=seed, n_threads=threads)
+        measure(crop(height=300), precision=0.02, seed=seed, n_threads=threads)
         for seed, threads in [(1, 1), (1, 3), (2, 1)]
     )
     assert first == again != other

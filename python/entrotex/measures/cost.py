@@ -21,6 +21,8 @@ class PairCost(NamedTuple):
     template: Template
     fixed: float
     per_tap: float
+    #: The share of that which an 8-bit image takes.
+    narrow: float = 0.5
     #: Whether the closest pair is found exactly, even for an estimate.
     searches: bool = False
 
@@ -46,8 +48,11 @@ class Workload:
                 self.index,
             )
         pairs = sum(self.pixels**2 / 2 / block ** (2 - composite) for block in self.blocks)
-        each = sum(cost.fixed + cost.per_tap * self._taps(cost, 1) for cost in costs)
-        wait = _wait(pairs * each * (1 + self.wide) / threads)
+        each = sum(
+            (cost.fixed + cost.per_tap * self._taps(cost, 1)) * (1 if self.wide else cost.narrow)
+            for cost in costs
+        )
+        wait = _wait(pairs * each / threads)
         return wait and f"the exact value for {self.pixels:,} pixels will take {wait}; {_ADVICE}"
 
     def search_notice(self, costs: list[PairCost], threads: int) -> str | None:

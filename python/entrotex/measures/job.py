@@ -108,7 +108,8 @@ class Job:
                 outputs += range(start, start + len(probes))
             start += measures[-1].outputs
             if first.cost:
-                costs.append(first.cost)
+                # Several settings share a histogram, which 8 bits make only twice as quick.
+                costs.append(first.cost._replace(narrow=0.5) if probes[1:] else first.cost)
         return _Call(options, measures, [i for each in passes for i in each], outputs, costs)
 
     def run(self, stacks: Sequence[Stack], threads: int) -> Floats:

@@ -8,7 +8,7 @@ from functools import cache
 
 from entrotex import _checks as check
 from entrotex._checks import Template
-from entrotex._kernels import Measure
+from entrotex._kernels import Measure, instruction_set
 from entrotex.measures.cost import PairCost
 from entrotex.measures.job import Options, Probe
 
@@ -50,7 +50,7 @@ def fuzzy(
         options,
         item=(function, check.positive("r", r), check.number("n", n, 1e-3, 1e6), scale),
         normalize=scale,
-        cost=PairCost(template, 2.6e-10 * (1 + centred), 5e-12 * (1 + centred)),
+        cost=PairCost(template, 4e-10, 1e-11 * (1 + centred), 1 if centred else _byte_share()),
         undefined=f"fuzzy entropy is NaN {{where}}: no two templates are near enough for the "
         f"{function} membership with r={check.plain(r)} to be above zero; use a larger r",
     )
@@ -63,7 +63,7 @@ def sample(template: Template, options: Options, *, r: object, normalize: object
         (template, check.positive("r", r), scale),
         options,
         normalize=scale,
-        cost=PairCost(template, 0, 5e-12),
+        cost=PairCost(template, 0, 1.5e-12, 0.1),
         undefined=f"sample entropy is NaN {{where}}: no two {{grown}} templates "
         f"match within r={check.plain(r)}; use a larger r, a smaller m, or fuzzy entropy",
     )
@@ -78,7 +78,7 @@ def espinosa(
         (template, check.positive("r", r), scale, check.number("ps", ps, 0, 1)),
         options,
         normalize=scale,
-        cost=PairCost(template, 0, 5e-12),
+        cost=PairCost(template, 0, 5e-12, 0.07),
         undefined=f"Espinosa entropy is NaN {{where}}: no two templates match within "
         f"r={check.plain(r)}; use a larger r or a smaller ps",
     )
@@ -96,7 +96,7 @@ def distribution(
         Measure.distribution,
         (template, rule, check.flag("normalized", normalized)),
         options,
-        cost=PairCost(template, 2e-10, 5e-12, searches=True),
+        cost=PairCost(template, 4e-10, 1e-11, searches=True),
     )
 
 
@@ -139,6 +139,11 @@ def _ordinal(template: Template, options: Options, output: int) -> Probe:
     if max(template[:-1]) == 1:
         raise check.refuse("m", 1, "at least 2, since one pixel has no order")
     return Probe(Measure.permutation, (template,), options, output)
+
+
+@cache
+def _byte_share() -> float:
+    return 0.1 if instruction_set() == "avx512" else 0.5
 
 
 @cache

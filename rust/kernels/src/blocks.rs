@@ -105,7 +105,7 @@ impl Picture {
     }
 }
 
-/// Folds into each of `totals` its `scale` items: neighbours along the last axis, else a line apart.
+/// Folds `scale` items into each of `totals`: neighbours on the last axis, else a line apart.
 #[inline(always)]
 fn fold_blocks<T: Copy>(
     totals: &mut [T],

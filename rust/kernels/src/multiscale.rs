@@ -126,7 +126,12 @@ impl Plan {
         }
         let original = Views::new(from_ref(&picture));
         let scales = |index: usize| self.apply_at(&original, &needs, self.scales[index], run);
-        Ok(run.map(self.scales.len(), scales)?.concat())
+        // Each scale of a huge image keeps the threads busy, and together they would crowd memory.
+        let values = match picture.levels.len() > 1 << 23 {
+            true => (0..self.scales.len()).map(scales).collect(),
+            false => run.map(self.scales.len(), scales),
+        };
+        Ok(values?.concat())
     }
 
     fn apply_at(

@@ -183,7 +183,7 @@ impl Picture {
     /// Those of the `items` that are inside the mask. There is one a pixel, of one or all channels.
     pub fn select<'a, T: Copy>(&self, items: &'a [T]) -> Cow<'a, [T]> {
         let Some(inside) = &self.inside else { return Cow::Borrowed(items) };
-        let mut selected = Vec::with_capacity(items.len().min(CHUNK));
+        let mut selected = Vec::with_capacity(items.len());
         for (items, inside) in items.chunks(CHUNK).zip(inside.chunks(CHUNK)) {
             let before = selected.len();
             selected.extend_from_slice(items);

@@ -150,7 +150,7 @@ impl Window {
     /// The place of each window's first tap, counted from `start`.
     pub(crate) fn origins(self, picture: &Picture, start: u32) -> Vec<u32> {
         let (inside, columns) = (self.inside(picture), self.grid(picture.shape)[3]);
-        let mut origins = Vec::new();
+        let mut origins = Vec::with_capacity(self.grid(picture.shape).iter().product());
         for first in self.rows(picture.shape).map(|row| row * picture.shape[3]) {
             let before = origins.len();
             origins.extend(start + first as u32..start + (first + columns) as u32);

@@ -5,19 +5,17 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-
 use super::bitsets::{BITS, Bitsets};
-use super::distance::Lane;
+use super::direct::Direct;
+use super::lane::Lane;
 use super::population::{Population, sort_by_bucket};
 use crate::run::CHUNK;
-use crate::vector::{Aligned, quad};
-use crate::{Result, Run, vectorized};
+use crate::{Result, Run};
 
 /// Templates are stored, and taken as rows, in packs of so many.
 pub(super) const ROWS: usize = 4;
-/// The most bytes of templates that are copied out at once.
-const STRIP_BYTES: usize = 1 << 26;
+/// The most bytes of templates that are copied out at once. The test below needs several strips.
+const STRIP_BYTES: usize = if cfg!(test) { 1 << 12 } else { 1 << 26 };
 
 /// A scene as ranks, and the rule by which its templates match.
 pub(super) struct Matcher<T> {
@@ -178,92 +176,6 @@ pub(super) trait Counter<T>: Send {
     ) -> [u64; 2];
 }
 
-/// Compares each row with each column, and counts the taps that miss. It holds the misses that each
-/// column starts with, and then the columns, tap after tap.
-struct Direct<T>(Aligned<T>);
-
-impl<T: Lane> Counter<T> for Direct<T> {
-    const WIDTH: usize = 256 / size_of::<T>();
-
-    fn new(matcher: &Matcher<T>) -> Self {
-        Self(Aligned::new((matcher.offsets.len() + 1) * Self::WIDTH))
-    }
-
-    fn take_columns(
-        &mut self,
-        matcher: &Matcher<T>,
-        strip: &Strip<T>,
-        span: Range<usize>,
-        _: &Run,
-    ) {
-        let (handicaps, planes) = self.0.split_at_mut(Self::WIDTH);
-        // A lane without a column starts with one miss too many.
-        handicaps.fill(T::truncate(matcher.allowed as u64 + 1));
-        handicaps[..span.len()].fill(T::default());
-        for (index, (pack, _)) in matcher.packs(strip, span).enumerate() {
-            for (plane, ranks) in planes.chunks_exact_mut(Self::WIDTH).zip(pack) {
-                plane.as_chunks_mut().0[index] = *ranks;
-            }
-        }
-    }
-
-    fn count(
-        &self,
-        matcher: &Matcher<T>,
-        strip: &Strip<T>,
-        span: Range<usize>,
-        run: &Run,
-    ) -> [u64; 2] {
-        vectorized!(run, simd => matcher.compare(simd, self.0.split_at(Self::WIDTH), strip, span))
-    }
-}
-
-impl<T: Lane> Matcher<T> {
-    #[inline(always)]
-    fn compare<S: Simd>(
-        &self,
-        simd: S,
-        (handicaps, planes): (&[T], &[T]),
-        rows: &Strip<T>,
-        span: Range<usize>,
-    ) -> [u64; 2] {
-        let (width, length) = (256 / size_of::<T>(), <T::Native<S>>::LEN);
-        let (allowed, mut counts) = (T::truncate(self.allowed as u64), [0; 2]);
-        let (small_planes, large_planes) = planes.split_at(self.small * width);
-        for (pack, count) in self.packs(rows, span) {
-            let (small, large) = pack.split_at(self.small);
-            for start in (0..width).step_by(4 * length) {
-                let part = |k: usize| start + k * length..start + (k + 1) * length;
-                for row in 0..count.min(ROWS) {
-                    let mut misses =
-                        quad!(|k| <T::Native<S>>::from_slice(simd, &handicaps[part(k)]));
-                    macro_rules! count_after {
-                        ($taps:expr, $planes:expr) => {{
-                            for (tap, plane) in $taps.iter().zip($planes.chunks_exact(width)) {
-                                let [first, more] = self.runs[tap[row].as_u32() as usize];
-                                misses = quad!(|k| {
-                                    // Ranks below the first wrap round to the top.
-                                    let steps =
-                                        <T::Native<S>>::from_slice(simd, &plane[part(k)]) - first;
-                                    steps.simd_gt(more).select(misses[k] + T::from(true), misses[k])
-                                });
-                            }
-                            let [a, b, c, d] =
-                                quad!(|k| misses[k].simd_le(allowed).to_bitmask().count_ones());
-                            u64::from(a + b + c + d)
-                        }};
-                    }
-                    let matched = count_after!(small, small_planes);
-                    counts[0] += matched;
-                    counts[1] +=
-                        if large.is_empty() { matched } else { count_after!(large, large_planes) };
-                }
-            }
-        }
-        counts
-    }
-}
-
 /// Templates sorted into buckets by the rank of their first tap.
 struct Order<'a, T> {
     matcher: &'a Matcher<T>,
@@ -301,5 +213,33 @@ impl<'a, T: Lane> Order<'a, T> {
         let highest = ranks[self.origins[place] as usize].as_u32() | ((1 << self.shift) - 1);
         let [first, more] = runs[(highest as usize).min(runs.len() - 1)];
         self.ends[((first.as_u32() + more.as_u32()) >> self.shift) as usize] as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::InstructionSet;
+
+    #[test]
+    fn counts_across_strips_with_and_without_bitsets() {
+        let (mut random, run) = (fastrand::Rng::with_seed(0), Run::new(1, InstructionSet::Best));
+        for (levels, reach, allowed) in [(20, 4, 0), (20, 4, 1), (9000, 900, 0), (9000, 900, 2)] {
+            let ranks: Vec<u16> = (0..2503).map(|_| random.u16(..levels)).collect();
+            let run_of = |rank: u16| {
+                let first = rank.saturating_sub(reach);
+                [first, (rank + reach).min(levels - 1) - first]
+            };
+            let small = if allowed == 0 { 2 } else { 4 };
+            let expected = [small, 4].map(|taps| {
+                let misses = |a: usize, b: usize| {
+                    (0..taps).filter(|tap| ranks[a + tap].abs_diff(ranks[b + tap]) > reach).count()
+                };
+                (0..2500).map(|a| (0..a).filter(|&b| misses(a, b) <= allowed).count() as u64).sum()
+            });
+            let (runs, offsets) = ((0..levels).map(run_of).collect(), vec![0, 1, 2, 3]);
+            let matcher = Matcher { ranks, runs, offsets, small, allowed };
+            assert_eq!(matcher.count(&(0..2500).collect::<Vec<_>>(), &run), Ok(expected));
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use fearless_simd::{prelude::*, u64x8};
 
 use super::band::{Counter, Matcher, ROWS, Strip};
-use super::distance::Lane;
+use super::lane::Lane;
 use crate::vector::quad;
 use crate::{Run, vectorized};
 

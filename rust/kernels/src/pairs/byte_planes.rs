@@ -8,8 +8,9 @@ use std::arch::x86_64::{__m512i, _mm512_dpbusd_epi32, _mm512_set1_epi8};
 
 use fearless_simd::{Avx512, i32x16, prelude::*, u8x64, u16x32};
 
-use super::distance::{AnyTemplates, Lane, Sink};
+use super::distance::{AnyTemplates, Sink};
 use super::gaps::{Gaps, brightness};
+use super::lane::Lane;
 use super::population::Pairs;
 use super::spectrum::Survey;
 use super::walk::walk;

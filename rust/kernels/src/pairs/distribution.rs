@@ -1,8 +1,9 @@
 //! Distribution entropy: the Shannon entropy of a histogram of all distances.
 
-use super::distance::{BATCH, Distances, Lane, Sink, Sizes, with_templates};
+use super::distance::{BATCH, Distances, Sink, Sizes, with_templates};
 use super::estimate::{Drawing, Totals, solve};
 use super::extremes::{closest, farthest};
+use super::lane::Lane;
 use super::population::{Pairs, Population};
 use crate::error::require;
 use crate::tally::Tally;

@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::distance::{Lane, Templates, chebyshev};
+use super::distance::{Templates, chebyshev};
+use super::lane::Lane;
 use super::walk::Columns;
 use crate::picture::retain_inside;
 use crate::{Result, Run, vectorized};

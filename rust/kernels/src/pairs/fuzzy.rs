@@ -204,7 +204,7 @@ impl Job<'_> {
             per_unit / (9e-10 * found.value().abs() - 1e-14).max(0.0)
         };
         // A short walk is mostly overhead, so it can afford another byte.
-        let short = survey.pairs.count(self.population) < 4e6 || self.scene.precision.is_some();
+        let short = !matches!(survey.pairs, Pairs::All) || self.population.pairs() < 4e6;
         let mut units = units_for(&self.trial()?) * if short { 512.0 } else { 2.0 };
         while units < 1e19 {
             let Some((weights, used)) = survey.by_byte_planes(units)? else { break };

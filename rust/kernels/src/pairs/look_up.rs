@@ -4,7 +4,8 @@
 
 use std::collections::BTreeMap;
 
-use super::distance::{Lane, Sink};
+use super::distance::Sink;
+use super::lane::Lane;
 use super::spectrum::Survey;
 use super::weights::Weight;
 use crate::{Result, Run};

@@ -4,8 +4,8 @@
 //! covers. That is exact for floats too, and keeps the lanes narrow.
 
 use super::band::Matcher;
-use super::distance::{Lane, quantize};
 use super::estimate::{Drawing, Totals, solve};
+use super::lane::{Lane, quantize};
 use super::population::{Pairs, Population, pairs_of};
 use crate::error::require;
 use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Template};

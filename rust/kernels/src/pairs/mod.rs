@@ -8,6 +8,7 @@ mod band;
 mod bitsets;
 #[cfg(target_arch = "x86_64")]
 mod byte_planes;
+mod direct;
 mod displacement;
 mod distance;
 mod distribution;
@@ -16,6 +17,7 @@ mod extremes;
 mod fuzzy;
 #[cfg(target_arch = "x86_64")]
 mod gaps;
+mod lane;
 mod look_up;
 mod matches;
 mod membership;

@@ -1,6 +1,7 @@
 //! A histogram of wide distances that also knows the mean of each bin.
 
-use super::distance::{BATCH, Lane};
+use super::distance::BATCH;
+use super::lane::Lane;
 use crate::vector::Aligned;
 use crate::{Run, vectorized};
 

@@ -26,6 +26,7 @@ impl Population {
         Ok(Self { origins, sorted: false, settled: 0 })
     }
 
+    #[cfg(target_arch = "x86_64")]
     pub fn sorted_by(&self, buckets: usize, bucket: impl Fn(u32) -> usize) -> Self {
         let sorted = self.origins.iter().map(|view| sort_by_bucket(view, buckets, &bucket).0);
         Self { origins: sorted.collect(), sorted: true, settled: 0 }
@@ -39,7 +40,7 @@ impl Population {
         Self { origins: vec![origins], sorted: true, settled: inner.len() }
     }
 
-    /// A part of a view's `origins`. Unless they were sorted, they come in a fixed, scattered order:
+    /// A part of a view's `origins`. Unless sorted, they come in a fixed, scattered order:
     /// neighbours have similar distances, and counting one distance many times in a row is slow.
     pub fn part(&self, origins: &[u32], part: Range<usize>) -> impl ExactSizeIterator<Item = u32> {
         // A prime above any count of templates, so that stepping by it meets each of them once.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::distance::{BATCH, Distances, Lane, Sink, with_templates};
+use super::distance::{BATCH, Distances, Sink, with_templates};
+use super::lane::Lane;
 use super::narrow_bins::NarrowBins;
 use super::population::{Pairs, Population};
 use super::weights::{Curve, Weigher, Weight};

@@ -7,7 +7,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::distance::{Lane, Templates};
+use super::distance::Templates;
+use super::lane::Lane;
 use super::population::{Pairs, Population};
 use crate::vector::Aligned;
 use crate::{Result, Run};

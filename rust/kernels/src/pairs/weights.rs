@@ -5,7 +5,8 @@ use std::f64::consts::{LN_2, LOG2_E};
 use fearless_simd::prelude::*;
 
 use super::Membership;
-use super::distance::{BATCH, Lane};
+use super::distance::BATCH;
+use super::lane::Lane;
 use crate::vector::{
     Aligned, Quad, Real, Vector, exp2, load, log2, quad, quad_length, splat, store,
 };
