@@ -54,8 +54,7 @@ impl Survey<'_> {
             (AnyTemplates::U8(templates), Pairs::All)
                 if alike && Gaps::pay(templates, &large, self.population) =>
             {
-                let population =
-                    self.population.sorted_by(256, |origin| brightness(templates, origin));
+                let population = self.population.sorted_by(256, brightness(templates));
                 let visitor = || Gaps::new(adder());
                 let visitors = walk(templates, &population, self.pairs, self.run, visitor)?;
                 visitors.into_iter().map(|visitor| visitor.batcher.sink).collect()

@@ -40,6 +40,28 @@ impl<T: Lane> Templates<T> {
         self.offsets.len() + self.bias.map_or(0, |_| self.small)
     }
 
+    /// Copies out the templates at `origins`. Number `n` of template `t` goes to `t * across + n *
+    /// down`.
+    #[inline(always)]
+    pub fn copy_all(&self, origins: &[u32], numbers: &mut [T], [across, down]: [usize; 2]) {
+        if self.bias.is_none() {
+            for (tap, &offset) in self.offsets.iter().enumerate() {
+                let (pixels, numbers) = (&self.pixels[offset..], &mut numbers[tap * down..]);
+                for (index, &origin) in origins.iter().enumerate() {
+                    numbers[index * across] = pixels[origin as usize];
+                }
+            }
+            return;
+        }
+        let mut template = vec![T::default(); self.planes()];
+        for (index, &origin) in origins.iter().enumerate() {
+            self.copy(origin as usize, &mut template);
+            for (tap, &number) in template.iter().enumerate() {
+                numbers[index * across + tap * down] = number;
+            }
+        }
+    }
+
     #[inline]
     pub fn copy(&self, origin: usize, planes: &mut [T]) {
         let pixels = &self.pixels[origin..];
@@ -178,7 +200,8 @@ fn fill<'a, T: Lane>(
         let mut length = 0;
         for (row, valid) in rows {
             // The next row's distances overwrite those that are not valid.
-            chebyshev(simd, templates, (row, columns), [&mut small[length..], &mut large[length..]]);
+            let distances = [&mut small[length..], &mut large[length..]];
+            chebyshev(simd, templates, (row, columns), distances);
             length += valid;
             if length + Templates::<T>::WIDTH > small.len() {
                 break;

@@ -75,7 +75,7 @@ impl<T: Lane> Search<'_, T> {
     fn compare(&self, own: &[u32], others: &[u32]) {
         let (templates, width) = (self.templates, Templates::<T>::WIDTH);
         let mut columns = Columns::new(templates);
-        let columns = columns.gather(templates, own.iter().copied());
+        let columns = columns.gather(templates, own);
         let (mut row, mut least) =
             (vec![T::default(); templates.planes()], self.best.load(Relaxed));
         let [mut distances, mut unused] = [0, 1].map(|_| vec![T::default(); width]);

@@ -14,11 +14,11 @@ use super::population::Population;
 use super::walk::{Block, Visitor};
 use crate::Run;
 
-/// About the mean of a template.
-pub(super) fn brightness(templates: &Templates<u8>, origin: u32) -> usize {
+/// About the mean of the template at an origin.
+pub(super) fn brightness(templates: &Templates<u8>) -> impl Fn(u32) -> usize {
     let Templates { pixels, offsets, .. } = templates;
-    let taps = [0, 1, 2, 3].map(|third| offsets[(offsets.len() - 1) * third / 3]);
-    taps.iter().map(|offset| usize::from(pixels[origin as usize + offset])).sum::<usize>() / 4
+    let taps = [0, 1, 2, 3].map(|third| &pixels[offsets[(offsets.len() - 1) * third / 3]..]);
+    move |origin| taps.iter().map(|tap| usize::from(tap[origin as usize])).sum::<usize>() / 4
 }
 
 pub(super) struct Gaps<'a> {

@@ -36,13 +36,14 @@ impl Population {
     pub fn beyond(&self, inner: &[u32]) -> Self {
         let mut next = inner.iter().peekable();
         let rim = self.origins[0].iter().filter(|origin| next.next_if_eq(origin).is_none());
-        let origins = self.part(inner, 0..inner.len()).chain(rim.copied()).collect();
+        let mut origins = self.part(inner, 0..inner.len());
+        origins.extend(rim);
         Self { origins: vec![origins], sorted: true, settled: inner.len() }
     }
 
     /// A part of a view's `origins`. Unless sorted, they come in a fixed, scattered order:
     /// neighbours have similar distances, and counting one distance many times in a row is slow.
-    pub fn part(&self, origins: &[u32], part: Range<usize>) -> impl ExactSizeIterator<Item = u32> {
+    pub fn part(&self, origins: &[u32], part: Range<usize>) -> Vec<u32> {
         // A prime above any count of templates, so that stepping by it meets each of them once.
         let (count, stride) = (origins.len(), if self.sorted { 1 } else { 2_654_435_761 });
         let (mut place, stride) =
@@ -52,6 +53,7 @@ impl Population {
             place = (place + stride).min((place + stride).wrapping_sub(count));
             origin
         })
+        .collect()
     }
 
     /// Hands `visit` the rows and the columns of each of some random blocks.

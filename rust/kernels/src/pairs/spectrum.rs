@@ -74,7 +74,9 @@ impl Survey<'_> {
         // The distances between single pixels follow from how many have each level.
         let (origins, mut pixels) = (&self.population.origins[0], vec![0u32; levels]);
         with_templates!(&self.distances.templates, templates => {
-            origins.iter().for_each(|&at| pixels[templates.pixels[at as usize].as_u32() as usize] += 1);
+            for &origin in origins {
+                pixels[templates.pixels[origin as usize].as_u32() as usize] += 1;
+            }
         });
         let mut small = vec![0; levels];
         for (level, &own) in pixels.iter().enumerate().filter(|(_, own)| **own > 0) {

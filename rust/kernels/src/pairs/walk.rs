@@ -50,40 +50,25 @@ pub(super) trait Visitor<T: Lane>: Send {
     fn end_share(&mut self, _share: usize) {}
 }
 
-/// Up to `WIDTH` templates, plane after plane, starting on a cache line.
-pub(super) struct Columns<T: Lane> {
-    planes: Aligned<T>,
-    template: Vec<T>,
-}
+/// Up to `WIDTH` templates, plane after plane.
+pub(super) struct Columns<T>(Aligned<T>);
 
 impl<T: Lane> Columns<T> {
     pub fn new(source: &Templates<T>) -> Self {
-        let planes = Aligned::new(source.planes() * Templates::<T>::WIDTH);
-        Self { planes, template: vec![T::default(); source.planes()] }
+        Self(Aligned::new(source.planes() * Templates::<T>::WIDTH))
     }
 
-    pub fn gather(&mut self, source: &Templates<T>, origins: impl Iterator<Item = u32>) -> &[T] {
-        let columns = &mut self.planes[..];
-        for (lane, origin) in origins.enumerate() {
-            source.copy(origin as usize, &mut self.template);
-            for (plane, &value) in
-                columns.chunks_exact_mut(Templates::<T>::WIDTH).zip(&self.template)
-            {
-                plane[lane] = value;
-            }
-        }
-        columns
+    pub fn gather(&mut self, source: &Templates<T>, origins: &[u32]) -> &[T] {
+        source.copy_all(origins, &mut self.0, [1, Templates::<T>::WIDTH]);
+        &self.0
     }
 }
 
-fn gather_rows<T: Lane>(
-    source: &Templates<T>,
-    origins: impl ExactSizeIterator<Item = u32>,
-    rows: &mut Vec<T>,
-) {
+fn gather_rows<T: Lane>(source: &Templates<T>, origins: &[u32], rows: &mut Vec<T>) {
     rows.resize(origins.len() * source.planes(), T::default());
-    for (row, origin) in rows.chunks_exact_mut(source.planes()).zip(origins) {
-        source.copy(origin as usize, row);
+    // A few at a time, so that their pixels stay in cache from one tap to the next.
+    for (rows, origins) in rows.chunks_mut(128 * source.planes()).zip(origins.chunks(128)) {
+        source.copy_all(origins, rows, [source.planes(), 1]);
     }
 }
 
@@ -146,7 +131,7 @@ fn walk_all<T: Lane, V: Visitor<T>>(
                 if gathered != index {
                     gather_rows(
                         source,
-                        population.part(strip.origins, strip.rows.clone()),
+                        &population.part(strip.origins, strip.rows.clone()),
                         &mut rows,
                     );
                     gathered = index;
@@ -156,7 +141,7 @@ fn walk_all<T: Lane, V: Visitor<T>>(
                 let first_row = strip.rows.start.max(first + 1);
                 let block = Block {
                     rows: &rows[(first_row - strip.rows.start) * source.planes()..],
-                    columns: columns.gather(source, population.part(strip.origins, group.clone())),
+                    columns: columns.gather(source, &population.part(strip.origins, group.clone())),
                     first_valid: first_row - first,
                     all_valid: group.len(),
                 };
@@ -179,9 +164,9 @@ fn walk_drawn<T: Lane>(
 ) -> Result<()> {
     let (mut rows, mut columns) = (Vec::new(), Columns::new(source));
     population.draw_blocks(seed, blocks, run, |sides| {
-        gather_rows(source, sides[0].iter().copied(), &mut rows);
+        gather_rows(source, &sides[0], &mut rows);
         for group in sides[1].chunks(Templates::<T>::WIDTH) {
-            let columns = columns.gather(source, group.iter().copied());
+            let columns = columns.gather(source, group);
             let block =
                 Block { rows: &rows, columns, first_valid: group.len(), all_valid: group.len() };
             visitor.visit(source, block, run);

@@ -48,10 +48,12 @@ impl Curve {
         Self::Power { scale: tame.exp2(), power, offset: (log_scale - tame) * power }
     }
 
-    /// Writes μ, or with `less_one` μ − 1, at the whole distances from `first` on, for some [`Quad`]s.
+    /// Writes μ, or with `less_one` μ − 1, at whole distances from `first` on: some [`Quad`]s.
     pub fn tabulate(self, first: usize, entries: &mut [f64], less_one: bool, run: &Run) {
         vectorized!(run, simd => {
-            entries.iter_mut().zip(first as i32..).for_each(|(entry, distance)| *entry = f64::from(distance));
+            for (entry, distance) in entries.iter_mut().zip(first as i32..) {
+                *entry = f64::from(distance);
+            }
             self.apply(simd, Tabulation { entries, less_one });
         });
     }
