@@ -142,7 +142,7 @@ class Job:
                 if self._needs_unit_range:
                     check_unit_range(part, index)
                 # Smaller images are quick whatever is asked of them.
-                if self._pairwise and part.pixels[:1].size > 1 << 14:
+                if self._pairwise and part.pixels[:1].size > 1 << 16:
                     self._check_cost(part, index, threads)
                 index += len(part.pixels)
             packed += parts

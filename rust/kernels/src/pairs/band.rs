@@ -48,9 +48,10 @@ impl<T: Lane> Matcher<T> {
         let strip = |start: usize| {
             self.strip(&order.origins, start..origins.len().min(start + length), run)
         };
-        let count_strips = match Bitsets::pay(self, order.usual_band()) {
-            true => Self::count_strips::<Bitsets>,
-            false => Self::count_strips::<Direct<T>>,
+        let count_strips = match order.usual_band() {
+            band if Bitsets::pay(self, band) => Self::count_strips::<Bitsets>,
+            8192.. if self.offsets.len() <= 36 => Self::count_strips::<Direct<T, 1024>>,
+            _ => Self::count_strips::<Direct<T>>,
         };
         let mut totals = [0; 2];
         for start in (0..origins.len()).step_by(length) {
@@ -74,7 +75,7 @@ impl<T: Lane> Matcher<T> {
         blocks: usize,
         run: &Run,
     ) -> Result<[u64; 2]> {
-        let (mut direct, mut totals) = (Direct::new(self), [0; 2]);
+        let (mut direct, mut totals) = (Direct::<T>::new(self), [0; 2]);
         population.draw_blocks(seed, blocks, run, |[rows, columns]| {
             let all = 0..rows.len();
             let (rows, columns) =

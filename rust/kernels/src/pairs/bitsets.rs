@@ -42,7 +42,7 @@ impl Bitsets {
         let fit =
             allowed < 3 && ranks * matcher.offsets.len() * size_of::<Set>() <= MOST_TABLE_BYTES;
         fit && 1500 + 14 * ranks + (band + BITS / 2) * (3 + 2 * allowed)
-            < band * 14 * size_of::<T>()
+            < 14 * (band * size_of::<T>() + 256)
     }
 
     #[inline(always)]

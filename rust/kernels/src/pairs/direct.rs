@@ -10,11 +10,12 @@ use super::lane::Lane;
 use crate::vector::{Aligned, quad};
 use crate::{Run, vectorized};
 
-/// The misses that each column starts with, and then the columns, tap after tap.
-pub(super) struct Direct<T>(Aligned<T>);
+/// The misses that each column starts with, and then the columns, tap after tap, each `BYTES`
+/// long. More of them serve a row's look-ups better, and fewer waste less at the ends of a band.
+pub(super) struct Direct<T, const BYTES: usize = 256>(Aligned<T>);
 
-impl<T: Lane> Counter<T> for Direct<T> {
-    const WIDTH: usize = 256 / size_of::<T>();
+impl<T: Lane, const BYTES: usize> Counter<T> for Direct<T, BYTES> {
+    const WIDTH: usize = BYTES / size_of::<T>();
 
     fn new(matcher: &Matcher<T>) -> Self {
         Self(Aligned::new((matcher.offsets.len() + 1) * Self::WIDTH))
@@ -45,20 +46,22 @@ impl<T: Lane> Counter<T> for Direct<T> {
         span: Range<usize>,
         run: &Run,
     ) -> [u64; 2] {
-        vectorized!(run, simd => matcher.compare(simd, self.0.split_at(Self::WIDTH), strip, span))
+        vectorized!(run, simd => {
+            matcher.compare::<_, BYTES>(simd, self.0.split_at(Self::WIDTH), strip, span)
+        })
     }
 }
 
 impl<T: Lane> Matcher<T> {
     #[inline(always)]
-    fn compare<S: Simd>(
+    fn compare<S: Simd, const BYTES: usize>(
         &self,
         simd: S,
         (handicaps, planes): (&[T], &[T]),
         rows: &Strip<T>,
         span: Range<usize>,
     ) -> [u64; 2] {
-        let (width, length) = (256 / size_of::<T>(), <T::Native<S>>::LEN);
+        let (width, length) = (BYTES / size_of::<T>(), <T::Native<S>>::LEN);
         let (allowed, mut counts) = (T::truncate(self.allowed as u64), [0; 2]);
         let (small_planes, large_planes) = planes.split_at(self.small * width);
         for (pack, count) in self.packs(rows, span) {

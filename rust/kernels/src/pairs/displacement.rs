@@ -137,11 +137,26 @@ impl Weighing<f32> for Pass<'_> {
         }
 
         // The large window is four small ones, or in a volume four that are a slice thicker.
-        if deeper > 0 {
-            let length = (length + right + down).next_multiple_of(GRAIN);
-            filter(simd, values, (2, deeper), &mut spare[..length]);
+        if deeper == 0 {
+            return field.add_up::<S, false>(simd, [values, values], places, length);
         }
-        let quarters: &[f32] = if deeper > 0 { spare } else { values };
+        let thick = &mut spare[..(length + right + down).next_multiple_of(GRAIN)];
+        filter(simd, values, (2, deeper), thick);
+        field.add_up::<S, true>(simd, [values, thick], places, length)
+    }
+}
+
+impl Field {
+    /// The output of a [`Pass`]. A large membership is the least of four `quarters`.
+    #[inline(always)]
+    fn add_up<S: Simd, const THICK: bool>(
+        &self,
+        simd: S,
+        [smalls, quarters]: [&[f32]; 2],
+        places: [usize; 2],
+        length: usize,
+    ) -> [f64; 2] {
+        let (step, [_, down, right]) = (quad_length::<S, f32>(), self.growth);
         let (mut gaps, mut larges) = (splat::<S, f32>(simd, 0.0), splat::<S, f32>(simd, 0.0));
         let mut totals = [0.0; 2];
         for start in (0..length).step_by(step) {
@@ -149,10 +164,9 @@ impl Weighing<f32> for Pass<'_> {
             let (first, beside) = (load::<S, f32>(simd, at(0)), load::<S, f32>(simd, at(right)));
             let (below, corner) =
                 (load::<S, f32>(simd, at(down)), load::<S, f32>(simd, at(down + right)));
-            let small =
-                if deeper > 0 { load::<S, f32>(simd, &values[start..][..step]) } else { first };
-            let own = load::<S, f32>(simd, &field.starts[places[0] + start..][..step]);
-            let other = load::<S, f32>(simd, &field.starts[places[1] + start..][..step]);
+            let small = if THICK { load::<S, f32>(simd, &smalls[start..][..step]) } else { first };
+            let own = load::<S, f32>(simd, &self.starts[places[0] + start..][..step]);
+            let other = load::<S, f32>(simd, &self.starts[places[1] + start..][..step]);
             for k in 0..4 {
                 let (large, paired) =
                     (first[k].min(beside[k]).min(below[k].min(corner[k])), own[k] * other[k]);
@@ -185,6 +199,14 @@ fn aligned(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
 #[inline(always)]
 fn filter<S: Simd>(simd: S, inputs: &[f32], (taps, stride): (usize, usize), outputs: &mut [f32]) {
     let step = quad_length::<S, f32>();
+    if taps == 2 {
+        let both = inputs.chunks_exact(step).zip(inputs[stride..].chunks_exact(step));
+        for (outputs, (own, next)) in outputs.chunks_exact_mut(step).zip(both) {
+            let (own, next) = (load::<S, f32>(simd, own), load::<S, f32>(simd, next));
+            store::<S, f32>(quad!(|k| own[k].min(next[k])), outputs);
+        }
+        return;
+    }
     for (start, outputs) in (0..).step_by(step).zip(outputs.chunks_exact_mut(step)) {
         let mut least = load::<S, f32>(simd, &inputs[start..][..step]);
         for tap in 1..taps {

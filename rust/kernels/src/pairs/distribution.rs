@@ -80,6 +80,9 @@ impl Measure for Distribution {
     }
 
     fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
+        if scene.views.statistics(run)?.constant {
+            return Ok(vec![Estimate::exact(0.0)]);
+        }
         let window = self.template.on(scene.first())?;
         let population = &Population::new(window, scene)?;
         let distances = &Distances::new(scene, window, Sizes::One, false, run)?;
