@@ -110,3 +110,12 @@ def test_a_volumes_scales_average_within_slices():
 def test_an_image_of_one_row_is_refused(name):
     with pytest.raises(ImageError, match="inside"):
         row(name, IMAGE[:1])
+
+
+@pytest.mark.parametrize("outlier", [1e12, -3e38])
+def test_a_far_outlier_changes_only_the_patterns_round_it(outlier):
+    image = np.random.default_rng(0).normal(size=(40, 40)).astype(np.float32)
+    image[20, 20] = np.sign(outlier) * 100
+    expected = row("lbp", image)
+    image[20, 20] = outlier
+    np.testing.assert_allclose(row("lbp", image), expected, atol=9 / 38**2)

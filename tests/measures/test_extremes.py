@@ -10,7 +10,7 @@ import entropy_twins as twin
 import entrotex as et
 from crops import continuous, crop, disc
 from entrotex.errors import ImageError
-from entrotex.measures import probes
+from entrotex.measures import requests
 from entrotex.measures.inputs import Stack
 from entrotex.measures.job import MISFIT, Job, Options
 from entrotex.testing import images, volumes
@@ -94,8 +94,8 @@ def test_a_long_search_for_the_closest_pair_says_so():
 
 
 def lenient(image, mask, r=1.0):
-    probe = probes.sample((2, 2, 1), Options(), r=r, normalize="zscore")
-    return Job([probe], [1, 30], lenient=True).run([Stack.of(image[None], inside=mask[None])], 1)
+    request = requests.sample((2, 2, 1), Options(), r=r, normalize="zscore")
+    return Job([request], [1, 30], lenient=True).run([Stack.of(image[None], inside=mask[None])], 1)
 
 
 def test_a_lenient_job_forgives_only_a_scale_that_does_not_fit():

@@ -11,7 +11,7 @@ import entropy_twins as twin
 import entrotex as et
 from crops import continuous, crop, deepened
 from entrotex.errors import ImageError, ParameterError
-from entrotex.measures import packing, probes
+from entrotex.measures import packing, requests
 from entrotex.measures.inputs import Stack
 from entrotex.measures.job import Job, Options
 from entrotex.testing import images, masks
@@ -150,12 +150,12 @@ def joint(image, inside=None, scale=1):
     """Fuzzy, sample, Espinosa and distribution entropy through all channels."""
     start, tolerance = ((2, 1), Options()), {"normalize": "zscore", "r": 0.871}
     each = [
-        probes.fuzzy(
+        requests.fuzzy(
             *start, r=0.2, n=2, normalize="zscore", remove_mean=False, membership="exponential"
         ),
-        probes.sample(*start, **tolerance),
-        probes.espinosa(*start, **tolerance, ps=0.7),
-        probes.distribution(*start, bins=31, normalized=True),
+        requests.sample(*start, **tolerance),
+        requests.espinosa(*start, **tolerance, ps=0.7),
+        requests.distribution(*start, bins=31, normalized=True),
     ]
     stack = Stack.of(image[None], inside=None if inside is None else inside[None], joint=True)
     return Job(each, [scale]).run([stack], 2)[0, 0, :, 0]
@@ -189,7 +189,7 @@ def test_one_flat_colour_has_no_joint_entropy():
 
 
 def test_patterns_have_no_joint_colour():
-    job = Job([probes.complexity((2, 1), Options())], [1])
+    job = Job([requests.complexity((2, 1), Options())], [1])
     with pytest.raises(ParameterError, match="only pairwise"):
         job.run([Stack.of(VOLUME[None], joint=True)], 1)
 

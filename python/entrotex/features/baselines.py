@@ -21,6 +21,7 @@ from entrotex.images.colour import split_channels
 from entrotex.images.image import Batch, Image
 from entrotex.measures.inputs import Array, Floats, exact_floats
 
+_FINEST_TOP = 2**31 - 1  # of the levels of floats that lie on no lattice
 _GLCM_PROPERTIES = ("contrast", "dissimilarity", "homogeneity", "energy", "correlation", "entropy")
 
 
@@ -127,7 +128,8 @@ class LBP(_Baseline):
         counted = counted[:, reach:-reach, reach:-reach].copy()
         if not counted.any():
             raise ImageError(f"no pixel has its neighbours at radius {radius} inside")
-        counts = _kernels.lbp_counts(_levels(image), [*map(tuple, ring.T)], reach, counted).sum(0)
+        levels = _ordered_levels(image)
+        counts = _kernels.lbp_counts(levels, [*map(tuple, ring.T)], reach, counted).sum(0)
         return counts / counts.sum()
 
 
@@ -188,6 +190,15 @@ def _window_sums(plane: Array, origins: Array, side: int) -> Array:
 
 def _inside(image: Array) -> Array:
     return np.ma.compressed(image) if np.ma.isMaskedArray(image) else image.ravel()
+
+
+def _ordered_levels(image: Array) -> Floats:
+    """Return `_levels`, unless a far outlier leaves too few of them to order the other pixels."""
+    if (levels := _levels(image)).max() == _FINEST_TOP:
+        low, high = np.percentile(_inside(image), [25, 75])
+        if high - low < np.ptp(_inside(image).astype(np.float64)) / 2**10:
+            return np.ma.filled(image, 0).astype(np.float64, order="C").reshape(levels.shape)
+    return levels
 
 
 def _levels(image: Array) -> Floats:

@@ -1,5 +1,6 @@
 """The door of a transformer: stacks, lists and paths to batches that fit in memory."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -11,6 +12,7 @@ from entrotex.images.image import Batch, Image, has_channels, is_one_picture
 from entrotex.measures.inputs import Array, numeric, white_of
 
 _MOST_VALUES = 1 << 24
+_MOST_STACKED = 1 << 10
 _FORMS = "a stack of shape (n, H, W) or (n, H, W, 3), or a list of images or paths"
 
 
@@ -49,15 +51,29 @@ def in_batches(images: Array | list[Any]) -> Iterator[tuple[int, list[Batch]]]:
 
 
 def _of_list(images: list[Any]) -> Iterator[Batch]:
-    for index, image in enumerate(images):
-        if is_path(image):
-            from entrotex.io import open_image
+    for kind, run in itertools.groupby(enumerate(images), _kind):
+        if kind:  # handling each alone would cost more than measuring it
+            stack = np.array([image for _, image in run])
+            yield Batch(stack, None, white_of(stack))
+            continue
+        for index, image in run:
+            if is_path(image):
+                from entrotex.io import open_image
 
-            image = open_image(image)
-        try:
-            yield Batch.of(Image.of(image))
-        except ImageError as error:
-            raise ImageError(error.reason, index) from None
+                image = open_image(image)
+            try:
+                yield Batch.of(Image.of(image))
+            except ImageError as error:
+                raise ImageError(error.reason, index) from None
+
+
+def _kind(numbered: tuple[int, Any]) -> object:
+    """Give what small grey pictures share if they can be stacked, and None for other images."""
+    index, image = numbered
+    is_plain = type(image) is np.ndarray and image.ndim == 2 and image.dtype.kind in "buif"
+    if is_plain and 0 < image.size <= _MOST_VALUES // _MOST_STACKED:
+        return image.shape, image.dtype, index // _MOST_STACKED
+    return None
 
 
 def _of_stack(stack: Array) -> Iterator[Batch]:

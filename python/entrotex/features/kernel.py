@@ -15,7 +15,7 @@ from entrotex.features._docs import compose
 from entrotex.features.grid import GridFeature, Setting
 from entrotex.images.image import Batch
 from entrotex.measures.inputs import Floats
-from entrotex.measures.job import MISFIT, Job, Options, Probe
+from entrotex.measures.job import MISFIT, Job, Options, Request
 
 _Value = TypeVar("_Value")
 #: One value, or a list of them for a grid.
@@ -27,7 +27,7 @@ class _Declared(GridFeature):
     """Makes a subclass's annotated attributes its parameters."""
 
     #: Checks one setting, and turns it into a request to the kernels.
-    request: ClassVar[Callable[..., Probe]]
+    request: ClassVar[Callable[..., Request]]
 
     def __init_subclass__(cls, function: Any = None, request: Any = None, **rest: Any) -> None:
         """Take the name and the docstring from `function`, which measures one image."""
@@ -48,19 +48,19 @@ class KernelFeature(_Declared):
     composite: Grid[str | None] = None
     n_threads: int | None = None
 
-    def probe(self, setting: Setting) -> Probe:
+    def request_for(self, setting: Setting) -> Request:
         return type(self).request(**setting)
 
     def parts(self, setting: Setting) -> Sequence[str]:
-        self.probe(setting)
+        self.request_for(setting)
         return [""]
 
     def measure_channel(
         self, batches: list[Batch], settings: list[Setting], scales: list[int]
     ) -> Floats:
-        probes, threads = list(map(self.probe, settings)), resolve_threads(self.n_threads)
+        requests, threads = list(map(self.request_for, settings)), resolve_threads(self.n_threads)
         stacks = [batch.stack() for batch in batches]
-        results = Job(probes, scales, lenient=True).run(stacks, threads)
+        results = Job(requests, scales, lenient=True).run(stacks, threads)
         if (misfits := results[..., 1] == MISFIT).any():
             # A whole image that is too small is refused, and so is a region too small for scale 1.
             whole = [not np.ma.isMaskedArray(sample) for sample in chain(*batches)]
@@ -69,7 +69,7 @@ class KernelFeature(_Declared):
             for index in np.flatnonzero(refused)[:1].tolist():
                 batch, one = [(batch, one) for batch in batches for one in batch][index]
                 try:
-                    Job(probes, scales).run([replace(batch, pixels=one[None]).stack()], threads)
+                    Job(requests, scales).run([replace(batch, pixels=one[None]).stack()], threads)
                 except ImageError as error:  # which gives the size that is needed
                     raise ImageError(error.reason, index) from None
             self.warn_of_misfit(min(np.compress(misfits.any(axis=(0, 2)), scales)))
@@ -85,7 +85,7 @@ class TemplateFeature(KernelFeature):
     shape: Grid[Sequence[int]] | None = None
     delay: Grid[int] = 1
 
-    def probe(self, setting: Setting) -> Probe:
+    def request_for(self, setting: Setting) -> Request:
         own = dict(setting)
         template = check.template(own.pop("m"), own.pop("shape"), own.pop("delay"))
         options = Options.checked(

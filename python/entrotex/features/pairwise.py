@@ -1,7 +1,7 @@
 """The pairwise entropies as transformers."""
 
 from entrotex.features.kernel import Grid, TemplateFeature
-from entrotex.measures import pairwise, probes
+from entrotex.measures import pairwise, requests
 
 
 class _PairwiseFeature(TemplateFeature):
@@ -11,7 +11,7 @@ class _PairwiseFeature(TemplateFeature):
     seed: Grid[int] = 0
 
 
-class FuzzyEntropy(_PairwiseFeature, function=pairwise.fuzzy_entropy, request=probes.fuzzy):
+class FuzzyEntropy(_PairwiseFeature, function=pairwise.fuzzy_entropy, request=requests.fuzzy):
     """Fuzzy entropy: how much less alike templates are when they grow by a pixel.
 
     r : float
@@ -28,7 +28,7 @@ class FuzzyEntropy(_PairwiseFeature, function=pairwise.fuzzy_entropy, request=pr
     renormalize: Grid[bool] = False
 
 
-class SampleEntropy(_PairwiseFeature, function=pairwise.sample_entropy, request=probes.sample):
+class SampleEntropy(_PairwiseFeature, function=pairwise.sample_entropy, request=requests.sample):
     """Sample entropy: how many matching templates stop matching when they grow by a pixel.
 
     r : float
@@ -41,7 +41,7 @@ class SampleEntropy(_PairwiseFeature, function=pairwise.sample_entropy, request=
 
 
 class EspinosaEntropy(
-    _PairwiseFeature, function=pairwise.espinosa_entropy, request=probes.espinosa
+    _PairwiseFeature, function=pairwise.espinosa_entropy, request=requests.espinosa
 ):
     """Espinosa entropy: how rarely two templates agree in most of their pixels.
 
@@ -56,7 +56,7 @@ class EspinosaEntropy(
 
 
 class DistributionEntropy(
-    _PairwiseFeature, function=pairwise.distribution_entropy, request=probes.distribution
+    _PairwiseFeature, function=pairwise.distribution_entropy, request=requests.distribution
 ):
     """Distribution entropy: the entropy of the distances between all templates.
 

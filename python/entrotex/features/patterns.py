@@ -3,11 +3,11 @@
 from functools import partial
 
 from entrotex.features.kernel import Grid, TemplateFeature
-from entrotex.measures import patterns, probes
+from entrotex.measures import patterns, requests
 
 
 class DispersionEntropy(
-    TemplateFeature, function=patterns.dispersion_entropy, request=probes.dispersion
+    TemplateFeature, function=patterns.dispersion_entropy, request=requests.dispersion
 ):
     """Dispersion entropy: the entropy of the patterns that pixels' classes form."""
 
@@ -20,7 +20,7 @@ class DispersionEntropy(
 class ReverseDispersionEntropy(
     DispersionEntropy,
     function=patterns.reverse_dispersion_entropy,
-    request=partial(probes.dispersion, reverse=True),
+    request=partial(requests.dispersion, reverse=True),
 ):
     """Reverse dispersion entropy: how far the patterns of pixels' classes are from white noise.
 
@@ -30,7 +30,7 @@ class ReverseDispersionEntropy(
 
 
 class PermutationEntropy(
-    TemplateFeature, function=patterns.permutation_entropy, request=probes.permutation
+    TemplateFeature, function=patterns.permutation_entropy, request=requests.permutation
 ):
     """Permutation entropy: the entropy of the orders that a window's pixels come in."""
 
@@ -38,6 +38,6 @@ class PermutationEntropy(
 
 
 class StatisticalComplexity(
-    TemplateFeature, function=patterns.statistical_complexity, request=probes.complexity
+    TemplateFeature, function=patterns.statistical_complexity, request=requests.complexity
 ):
     """Statistical complexity: structure in the orders of pixels that is neither order nor noise."""

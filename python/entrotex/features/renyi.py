@@ -3,13 +3,13 @@
 from functools import partial
 
 from entrotex.features.kernel import Grid, KernelFeature
-from entrotex.measures import probes, renyi
+from entrotex.measures import renyi, requests
 
-_STRUCTURAL = partial(probes.renyi_quantity, quantity="structural")
-_FILLING = partial(probes.renyi_quantity, quantity="filling")
+_STRUCTURAL = partial(requests.renyi_quantity, quantity="structural")
+_FILLING = partial(requests.renyi_quantity, quantity="filling")
 
 
-class RenyiEntropy(KernelFeature, function=renyi.renyi_entropy, request=probes.renyi):
+class RenyiEntropy(KernelFeature, function=renyi.renyi_entropy, request=requests.renyi):
     """Rényi entropy of the image taken as a distribution of brightness."""
 
     order: Grid[float] = 2

@@ -14,9 +14,9 @@ from entrotex.errors import EntrotexWarning, ImageError
 from entrotex.features.bands import Bands, centred, mean, ratio
 from entrotex.images.colour import split_channels
 from entrotex.images.image import Batch
-from entrotex.measures import probes
+from entrotex.measures import requests
 from entrotex.measures.inputs import Array, Floats, Stack, check_measurable
-from entrotex.measures.job import Job, Options, Probe
+from entrotex.measures.job import Job, Options, Request
 
 SCALES = (1, 2, 3, 5, 8)
 #: A larger image is measured in parts, so that time stays linear and memory bounded.
@@ -208,8 +208,8 @@ def _colour_shares(channels: list[Floats]) -> _Named:
 
 
 def _run(job: Job, band: Floats, threads: int) -> Floats:
-    """Return values of shape (scales, probes, images)."""
-    values = np.full((len(job.scales), len(job.probes), len(band)), np.nan)
+    """Return values of shape (scales, requests, images)."""
+    values = np.full((len(job.scales), len(job.requests), len(band)), np.nan)
     inside = ~np.isnan(band)
     if (filled := inside.any(axis=(1, 2))).any():
         stack = Stack.of(band, 1.0) if inside.all() else Stack.of(band[filled], 1.0, inside[filled])
@@ -217,23 +217,23 @@ def _run(job: Job, band: Floats, threads: int) -> Floats:
     return values
 
 
-def _dispersion(template: check.Template, classes: int) -> Probe:
-    return probes.dispersion(template, Options(), c=classes, mapping="ncdf", normalized=True)
+def _dispersion(template: check.Template, classes: int) -> Request:
+    return requests.dispersion(template, Options(), c=classes, mapping="ncdf", normalized=True)
 
 
 @cache
 def _band_job(scale: int) -> Job:
     square = (2, 2, scale)
     each = [_dispersion(square, 3), _dispersion(square, 6), _dispersion((1, 1, 1), 12)]
-    each.append(probes.permutation(square, Options(), normalized=True))
-    each += [probes.renyi_quantity(None, name) for name in ("structural", "filling")]
+    each.append(requests.permutation(square, Options(), normalized=True))
+    each += [requests.renyi_quantity(None, name) for name in ("structural", "filling")]
     return Job(each, [1], lenient=True)
 
 
 @cache
 def _line_job(scale: int) -> Job:
     lines = [(1, 3, scale), (3, 1, scale)]
-    orders = [probes.permutation(line, Options(), normalized=True) for line in lines]
+    orders = [requests.permutation(line, Options(), normalized=True) for line in lines]
     return Job(orders + [_dispersion(line, 5) for line in lines], [1], lenient=True)
 
 
@@ -242,7 +242,7 @@ def _fuzzy_job() -> tuple[list[str], Job]:
     fixed = {"n": 2, "normalize": "zscore", "remove_mean": False, "membership": "exponential"}
     # Estimated, so that a large image costs no more than a small one.
     each = {
-        f"m={m}_r={r}": probes.fuzzy((m, m, 1), Options(precision=0.01), r=r, **fixed)
+        f"m={m}_r={r}": requests.fuzzy((m, m, 1), Options(precision=0.01), r=r, **fixed)
         for m in (1, 2)
         for r in (0.1, 0.5)
     }

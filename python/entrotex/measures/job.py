@@ -50,11 +50,11 @@ class Options(NamedTuple):
         )
 
 
-class Probe(NamedTuple):
+class Request(NamedTuple):
     """One checked setting of one measure.
 
-    Probes with the same `kernel`, `arguments` and `options` share a pass. A probe's value is either
-    the pass's output number `output`, or, if it has an `item`, the output for that item in a list
+    Requests with the same `kernel`, `arguments` and `options` share a pass. A request's value is
+    the pass's output number `output` or, if it has an `item`, the output for that item in a list
     that the kernel takes as its last argument.
     """
 
@@ -73,47 +73,51 @@ class Probe(NamedTuple):
 class _Call(NamedTuple):
     options: Options
     measures: list[_kernels.Measure]
-    probes: list[int]
+    requests: list[int]
     outputs: list[int]
     costs: list[PairCost]
 
 
 class Job:
-    """The passes that give the values of `probes` at `scales`.
+    """The passes that give the values of `requests` at `scales`.
 
     A `lenient` job gives NaN, without a warning, where a scale does not fit an image or its
     region. An empty mask and a pixel that is not finite stay errors.
     """
 
-    def __init__(self, probes: Sequence[Probe], scales: list[int], lenient: bool = False) -> None:
-        self.probes, self.scales, self.lenient = probes, scales, lenient
+    def __init__(
+        self, requests: Sequence[Request], scales: list[int], lenient: bool = False
+    ) -> None:
+        self.requests, self.scales, self.lenient = requests, scales, lenient
         groups: dict[Options, dict[Hashable, list[int]]] = {}
-        for index, probe in enumerate(probes):
-            passes = groups.setdefault(probe.options, {})
-            passes.setdefault((probe.kernel, probe.arguments), []).append(index)
+        for index, request in enumerate(requests):
+            passes = groups.setdefault(request.options, {})
+            passes.setdefault((request.kernel, request.arguments), []).append(index)
         self._calls = [self._plan(options, list(each.values())) for options, each in groups.items()]
         self._pairwise = [call for call in self._calls if call.costs]
-        self._needs_unit_range = any(probe.normalize == "unit" for probe in probes)
+        self._needs_unit_range = any(request.normalize == "unit" for request in requests)
 
     def _plan(self, options: Options, passes: list[list[int]]) -> _Call:
         measures, outputs, start, costs = [], list[int](), 0, []
         for indices in passes:
-            probes = [self.probes[index] for index in indices]
-            first = probes[0]
+            requests = [self.requests[index] for index in indices]
+            first = requests[0]
             if first.item is None:
                 measures.append(first.kernel(*first.arguments))
-                outputs += [start + probe.output for probe in probes]
+                outputs += [start + request.output for request in requests]
             else:
-                measures.append(first.kernel(*first.arguments, [probe.item for probe in probes]))
-                outputs += range(start, start + len(probes))
+                measures.append(
+                    first.kernel(*first.arguments, [request.item for request in requests])
+                )
+                outputs += range(start, start + len(requests))
             start += measures[-1].outputs
             if first.cost:
                 # Several settings share a histogram, which 8 bits make only twice as quick.
-                costs.append(first.cost._replace(narrow=0.5) if probes[1:] else first.cost)
+                costs.append(first.cost._replace(narrow=0.5) if requests[1:] else first.cost)
         return _Call(options, measures, [i for each in passes for i in each], outputs, costs)
 
     def run(self, stacks: Sequence[Stack], threads: int) -> Floats:
-        """Return an (images, scales, probes, 2) array of values and their standard errors."""
+        """Return an (images, scales, requests, 2) array of values and their standard errors."""
         packed = self._pack(stacks, threads)
         parts = [
             _kernels.measure(
@@ -121,12 +125,12 @@ class Job:
             )
             for call in self._calls
         ]
-        if len(self.probes) == 1:
-            results = parts[0][:, :, self.probes[0].output, None]
+        if len(self.requests) == 1:
+            results = parts[0][:, :, self.requests[0].output, None]
         else:
-            results = np.empty((*parts[0].shape[:2], len(self.probes), 2))
+            results = np.empty((*parts[0].shape[:2], len(self.requests), 2))
             for call, part in zip(self._calls, parts, strict=True):
-                results[:, :, call.probes] = part[:, :, call.outputs]
+                results[:, :, call.requests] = part[:, :, call.outputs]
         if self._pairwise:
             self._warn_of_shortfalls(results, packed)
         return results
@@ -162,21 +166,23 @@ class Job:
         undefined: Array = np.isnan(results[..., 0])
         if undefined.any():
             undefined &= results[..., 1] != MISFIT
-            for probe, where in zip(self.probes, np.transpose(undefined.any(axis=0)), strict=True):
-                if probe.cost and where.any():
-                    axes = 2 if probe.options.planar else packed[0].pixels.ndim - 2
-                    sides = check.sides_of(probe.cost.template, axes)
+            for request, where in zip(
+                self.requests, np.transpose(undefined.any(axis=0)), strict=True
+            ):
+                if request.cost and where.any():
+                    axes = 2 if request.options.planar else packed[0].pixels.ndim - 2
+                    sides = check.sides_of(request.cost.template, axes)
                     grown = "×".join(str(side + 1) for side in sides)
                     scale = min(compress(self.scales, where))
-                    _warn(probe.undefined.format(where=f"at scale {scale}", grown=grown), 5)
+                    _warn(request.undefined.format(where=f"at scale {scale}", grown=grown), 5)
         for call in self._pairwise:
             goal = call.options.precision
-            if goal is not None and not (results[:, :, call.probes, 1] <= goal).all():
+            if goal is not None and not (results[:, :, call.requests, 1] <= goal).all():
                 _warn(f"precision={goal:g} was not reached in 2^38 pairs; see return_error=True", 5)
 
 
 def measure_one(
-    probe: Probe,
+    request: Request,
     image: ImageLike,
     mask: ArrayLike | None,
     scales: check.Scales,
@@ -184,7 +190,7 @@ def measure_one(
     return_error: bool = False,
 ) -> Any:
     """Return a float, or an array if `scales` is given; with `return_error`, two of them."""
-    job, threads = Job([probe], check.scale_list(scales)), resolve_threads(n_threads)
+    job, threads = Job([request], check.scale_list(scales)), resolve_threads(n_threads)
     with_error = check.flag("return_error", return_error)
     try:
         results = job.run([single(image, mask)], threads)[0, :, 0]

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from entrotex._checks import Scales, template
-from entrotex.measures import probes
+from entrotex.measures import requests
 from entrotex.measures.docstrings import documented
 from entrotex.measures.inputs import ImageLike
 from entrotex.measures.job import Options, measure_one
@@ -63,7 +63,7 @@ def fuzzy_entropy(
     >>> fuzzy_entropy(image, scales=3).round(3)
     array([1.221, 2.021, 0.711])
     """
-    probe = probes.fuzzy(
+    request = requests.fuzzy(
         template(m, shape, delay),
         Options.checked(composite, renormalize, precision, seed, planar),
         r=r,
@@ -72,7 +72,7 @@ def fuzzy_entropy(
         remove_mean=remove_mean,
         membership=membership,
     )
-    return measure_one(probe, image, mask, scales, n_threads, return_error)
+    return measure_one(request, image, mask, scales, n_threads, return_error)
 
 
 @documented
@@ -112,8 +112,8 @@ def sample_entropy(
     3.058
     """
     options = Options.checked(composite, renormalize, precision, seed, planar)
-    probe = probes.sample(template(m, shape, delay), options, r=r, normalize=normalize)
-    return measure_one(probe, image, mask, scales, n_threads, return_error)
+    request = requests.sample(template(m, shape, delay), options, r=r, normalize=normalize)
+    return measure_one(request, image, mask, scales, n_threads, return_error)
 
 
 @documented
@@ -157,8 +157,8 @@ def espinosa_entropy(
     3.274
     """
     options = Options.checked(composite, renormalize, precision, seed, planar)
-    probe = probes.espinosa(template(m, shape, delay), options, r=r, ps=ps, normalize=normalize)
-    return measure_one(probe, image, mask, scales, n_threads, return_error)
+    request = requests.espinosa(template(m, shape, delay), options, r=r, ps=ps, normalize=normalize)
+    return measure_one(request, image, mask, scales, n_threads, return_error)
 
 
 @documented
@@ -199,7 +199,7 @@ def distribution_entropy(
     0.91
     """
     options = Options.checked(composite, False, precision, seed, planar)
-    probe = probes.distribution(
+    request = requests.distribution(
         template(m, shape, delay), options, bins=bins, normalized=normalized
     )
-    return measure_one(probe, image, mask, scales, n_threads, return_error)
+    return measure_one(request, image, mask, scales, n_threads, return_error)

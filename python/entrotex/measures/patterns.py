@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from entrotex._checks import Scales, template
-from entrotex.measures import probes
+from entrotex.measures import requests
 from entrotex.measures.docstrings import documented
 from entrotex.measures.inputs import ImageLike
 from entrotex.measures.job import Options, measure_one
@@ -55,8 +55,8 @@ def dispersion_entropy(
         template(m, shape, delay),
         Options.checked(composite, renormalize, planar=planar),
     )
-    probe = probes.dispersion(window, options, c=c, mapping=mapping, normalized=normalized)
-    return measure_one(probe, image, mask, scales, n_threads)
+    request = requests.dispersion(window, options, c=c, mapping=mapping, normalized=normalized)
+    return measure_one(request, image, mask, scales, n_threads)
 
 
 @documented
@@ -95,10 +95,10 @@ def reverse_dispersion_entropy(
         template(m, shape, delay),
         Options.checked(composite, renormalize, planar=planar),
     )
-    probe = probes.dispersion(
+    request = requests.dispersion(
         window, options, c=c, mapping=mapping, normalized=normalized, reverse=True
     )
-    return measure_one(probe, image, mask, scales, n_threads)
+    return measure_one(request, image, mask, scales, n_threads)
 
 
 @documented
@@ -131,8 +131,8 @@ def permutation_entropy(
     0.0
     """
     options = Options.checked(composite, False, planar=planar)
-    probe = probes.permutation(template(m, shape, delay), options, normalized=normalized)
-    return measure_one(probe, image, mask, scales, n_threads)
+    request = requests.permutation(template(m, shape, delay), options, normalized=normalized)
+    return measure_one(request, image, mask, scales, n_threads)
 
 
 @documented
@@ -165,7 +165,7 @@ def statistical_complexity(
     >>> round(statistical_complexity(chessboard), 3)
     0.197
     """
-    probe = probes.complexity(
+    request = requests.complexity(
         template(m, shape, delay), Options.checked(composite, False, planar=planar)
     )
-    return measure_one(probe, image, mask, scales, n_threads)
+    return measure_one(request, image, mask, scales, n_threads)

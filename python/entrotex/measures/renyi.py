@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from entrotex._checks import Scales
-from entrotex.measures import probes
+from entrotex.measures import requests
 from entrotex.measures.docstrings import documented
 from entrotex.measures.inputs import ImageLike
 from entrotex.measures.job import measure_one
@@ -42,7 +42,7 @@ def renyi_entropy(
     0.6931
     """
     return measure_one(
-        probes.renyi(composite, order=order, planar=planar), image, mask, scales, n_threads
+        requests.renyi(composite, order=order, planar=planar), image, mask, scales, n_threads
     )
 
 
@@ -72,8 +72,8 @@ def structural_entropy(
     >>> round(structural_entropy(np.exp(-(x**2 + y**2) / 50)), 4)  # a Gaussian: 1 − ln 2
     0.3069
     """
-    probe = probes.renyi_quantity(composite, "structural", planar)
-    return measure_one(probe, image, mask, scales, n_threads)
+    request = requests.renyi_quantity(composite, "structural", planar)
+    return measure_one(request, image, mask, scales, n_threads)
 
 
 @documented
@@ -101,5 +101,5 @@ def log_filling_factor(
     -0.6931
     """
     return measure_one(
-        probes.renyi_quantity(composite, "filling", planar), image, mask, scales, n_threads
+        requests.renyi_quantity(composite, "filling", planar), image, mask, scales, n_threads
     )

@@ -4,8 +4,8 @@ use std::slice::from_ref;
 use std::sync::Arc;
 
 use crate::error::require;
-use crate::scene::Views;
-use crate::{Blocks, Error, Image, Picture, Result, Run, Scene, Template, Window};
+use crate::scaled_image::Views;
+use crate::{Blocks, Error, Image, Picture, Result, Run, ScaledImage, Template, Window};
 
 /// A value with its standard error, which is zero if the value is exact. NaN means undefined.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -24,7 +24,7 @@ impl Estimate {
     }
 }
 
-/// One pass over a scene that gives one or more values.
+/// One pass over a scaled image that gives one or more values.
 pub trait Measure: Send + Sync {
     /// How many values [`Measure::measure`] returns.
     fn outputs(&self) -> usize;
@@ -42,7 +42,7 @@ pub trait Measure: Send + Sync {
     fn follows_others(&self) -> bool {
         false
     }
-    fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>>;
+    fn measure(&self, scaled: &ScaledImage, run: &Run) -> Result<Vec<Estimate>>;
 }
 
 /// How a scale `t` is made from the original.
@@ -155,14 +155,14 @@ impl Plan {
             }
             let parts = run.map(pools.len(), |shift| {
                 let views = &pools[shift];
-                let scene = Scene {
+                let scaled = ScaledImage {
                     views,
                     basis: if self.renormalize { views } else { original },
                     // The errors of the shifts are independent, so they shrink in the mean.
                     precision: self.precision.map(|goal| goal * (pools.len() as f64).sqrt()),
                     seed: self.seed ^ ((scale as u64) << 48) ^ ((shift as u64) << 32),
                 };
-                measure.measure(&scene, run)
+                measure.measure(&scaled, run)
             })?;
             Ok(mean(&parts))
         };
@@ -238,7 +238,7 @@ impl Plan {
     }
 }
 
-/// The windows that a measure needs in a scene.
+/// The windows that a measure needs in a scaled image.
 #[derive(Clone, Copy)]
 struct Need {
     window: Window,

@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 use crate::error::require;
 use crate::run::CHUNK;
 use crate::vector::{Quad, bounds, exp2, load, log2, quad, quad_length, splat, sum};
-use crate::{Estimate, Measure, Result, Run, Scene, Template, vectorized};
+use crate::{Estimate, Measure, Result, Run, ScaledImage, Template, vectorized};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Quantity {
@@ -46,10 +46,10 @@ impl Measure for Renyi {
         None
     }
 
-    fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
-        require(scene.views.pictures.len() == 1, "Rényi entropies have no counts to pool")?;
-        let zero = scene.first().zero;
-        let levels = scene.views.levels(0);
+    fn measure(&self, scaled: &ScaledImage, run: &Run) -> Result<Vec<Estimate>> {
+        require(scaled.views.pictures.len() == 1, "Rényi entropies have no counts to pool")?;
+        let zero = scaled.first().zero;
+        let levels = scaled.views.levels(0);
         let count = levels.len() as f64;
         let chunks: Vec<&[f64]> = levels.chunks(CHUNK).collect();
         let masses = |index: usize| -> Vec<f64> {

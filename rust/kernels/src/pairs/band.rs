@@ -17,7 +17,7 @@ pub(super) const ROWS: usize = 4;
 /// The most bytes of templates that are copied out at once. The test below needs several strips.
 const STRIP_BYTES: usize = if cfg!(test) { 1 << 12 } else { 1 << 26 };
 
-/// A scene as ranks, and the rule by which its templates match.
+/// A scaled image as ranks, and the rule by which its templates match.
 pub(super) struct Matcher<T> {
     pub ranks: Vec<T>,
     /// For each rank, the first rank that it matches, and how many more it does.

@@ -6,7 +6,7 @@ use super::lane::{Lane, quantize};
 use super::population::{Pairs, Population};
 use super::walk::{Block, Visitor, walk};
 use crate::vector::{Aligned, quad};
-use crate::{Result, Run, Scene, Window, vectorized};
+use crate::{Result, Run, ScaledImage, Window, vectorized};
 
 /// Which distances are taken of each pair.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,7 +19,7 @@ pub(super) enum Sizes {
     Centred,
 }
 
-/// The templates of a scene with integer pixels.
+/// The templates of a scaled image with integer pixels.
 pub(super) struct Templates<T> {
     pub pixels: Vec<T>,
     /// The taps of the small window, then those that the large one adds.
@@ -232,7 +232,7 @@ macro_rules! with_templates {
 }
 pub(super) use with_templates;
 
-/// A scene made ready for taking distances, which come in steps of their own.
+/// A scaled image made ready for taking distances, which come in steps of their own.
 pub(super) struct Distances {
     pub templates: AnyTemplates,
     /// No distance has more steps.
@@ -251,13 +251,13 @@ impl Distances {
     /// Levels that are not whole, or do not fit, are rounded so that distances have 31 bits,
     /// unless they are taken `as_floats`.
     pub fn new(
-        scene: &Scene,
+        scaled: &ScaledImage,
         window: Window,
         sizes: Sizes,
         as_floats: bool,
         run: &Run,
     ) -> Result<Self> {
-        let view = scene.first();
+        let view = scaled.first();
         let small = window.taps();
         let offsets = match sizes {
             Sizes::One => window.offsets(view.shape),
@@ -266,7 +266,7 @@ impl Distances {
         let centred = sizes == Sizes::Centred;
         let factors = if centred { [small, offsets.len()] } else { [1, 1] };
         let headroom = if centred { 2 * factors[1] as u64 } else { 1 };
-        let statistics = scene.views.statistics(run)?;
+        let statistics = scaled.views.statistics(run)?;
         let (range, room) =
             (statistics.high - statistics.low, ((1u64 << 31) / headroom - 1) as f64);
         let exact = range == 0.0 || view.whole && range <= room;
@@ -277,7 +277,7 @@ impl Distances {
         let bias = centred.then_some(bias as f64);
         macro_rules! templates {
             () => {
-                Templates { pixels: quantize(scene, low, gain, run)?, offsets, small, bias, top }
+                Templates { pixels: quantize(scaled, low, gain, run)?, offsets, small, bias, top }
             };
         }
         let templates = match top {
@@ -287,7 +287,7 @@ impl Distances {
             _ => AnyTemplates::U32(templates!()),
         };
         let steps_per_level = factors.map(|factor| factor as f64 * gain);
-        Ok(Self { templates, top, gain, steps_per_level, exact, repetitive: is_repetitive(scene) })
+        Ok(Self { templates, top, gain, steps_per_level, exact, repetitive: is_repetitive(scaled) })
     }
 
     /// Whether both distances of a pair fit in 16 bits together, and the large is no less.
@@ -310,8 +310,8 @@ impl Distances {
 }
 
 /// Whether two pixels at random are often equal, as on a flat background. It decides speed only.
-fn is_repetitive(scene: &Scene) -> bool {
-    let view = scene.first();
+fn is_repetitive(scaled: &ScaledImage) -> bool {
+    let view = scaled.first();
     let mut random = fastrand::Rng::with_seed(0);
     let places = (0..256).map(|_| random.usize(..view.levels.len()));
     let inside = |&place: &usize| view.inside.as_ref().is_none_or(|inside| inside[place]);

@@ -8,7 +8,7 @@ use super::population::{Pairs, Population};
 use crate::error::require;
 use crate::tally::Tally;
 use crate::vector::Aligned;
-use crate::{Estimate, Measure, Result, Run, Scene, Template, vectorized};
+use crate::{Estimate, Measure, Result, Run, ScaledImage, Template, vectorized};
 
 /// How many equal bins span the distances from the least to the greatest.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +37,7 @@ impl Distribution {
         Ok(Self { template, bins, normalized })
     }
 
-    fn bin_count(&self, histogram: &Histogram, scene: &Scene) -> Result<f64> {
+    fn bin_count(&self, histogram: &Histogram, scaled: &ScaledImage) -> Result<f64> {
         let pairs = histogram.population.pairs();
         Ok(match self.bins {
             Bins::Count(count) => count as f64,
@@ -45,8 +45,9 @@ impl Distribution {
             Bins::Rice => (2.0 * pairs.cbrt()).ceil(),
             Bins::SquareRoot => pairs.sqrt().ceil(),
             Bins::Doane => {
-                let sample = Pairs::Drawn { seed: scene.seed, blocks: 1024 };
-                let drawn = scene.precision.is_some() && sample.count(histogram.population) < pairs;
+                let sample = Pairs::Drawn { seed: scaled.seed, blocks: 1024 };
+                let drawn =
+                    scaled.precision.is_some() && sample.count(histogram.population) < pairs;
                 let counts = histogram.count(1 << 16, if drawn { sample } else { Pairs::All })?;
                 let spread = (6.0 * (pairs - 2.0) / ((pairs + 1.0) * (pairs + 3.0))).sqrt();
                 (1.0 + pairs.log2() + (1.0 + skewness(&counts).abs() / spread).log2()).ceil()
@@ -79,13 +80,13 @@ impl Measure for Distribution {
         true
     }
 
-    fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
-        if scene.views.statistics(run)?.constant {
+    fn measure(&self, scaled: &ScaledImage, run: &Run) -> Result<Vec<Estimate>> {
+        if scaled.views.statistics(run)?.constant {
             return Ok(vec![Estimate::exact(0.0)]);
         }
-        let window = self.template.on(scene.first())?;
-        let population = &Population::new(window, scene)?;
-        let distances = &Distances::new(scene, window, Sizes::One, false, run)?;
+        let window = self.template.on(scaled.first())?;
+        let population = &Population::new(window, scaled)?;
+        let distances = &Distances::new(scaled, window, Sizes::One, false, run)?;
         let (mut least, mut greatest) = (u64::MAX, 0);
         for origins in &population.origins {
             with_templates!(&distances.templates, templates => {
@@ -97,14 +98,14 @@ impl Measure for Distribution {
             return Ok(vec![Estimate::exact(0.0)]);
         }
         let histogram = Histogram { population, distances, least, range: greatest - least, run };
-        let bins = self.bin_count(&histogram, scene)?;
+        let bins = self.bin_count(&histogram, scaled)?;
         require(bins <= MOST_BINS as f64, "this rule gives over 2^24 bins; name their number")?;
         let unit = if self.normalized { bins.ln() } else { 1.0 };
         // The entropy of a sample of n falls short by about bins / 2n.
-        let fewest = scene
+        let fewest = scaled
             .precision
             .map_or(0.0, |goal| 4.0 * bins.min(histogram.range as f64) / (goal * unit));
-        solve(scene, population, 1, Drawing { fewest, ..Drawing::BLOCKS }, run, |pairs| {
+        solve(scaled, population, 1, Drawing { fewest, ..Drawing::BLOCKS }, run, |pairs| {
             Ok(vec![Counts { counts: histogram.count(bins as usize, pairs)?, unit }])
         })
     }

@@ -1,7 +1,7 @@
 //! Exact values from all pairs, or estimates from as many drawn pairs as a precision needs.
 
 use super::population::{DRAWN_PAIRS, Pairs, Population};
-use crate::{Estimate, Result, Run, Scene};
+use crate::{Estimate, Result, Run, ScaledImage};
 
 /// What a walk adds up for one value.
 pub(super) trait Totals: Clone + Default + Send + Sync {
@@ -29,12 +29,12 @@ impl Drawing {
     pub const BLOCKS: Self = Self { fewest: 0.0, cost: 2.0, growth: 0.5 };
 }
 
-/// The `outputs` values that `add_up` gives totals for, to the scene's precision.
+/// The `outputs` values that `add_up` gives totals for, to the scaled image's precision.
 ///
 /// The samples grow on a fixed schedule and each value is kept from the first round that is good
 /// enough for it, so a value does not depend on which others are asked for with it.
 pub(super) fn solve<T: Totals>(
-    scene: &Scene,
+    scaled: &ScaledImage,
     population: &Population,
     outputs: usize,
     Drawing { fewest, cost, growth }: Drawing,
@@ -42,9 +42,9 @@ pub(super) fn solve<T: Totals>(
     add_up: impl Fn(Pairs) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<Estimate>> {
     let mut found = vec![None; outputs];
-    if let Some(precision) = scene.precision {
+    if let Some(precision) = scaled.precision {
         let affordable = population.pairs() / cost;
-        let mut seeds = fastrand::Rng::with_seed(scene.seed);
+        let mut seeds = fastrand::Rng::with_seed(scaled.seed);
         let mut samples = vec![vec![T::default(); outputs]; SAMPLES];
         let mut open: Vec<usize> = (0..outputs).collect();
         let pairs_in = |blocks: usize| (blocks * SAMPLES * DRAWN_PAIRS) as f64;

@@ -10,7 +10,7 @@ use super::population::{Pairs, Population};
 use super::spectrum::{Histograms, Survey, Weights};
 use super::weights::{Curve, Weight};
 use crate::error::require;
-use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Template, Window};
+use crate::{Estimate, Measure, Normalize, Result, Run, ScaledImage, Template, Window};
 
 #[derive(Clone, Copy, Debug)]
 pub struct FuzzySetting {
@@ -37,9 +37,9 @@ impl Fuzzy {
 
 /// The weights of the pairs at the small size and at the large.
 #[derive(Clone, Default)]
-struct Likeness([Weight; 2]);
+struct MembershipSums([Weight; 2]);
 
-impl Totals for Likeness {
+impl Totals for MembershipSums {
     fn merge(&mut self, other: &Self) {
         self.0.iter_mut().zip(&other.0).for_each(|(own, other)| own.merge(other));
     }
@@ -49,7 +49,7 @@ impl Totals for Likeness {
     }
 }
 
-impl Likeness {
+impl MembershipSums {
     fn of([small, large]: Weights) -> Vec<Self> {
         small.into_iter().zip(large).map(|(small, large)| Self([small, large])).collect()
     }
@@ -76,37 +76,37 @@ impl Measure for Fuzzy {
         true
     }
 
-    fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
-        if scene.views.statistics(run)?.constant {
+    fn measure(&self, scaled: &ScaledImage, run: &Run) -> Result<Vec<Estimate>> {
+        if scaled.views.statistics(run)?.constant {
             return Ok(vec![Estimate::exact(0.0); self.outputs()]);
         }
-        let window = self.template.on(scene.first())?;
-        let population = Population::new(window.grown(), scene)?;
+        let window = self.template.on(scaled.first())?;
+        let population = Population::new(window.grown(), scaled)?;
         let sizes = if self.remove_mean { Sizes::Centred } else { Sizes::Nested };
         let job = Job {
             fuzzy: self,
-            scene,
+            scaled,
             window,
             sizes,
             population: &population,
             units: self
                 .settings
                 .iter()
-                .map(|s| scene.levels_per_unit(s.normalize, run))
+                .map(|s| scaled.levels_per_unit(s.normalize, run))
                 .collect::<Result<_>>()?,
-            narrow: Distances::new(scene, window, sizes, false, run)?,
+            narrow: Distances::new(scaled, window, sizes, false, run)?,
             wide: OnceLock::new(),
             trial: OnceLock::new(),
             run,
         };
-        solve(scene, &population, self.outputs(), Drawing::BLOCKS, run, |pairs| job.weigh(pairs))
+        solve(scaled, &population, self.outputs(), Drawing::BLOCKS, run, |pairs| job.weigh(pairs))
     }
 }
 
-/// One scene's distances, and the choice of how to weigh them.
+/// One scaled image's distances, and the choice of how to weigh them.
 struct Job<'a> {
     fuzzy: &'a Fuzzy,
-    scene: &'a Scene<'a>,
+    scaled: &'a ScaledImage<'a>,
     window: Window,
     sizes: Sizes,
     population: &'a Population,
@@ -114,12 +114,12 @@ struct Job<'a> {
     units: Vec<f64>,
     narrow: Distances,
     wide: OnceLock<Distances>,
-    trial: OnceLock<Likeness>,
+    trial: OnceLock<MembershipSums>,
     run: &'a Run,
 }
 
 impl Job<'_> {
-    fn weigh(&self, pairs: Pairs) -> Result<Vec<Likeness>> {
+    fn weigh(&self, pairs: Pairs) -> Result<Vec<MembershipSums>> {
         let (narrow, count) = (&self.narrow, pairs.count(self.population));
         let survey = self.survey(narrow, pairs);
         if narrow.exact {
@@ -134,14 +134,14 @@ impl Job<'_> {
                     return Ok(vec![found]);
                 }
             }
-            return Ok(Likeness::of(if narrow.top as f64 <= count.min(f64::from(1 << 22)) {
+            return Ok(MembershipSums::of(if narrow.top as f64 <= count.min(f64::from(1 << 22)) {
                 survey.weigh_histograms(&self.histograms(&survey)?)?
             } else {
                 survey.pair_by_pair::<f64>()?
             }));
         }
         // Rounded levels are quick, and their errors average out over many pairs.
-        if !self.scene.first().whole
+        if !self.scaled.first().whole
             && count > 2e4
             && let Some(found) = self.weigh_rounded(&survey)?
         {
@@ -151,31 +151,31 @@ impl Job<'_> {
         let wide = match self.wide.get() {
             Some(wide) => wide,
             None => {
-                let wide = Distances::new(self.scene, self.window, self.sizes, true, self.run)?;
+                let wide = Distances::new(self.scaled, self.window, self.sizes, true, self.run)?;
                 self.wide.get_or_init(|| wide)
             }
         };
-        Ok(Likeness::of(self.survey(wide, pairs).pair_by_pair::<f64>()?))
+        Ok(MembershipSums::of(self.survey(wide, pairs).pair_by_pair::<f64>()?))
     }
 
     /// The histograms. Those of m=1 follow from those of m=2, where a grid has had both.
     fn histograms(&self, survey: &Survey) -> Result<Histograms> {
         let (Pairs::All, Sizes::Nested, [_]) =
-            (survey.pairs, self.sizes, self.scene.views.pictures)
+            (survey.pairs, self.sizes, self.scaled.views.pictures)
         else {
             return survey.histograms();
         };
-        let known = &self.scene.views.distances_of_twos;
+        let known = &self.scaled.views.distances_of_twos;
         if let Some((twos, counts)) = known.get()
             && self.window.taps() == 1
             && *twos == self.window.grown()
             && let Some(found) =
-                survey.of_single_pixels(counts, &twos.grown().origins(self.scene.first(), 0))?
+                survey.of_single_pixels(counts, &twos.grown().origins(self.scaled.first(), 0))?
         {
             return Ok(found);
         }
         let found = survey.histograms()?;
-        let twos = Window::pixel(self.scene.first()).grown();
+        let twos = Window::pixel(self.scaled.first()).grown();
         if self.window.taps() == twos.taps() && self.narrow.top < 1 << 14 {
             known.get_or_init(|| (self.window, found[0].clone()));
         }
@@ -183,23 +183,23 @@ impl Job<'_> {
     }
 
     /// A rough result from a few pairs, to choose a way by.
-    fn trial(&self) -> Result<Likeness> {
+    fn trial(&self) -> Result<MembershipSums> {
         if let Some(known) = self.trial.get() {
             return Ok(known.clone());
         }
         let survey = self.survey(&self.narrow, Pairs::Drawn { seed: 0, blocks: 1 });
-        let found = Likeness::of(survey.pair_by_pair::<f32>()?).remove(0);
+        let found = MembershipSums::of(survey.pair_by_pair::<f32>()?).remove(0);
         Ok(self.trial.get_or_init(|| found).clone())
     }
 
     /// The result of a single setting from rounded memberships, if eight bytes keep nine digits.
     #[cfg(target_arch = "x86_64")]
-    fn by_byte_planes(&self, survey: &Survey) -> Result<Option<Likeness>> {
+    fn by_byte_planes(&self, survey: &Survey) -> Result<Option<MembershipSums>> {
         if self.run.level.as_avx512().is_none() {
             return Ok(None);
         }
         // Each sum is off by at most half a unit a pair, and by the error of the doubles behind it.
-        let units_for = |found: &Likeness| {
+        let units_for = |found: &MembershipSums| {
             let per_unit = found.0.iter().map(|weight| 0.5 / weight.mean()).sum::<f64>();
             per_unit / (9e-10 * found.value().abs() - 1e-14).max(0.0)
         };
@@ -208,9 +208,9 @@ impl Job<'_> {
         let mut units = units_for(&self.trial()?) * if short { 512.0 } else { 2.0 };
         while units < 1e19 {
             let Some((weights, used)) = survey.by_byte_planes(units)? else { break };
-            let needed = units_for(&Likeness(weights));
+            let needed = units_for(&MembershipSums(weights));
             if needed <= used {
-                return Ok(Some(Likeness(weights)));
+                return Ok(Some(MembershipSums(weights)));
             }
             units = 2.0 * needed;
         }
@@ -218,13 +218,13 @@ impl Job<'_> {
     }
 
     /// The result of a single setting from a table, where that is quick and keeps nine digits.
-    fn by_look_up(&self, survey: &Survey) -> Result<Option<Likeness>> {
+    fn by_look_up(&self, survey: &Survey) -> Result<Option<MembershipSums>> {
         let (count, top) = (survey.pairs.count(self.population), self.narrow.top as f64);
         if count < 2e5 || top > (count / 16.0).min(16384.0) {
             return Ok(None);
         }
         // Each sum has some thirteen digits. They must differ early, and not have underflowed.
-        let is_sound = |found: &Likeness, margin: f64| {
+        let is_sound = |found: &MembershipSums, margin: f64| {
             found.value().abs() > margin * 1e-3 * found.0[1].resolution() + 1e-200
                 && found.0.iter().all(|weight| weight.mean() > 1e-200)
         };
@@ -233,14 +233,14 @@ impl Job<'_> {
             return Ok(None);
         }
         let near_one = trial.0[1].mean() > 0.5;
-        let found = Likeness(survey.by_look_up(near_one)?);
+        let found = MembershipSums(survey.by_look_up(near_one)?);
         let as_foreseen = if near_one { 0.1..=1.0 } else { 0.0..=0.9 }.contains(&found.0[1].mean());
         Ok((as_foreseen && is_sound(&found, 1.0)).then_some(found))
     }
 
     /// The result of the first of the quick ways that is accurate for this image, if any is.
-    fn weigh_rounded(&self, survey: &Survey) -> Result<Option<Vec<Likeness>>> {
-        let checked = |found: Vec<Likeness>, blur: f64| {
+    fn weigh_rounded(&self, survey: &Survey) -> Result<Option<Vec<MembershipSums>>> {
+        let checked = |found: Vec<MembershipSums>, blur: f64| {
             let is_accurate = |(setting, found)| self.is_accurate(setting, found, blur);
             found.iter().enumerate().all(is_accurate).then_some(found)
         };
@@ -248,34 +248,34 @@ impl Job<'_> {
             return Ok(Some(found));
         }
         let cheap = matches!(survey.curves[0][..], [Curve::WholePower { .. }]);
-        if !cheap && let Some(found) = checked(Likeness::of(survey.by_narrow_bins()?), 4e-3) {
+        if !cheap && let Some(found) = checked(MembershipSums::of(survey.by_narrow_bins()?), 4e-3) {
             return Ok(Some(found));
         }
-        Ok(checked(Likeness::of(survey.pair_by_pair::<f32>()?), 1e-3))
+        Ok(checked(MembershipSums::of(survey.pair_by_pair::<f32>()?), 1e-3))
     }
 
     /// The quickest walk for a single exponential curve, where it applies and can hold the sums.
-    fn by_displacement(&self, survey: &Survey) -> Result<Option<Vec<Likeness>>> {
+    fn by_displacement(&self, survey: &Survey) -> Result<Option<Vec<MembershipSums>>> {
         let (Pairs::All, Sizes::Nested, AnyTemplates::U32(templates), &[curve]) =
             (survey.pairs, self.sizes, &self.narrow.templates, &survey.curves[0][..])
         else {
             return Ok(None);
         };
         let field =
-            Field::new(&templates.pixels, self.population, self.window, self.scene.first().shape);
+            Field::new(&templates.pixels, self.population, self.window, self.scaled.first().shape);
         let Some(field) = field.filter(|_| !matches!(curve, Curve::Other { .. })) else {
             return Ok(None);
         };
         let near_one = self.trial()?.0[1].mean() > 0.5;
         let weights = field.weigh(curve, near_one, self.run)?;
         let sound = if near_one { 0.1..=1.0 } else { 1e-22..=0.9 };
-        Ok(sound.contains(&weights[1].mean()).then(|| vec![Likeness(weights)]))
+        Ok(sound.contains(&weights[1].mean()).then(|| vec![MembershipSums(weights)]))
     }
 
     /// Whether the quick result for a setting is good to 1e-5, which it is for ordinary images.
     /// `blur` is the least entropy that the way resolves so well under a gentle curve, as found on
     /// noisy ramps, whose distances cluster so that rounding errors do not average out.
-    fn is_accurate(&self, setting: usize, found: &Likeness, blur: f64) -> bool {
+    fn is_accurate(&self, setting: usize, found: &MembershipSums, blur: f64) -> bool {
         let FuzzySetting { membership, r, n, .. } = self.fuzzy.settings[setting];
         let (entropy, large) = (found.value().abs(), &found.0[1]);
         let steps = membership.distance_scale(r, n, large.resolution())

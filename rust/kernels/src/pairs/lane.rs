@@ -4,7 +4,7 @@ use fearless_simd::{SimdIntElement, prelude::*};
 
 use crate::run::CHUNK;
 use crate::vector::quad;
-use crate::{Result, Run, Scene, vectorized};
+use crate::{Result, Run, ScaledImage, vectorized};
 
 /// A pixel or a distance in a vector: an unsigned integer, of which `u32` leaves its top bit clear,
 /// or in a `u64` the bits of an `f64`. Those of distances are in the order of the floats.
@@ -72,10 +72,15 @@ lane!(
 );
 
 /// The levels of all views, end to end, as `(level - low) * gain` rounded.
-pub(super) fn quantize<T: Lane>(scene: &Scene, low: f64, gain: f64, run: &Run) -> Result<Vec<T>> {
-    let area = scene.first().levels.len();
-    let mut lanes = vec![T::default(); area * scene.views.pictures.len()];
-    for (lanes, view) in lanes.chunks_mut(area).zip(scene.views.pictures) {
+pub(super) fn quantize<T: Lane>(
+    scaled: &ScaledImage,
+    low: f64,
+    gain: f64,
+    run: &Run,
+) -> Result<Vec<T>> {
+    let area = scaled.first().levels.len();
+    let mut lanes = vec![T::default(); area * scaled.views.pictures.len()];
+    for (lanes, view) in lanes.chunks_mut(area).zip(scaled.views.pictures) {
         run.fill(lanes, CHUNK, |start, lanes| {
             vectorized!(run, {
                 for (lane, level) in lanes.iter_mut().zip(&view.levels[start..]) {

@@ -8,7 +8,7 @@ use super::estimate::{Drawing, Totals, solve};
 use super::lane::{Lane, quantize};
 use super::population::{Pairs, Population, pairs_of};
 use crate::error::require;
-use crate::{Estimate, Measure, Normalize, Result, Run, Scene, Template};
+use crate::{Estimate, Measure, Normalize, Result, Run, ScaledImage, Template};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tolerance {
@@ -41,20 +41,20 @@ impl Matches {
         &self,
         ranks: Vec<T>,
         levels: &[f64],
-        scene: &Scene,
+        scaled: &ScaledImage,
         run: &Run,
     ) -> Result<Vec<Estimate>> {
-        let mut reach = self.tolerance.r * scene.levels_per_unit(self.tolerance.normalize, run)?;
+        let mut reach = self.tolerance.r * scaled.levels_per_unit(self.tolerance.normalize, run)?;
         // A tolerance that is a whole number of levels but for rounding is that number.
-        if scene.first().whole && (reach / reach.round() - 1.0).abs() < 1e-12 {
+        if scaled.first().whole && (reach / reach.round() - 1.0).abs() < 1e-12 {
             reach = reach.round();
         }
-        let (window, shape) = (self.template.on(scene.first())?, scene.first().shape);
+        let (window, shape) = (self.template.on(scaled.first())?, scaled.first().shape);
         let (largest, offsets, reach) = match self.share {
             None => (window.grown(), window.grown_offsets(shape), reach.next_down().max(0.0)),
             Some(_) => (window, window.offsets(shape), reach),
         };
-        let population = Population::new(largest, scene)?;
+        let population = Population::new(largest, scaled)?;
         let (taps, share) = (window.taps(), self.share.unwrap_or(1.0));
         let allowed = (0..taps).filter(|&hits| hits as f64 / taps as f64 >= share).count();
         if allowed == taps {
@@ -81,12 +81,12 @@ impl Matches {
             Ok(total)
         };
         // Where matches are common, an estimate needs many templates and few pairs of each.
-        let rare = scene.precision.is_some()
+        let rare = scaled.precision.is_some()
             && population.pairs() > 16.0 * TRIAL_PAIRS
-            && in_subsets(TRIAL_PAIRS, !scene.seed)?.part < 0.01 * TRIAL_PAIRS;
+            && in_subsets(TRIAL_PAIRS, !scaled.seed)?.part < 0.01 * TRIAL_PAIRS;
         // The cost of a subset grows more slowly than its pairs, so it can grow quickly.
         let drawing = Drawing { cost: 8.0, growth: if rare { 2.0 } else { 0.5 }, fewest: 0.0 };
-        solve(scene, &population, 1, drawing, run, |pairs| {
+        solve(scaled, &population, 1, drawing, run, |pairs| {
             let (mut total, wanted) = (Share::default(), pairs.count(&population));
             match pairs {
                 Pairs::All => {
@@ -139,38 +139,38 @@ impl Measure for Matches {
         true
     }
 
-    fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
-        let statistics = scene.views.statistics(run)?;
+    fn measure(&self, scaled: &ScaledImage, run: &Run) -> Result<Vec<Estimate>> {
+        let statistics = scaled.views.statistics(run)?;
         let range = statistics.high - statistics.low;
         if statistics.constant {
             return Ok(vec![Estimate::exact(0.0)]);
         }
         // A lane also counts the taps that miss.
-        let window = self.template.on(scene.first())?;
+        let window = self.template.on(scaled.first())?;
         let taps = if self.grows() { window.grown() } else { window }.taps();
         let fits = |ranks: usize, bits: u32| ranks <= 1 << bits && 2 * taps + 1 < 1 << bits;
-        if scene.first().whole && range < statistics.count.clamp(256.0, 65536.0) {
+        if scaled.first().whole && range < statistics.count.clamp(256.0, 65536.0) {
             let levels: Vec<f64> = (0..=range as u32).map(f64::from).collect();
             return if fits(levels.len(), 8) {
-                self.solve::<u8>(quantize(scene, statistics.low, 1.0, run)?, &levels, scene, run)
+                self.solve::<u8>(quantize(scaled, statistics.low, 1.0, run)?, &levels, scaled, run)
             } else {
-                self.solve::<u16>(quantize(scene, statistics.low, 1.0, run)?, &levels, scene, run)
+                self.solve::<u16>(quantize(scaled, statistics.low, 1.0, run)?, &levels, scaled, run)
             };
         }
-        let (ranks, levels) = rank(scene, run)?;
+        let (ranks, levels) = rank(scaled, run)?;
         if fits(levels.len(), 16) {
-            self.solve(ranks.iter().map(|&rank| rank as u16).collect(), &levels, scene, run)
+            self.solve(ranks.iter().map(|&rank| rank as u16).collect(), &levels, scaled, run)
         } else {
-            self.solve(ranks, &levels, scene, run)
+            self.solve(ranks, &levels, scaled, run)
         }
     }
 }
 
 /// The rank of each pixel among the distinct levels, and those levels.
-fn rank(scene: &Scene, run: &Run) -> Result<(Vec<u32>, Vec<f64>)> {
+fn rank(scaled: &ScaledImage, run: &Run) -> Result<(Vec<u32>, Vec<f64>)> {
     // Flipping all but the sign of a negative float orders floats as integers, and is its own inverse.
     let flip = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
-    let all = scene.views.pictures.iter().flat_map(|view| &view.levels);
+    let all = scaled.views.pictures.iter().flat_map(|view| &view.levels);
     let mut sorted: Vec<(i64, u32)> =
         all.map(|level| flip(level.to_bits() as i64)).zip(0..).collect();
     run.sort(&mut sorted)?;

@@ -1,11 +1,11 @@
-//! The templates of a scene, and which of their pairs to visit.
+//! The templates of a scaled image, and which of their pairs to visit.
 
 use std::ops::Range;
 
 use crate::error::require;
-use crate::{Result, Run, Scene, Window};
+use crate::{Result, Run, ScaledImage, Window};
 
-/// The templates of a scene. Pairs are formed within each view.
+/// The templates of a scaled image. Pairs are formed within each view.
 pub(super) struct Population {
     /// For each view, the places of its templates' first taps in the views laid end to end.
     pub origins: Vec<Vec<u32>>,
@@ -16,9 +16,9 @@ pub(super) struct Population {
 }
 
 impl Population {
-    pub fn new(window: Window, scene: &Scene) -> Result<Self> {
-        let area = scene.first().levels.len();
-        let views = scene.views.pictures.iter().enumerate();
+    pub fn new(window: Window, scaled: &ScaledImage) -> Result<Self> {
+        let area = scaled.first().levels.len();
+        let views = scaled.views.pictures.iter().enumerate();
         let mut origins: Vec<_> =
             views.map(|(index, view)| window.origins(view, (index * area) as u32)).collect();
         origins.retain(|view| view.len() > 1);

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::census::{Alphabet, Census};
+use super::pattern_counts::{Alphabet, PatternCounts};
 use crate::error::require;
-use crate::{Estimate, Measure, Result, Run, Scene, Template, vectorized};
+use crate::{Estimate, Measure, Result, Run, ScaledImage, Template, vectorized};
 
 /// Where the limits between classes lie. A pixel on a limit is in the upper class.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,10 +35,10 @@ impl Dispersion {
         Ok(Self { template, classes, mapping })
     }
 
-    /// The limits in levels of the scene's views. Dividing last keeps a tie with one exact.
-    fn limits(&self, scene: &Scene, run: &Run) -> Result<Vec<f64>> {
-        let (gain, classes) = (scene.gain(), self.classes as f64);
-        let basis = scene.basis.statistics(run)?;
+    /// The limits in levels of the scaled image's views. Dividing last keeps a tie with one exact.
+    fn limits(&self, scaled: &ScaledImage, run: &Run) -> Result<Vec<f64>> {
+        let (gain, classes) = (scaled.gain(), self.classes as f64);
+        let basis = scaled.basis.statistics(run)?;
         if let Mapping::Scores(scores) = &self.mapping {
             let mean = basis.total * gain / basis.count;
             return Ok(scores.iter().map(|score| mean + score * basis.deviation * gain).collect());
@@ -48,7 +48,7 @@ impl Dispersion {
             let range = (basis.high - basis.low) * gain;
             return Ok(ranks.map(|rank| basis.low * gain + rank * range / classes).collect());
         }
-        let mut sorted = scene.basis.levels(0).into_owned();
+        let mut sorted = scaled.basis.levels(0).into_owned();
         sorted.sort_unstable_by(f64::total_cmp);
         let place = |rank: f64| (rank * (basis.count / classes)).round_ties_even() as usize;
         let mut limits: Vec<f64> =
@@ -142,14 +142,14 @@ impl Measure for Dispersion {
         Some(&self.template)
     }
 
-    fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
-        let classes = Classes { limits: self.limits(scene, run)? };
-        let window = self.template.on(scene.first())?;
-        let census = Census::take(&classes, window, scene, run)?;
+    fn measure(&self, scaled: &ScaledImage, run: &Run) -> Result<Vec<Estimate>> {
+        let classes = Classes { limits: self.limits(scaled, run)? };
+        let window = self.template.on(scaled.first())?;
+        let pattern_counts = PatternCounts::take(&classes, window, scaled, run)?;
         let ln_patterns = window.taps() as f64 * (self.classes as f64).ln();
-        let entropy = census.entropy().min(ln_patterns);
+        let entropy = pattern_counts.entropy().min(ln_patterns);
         let uniform = (-ln_patterns).exp();
-        let reverse = (census.sum(|p| p * p) - uniform).max(0.0);
+        let reverse = (pattern_counts.sum(|p| p * p) - uniform).max(0.0);
         let values = [entropy, entropy / ln_patterns, reverse, reverse / (1.0 - uniform)];
         Ok(values.map(Estimate::exact).into())
     }

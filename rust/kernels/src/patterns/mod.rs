@@ -1,8 +1,8 @@
 //! Entropies of how often each pattern occurs among an image's windows.
 
-mod census;
 mod dispersion;
 mod labels;
+mod pattern_counts;
 mod permutation;
 
 pub use dispersion::{Dispersion, Mapping};

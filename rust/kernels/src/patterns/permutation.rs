@@ -3,9 +3,9 @@
 use std::f64::consts::LN_2;
 use std::ops::Range;
 
-use super::census::{Alphabet, Census};
+use super::pattern_counts::{Alphabet, PatternCounts};
 use crate::error::require;
-use crate::{Estimate, Measure, Result, Run, Scene, Template, vectorized};
+use crate::{Estimate, Measure, Result, Run, ScaledImage, Template, vectorized};
 
 /// Gives the entropy, the entropy as a share of its maximum, and the statistical complexity.
 /// Of two equal pixels, the earlier in reading order counts as the lower.
@@ -67,15 +67,17 @@ impl Measure for Permutation {
         Some(&self.template)
     }
 
-    fn measure(&self, scene: &Scene, run: &Run) -> Result<Vec<Estimate>> {
-        let window = self.template.on(scene.first())?;
-        let census = Census::take(&Orders { taps: window.taps() }, window, scene, run)?;
-        let entropy = census.entropy();
+    fn measure(&self, scaled: &ScaledImage, run: &Run) -> Result<Vec<Estimate>> {
+        let window = self.template.on(scaled.first())?;
+        let pattern_counts =
+            PatternCounts::take(&Orders { taps: window.taps() }, window, scaled, run)?;
+        let entropy = pattern_counts.entropy();
         // The number of orders overflows from 171 taps on; its logarithm does not.
         let ln_orders: f64 = (2..=window.taps()).map(|k| (k as f64).ln()).sum();
         let uniform = (-ln_orders).exp();
-        let unseen = (1.0 - census.sum(|_| uniform)) / 2.0 * (ln_orders + LN_2);
-        let mixture = unseen + census.sum(|p| -(p + uniform) / 2.0 * ((p + uniform) / 2.0).ln());
+        let unseen = (1.0 - pattern_counts.sum(|_| uniform)) / 2.0 * (ln_orders + LN_2);
+        let mixture =
+            unseen + pattern_counts.sum(|p| -(p + uniform) / 2.0 * ((p + uniform) / 2.0).ln());
         let divergence = (mixture - (entropy + ln_orders) / 2.0).max(0.0);
         let greatest = LN_2 - (uniform * ln_orders + (1.0 + uniform) * uniform.ln_1p()) / 2.0;
         let share = (entropy / ln_orders).min(1.0);

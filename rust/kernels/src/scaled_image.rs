@@ -102,7 +102,7 @@ impl<'a> Views<'a> {
 }
 
 /// What a measure is taken of.
-pub struct Scene<'a> {
+pub struct ScaledImage<'a> {
     pub views: &'a Views<'a>,
     /// Where the mean, the deviation and class limits come from: the original, or `views`.
     pub basis: &'a Views<'a>,
@@ -111,7 +111,7 @@ pub struct Scene<'a> {
     pub seed: u64,
 }
 
-impl Scene<'_> {
+impl ScaledImage<'_> {
     /// One of the views, for what they all share.
     pub fn first(&self) -> &Picture {
         &self.views.pictures[0]

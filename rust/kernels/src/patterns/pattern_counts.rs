@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::labels::{label, places_where};
 use crate::picture::retain_inside;
 use crate::tally::Tally;
-use crate::{Result, Run, Scene, Window, vectorized};
+use crate::{Result, Run, ScaledImage, Window, vectorized};
 
 /// A way to write a window's pattern as a number with one digit for each tap.
 pub(super) trait Alphabet: Sync {
@@ -26,20 +26,20 @@ pub(super) trait Alphabet: Sync {
 }
 
 /// How many patterns occurred once, how many twice, and so on.
-pub(super) struct Census {
+pub(super) struct PatternCounts {
     /// Pairs of a count and the number of patterns with that count, by rising count.
     frequencies: Vec<(u64, u64)>,
     windows: u64,
 }
 
-impl Census {
+impl PatternCounts {
     pub fn take(
         alphabet: &impl Alphabet,
         window: Window,
-        scene: &Scene,
+        scaled: &ScaledImage,
         run: &Run,
     ) -> Result<Self> {
-        let bands = Bands::new(window, scene);
+        let bands = Bands::new(window, scaled);
         let mut words = split_into_words(alphabet, window).into_iter();
         let (taps, patterns) = words.next().unwrap_or_default();
         if words.len() == 0 && patterns <= (4 * bands.positions()).clamp(1 << 8, 1 << 16) {
@@ -76,7 +76,7 @@ impl Census {
     fn of_counts<T: Copy + Into<u64>>(counts: &[T], run: &Run) -> Self {
         let windows = vectorized!(run, counts.iter().map(|&count| count.into()).sum());
         let (mut low, mut high) = ([0; 256], BTreeMap::new());
-        // In a sparse census most counts are 0 or 1, and need not be visited.
+        // In a sparse count most counts are 0 or 1, and need not be visited.
         low[1] = windows;
         for place in places_where(counts, |count| count.into() > 1, run) {
             let count = counts[place as usize].into();
@@ -117,9 +117,9 @@ fn split_into_words(alphabet: &impl Alphabet, window: Window) -> Vec<(Range<usiz
     words
 }
 
-/// The windows of a scene, cut into bands of rows that fit in cache.
+/// The windows of a scaled image, cut into bands of rows that fit in cache.
 struct Bands<'a> {
-    scene: &'a Scene<'a>,
+    scaled: &'a ScaledImage<'a>,
     offsets: Vec<usize>,
     inside: Vec<Option<Vec<bool>>>,
     /// The rows in which windows start, and how many start in each.
@@ -129,15 +129,15 @@ struct Bands<'a> {
 }
 
 impl<'a> Bands<'a> {
-    fn new(window: Window, scene: &'a Scene) -> Self {
-        let shape = scene.first().shape;
+    fn new(window: Window, scaled: &'a ScaledImage) -> Self {
+        let shape = scaled.first().shape;
         let offsets = window.offsets(shape);
         // Bands overlap by the window's reach, which must stay a small part of them.
         let overlap = offsets[offsets.len() - 1] / shape[3] + 1;
         Self {
-            scene,
+            scaled,
             offsets,
-            inside: scene.views.pictures.iter().map(|view| window.inside(view)).collect(),
+            inside: scaled.views.pictures.iter().map(|view| window.inside(view)).collect(),
             rows: window.rows(shape).collect(),
             columns: window.grid(shape)[3],
             rows_per_band: ((1 << 14) / shape[3]).max(4 * overlap),
@@ -166,7 +166,7 @@ impl<'a> Bands<'a> {
         run: &Run,
     ) -> Vec<u32> {
         let view = band / self.per_view();
-        let (picture, columns) = (&self.scene.views.pictures[view], self.columns);
+        let (picture, columns) = (&self.scaled.views.pictures[view], self.columns);
         let rows = &self.rows[band % self.per_view() * self.rows_per_band..];
         let (rows, width) = (&rows[..rows.len().min(self.rows_per_band)], picture.shape[3]);
         // The band is spelt as one long line. Windows that wrap round an edge are dropped after.

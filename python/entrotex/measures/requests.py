@@ -10,7 +10,7 @@ from entrotex import _checks as check
 from entrotex._checks import Template
 from entrotex._kernels import Measure, instruction_set
 from entrotex.measures.cost import PairCost
-from entrotex.measures.job import Options, Probe
+from entrotex.measures.job import Options, Request
 
 MAX_CLASSES = 1024
 MAX_BINS = 1 << 24
@@ -40,11 +40,11 @@ def fuzzy(
     normalize: object,
     remove_mean: object,
     membership: object,
-) -> Probe:
+) -> Request:
     scale = check.choice("normalize", normalize, NORMALIZATIONS)
     function = check.choice("membership", membership, MEMBERSHIPS)
     centred = check.flag("remove_mean", remove_mean)
-    return Probe(
+    return Request(
         Measure.fuzzy,
         (template, centred),
         options,
@@ -56,9 +56,9 @@ def fuzzy(
     )
 
 
-def sample(template: Template, options: Options, *, r: object, normalize: object) -> Probe:
+def sample(template: Template, options: Options, *, r: object, normalize: object) -> Request:
     scale = check.choice("normalize", normalize, NORMALIZATIONS)
-    return Probe(
+    return Request(
         Measure.sample,
         (template, check.positive("r", r), scale),
         options,
@@ -71,9 +71,9 @@ def sample(template: Template, options: Options, *, r: object, normalize: object
 
 def espinosa(
     template: Template, options: Options, *, r: object, ps: object, normalize: object
-) -> Probe:
+) -> Request:
     scale = check.choice("normalize", normalize, NORMALIZATIONS)
-    return Probe(
+    return Request(
         Measure.espinosa,
         (template, check.positive("r", r), scale, check.number("ps", ps, 0, 1)),
         options,
@@ -86,13 +86,13 @@ def espinosa(
 
 def distribution(
     template: Template, options: Options, *, bins: object, normalized: object
-) -> Probe:
+) -> Request:
     rule = (
         check.choice("bins", bins, BIN_RULES)
         if isinstance(bins, str)
         else check.integer("bins", bins, 2, MAX_BINS)
     )
-    return Probe(
+    return Request(
         Measure.distribution,
         (template, rule, check.flag("normalized", normalized)),
         options,
@@ -108,37 +108,37 @@ def dispersion(
     mapping: object,
     normalized: object,
     reverse: bool = False,
-) -> Probe:
+) -> Request:
     classes = check.integer("c", c, 2, MAX_CLASSES)
     name = check.choice("mapping", mapping, MAPPINGS)
     limits = _normal_quantiles(classes) if name == "ncdf" else name
     output = 2 * reverse + check.flag("normalized", normalized)
-    return Probe(Measure.dispersion, (template, classes, limits), options, output)
+    return Request(Measure.dispersion, (template, classes, limits), options, output)
 
 
-def permutation(template: Template, options: Options, *, normalized: object) -> Probe:
+def permutation(template: Template, options: Options, *, normalized: object) -> Request:
     return _ordinal(template, options, int(check.flag("normalized", normalized)))
 
 
-def complexity(template: Template, options: Options) -> Probe:
+def complexity(template: Template, options: Options) -> Request:
     return _ordinal(template, options, 2)
 
 
-def renyi(composite: object, *, order: object, planar: object = False) -> Probe:
+def renyi(composite: object, *, order: object, planar: object = False) -> Request:
     return renyi_quantity(composite, check.number("order", order, 0, math.inf), planar)
 
 
-def renyi_quantity(composite: object, quantity: float | str, planar: object = False) -> Probe:
+def renyi_quantity(composite: object, quantity: float | str, planar: object = False) -> Request:
     """`quantity` is an order, "structural" or "filling"."""
     shifts = check.choice("composite", composite, (None, "mean"))
     options = Options(shifts, planar=check.flag("planar", planar))
-    return Probe(Measure.renyi, (), options, item=quantity)
+    return Request(Measure.renyi, (), options, item=quantity)
 
 
-def _ordinal(template: Template, options: Options, output: int) -> Probe:
+def _ordinal(template: Template, options: Options, output: int) -> Request:
     if max(template[:-1]) == 1:
         raise check.refuse("m", 1, "at least 2, since one pixel has no order")
-    return Probe(Measure.permutation, (template,), options, output)
+    return Request(Measure.permutation, (template,), options, output)
 
 
 @cache
