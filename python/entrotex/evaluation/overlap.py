@@ -37,7 +37,7 @@ def agreement(truth: Mask, predicted: Mask) -> Agreement:
     Examples
     --------
     >>> agreement(np.array([[1, 1, 0, 1]]) > 0, np.array([[0, 1, 0, 0]]) > 0)
-    Agreement(dice=0.5, iou=0.333..., objects=2, found=1, marked=0.25)
+    Agreement(dice=0.5, iou=0.3333333333333333, objects=2, found=1, marked=0.25)
     """
     marked = int(np.count_nonzero(predicted))
     if not truth.any():
