@@ -100,7 +100,7 @@ def test_each_command_replaces_its_own_outputs(tmp_path):
     et.study(data, feature, "logistic", out=tmp_path / "study")
     et.train(data, feature, "mamdani", out=tmp_path / "model", rules_out=tmp_path / "rules")
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert len([check_output(path) for path in files]) == 9
+    assert len([check_output(path) for path in files]) == 10
 
 
 def test_a_failed_write_names_the_output(tmp_path):

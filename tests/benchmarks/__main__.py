@@ -16,6 +16,7 @@ MODULES = [
     "doors",
     "workflows",
     "tile_parts",
+    "comparisons",
 ]
 
 print(

@@ -1,6 +1,6 @@
 """The default features beside their first edition: speed, accuracy, and blindness to size.
 
-The parts on speed need ENTROTEX_RELEASED, the Python of an environment with release 0.1.0.
+The parts on speed need ENTROTEX_PREVIOUS, the Python of an environment with release 0.1.0.
 """
 
 import os
@@ -28,9 +28,9 @@ print(min(timeit.repeat(lambda: feature.transform(stack), number=1, repeat=3)) /
 
 
 def pythons():
-    if "ENTROTEX_RELEASED" not in os.environ:
-        sys.exit("This benchmark needs the released version; set ENTROTEX_RELEASED.")
-    return [sys.executable], ["env", "-u", "PYTHONPATH", os.environ["ENTROTEX_RELEASED"]]
+    if "ENTROTEX_PREVIOUS" not in os.environ:
+        sys.exit("This benchmark needs the released version; set ENTROTEX_PREVIOUS.")
+    return [sys.executable], ["env", "-u", "PYTHONPATH", os.environ["ENTROTEX_PREVIOUS"]]
 
 
 def read(name, side=None):

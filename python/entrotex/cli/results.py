@@ -123,7 +123,7 @@ def exit_on_failures(failures: Sequence[FailedImage], listed_in: Path) -> None:
     """List the failures, if there are any, and exit with status 1."""
     if not failures:
         return
-    tell(f"Error: {len(failures)} image(s) failed and were left out; see {listed_in}")
+    tell(f"Error: {len(failures)} image(s) failed, and what failed was left out; see {listed_in}")
     show_notes((), failures)
     raise typer.Exit(1)
 

@@ -12,9 +12,8 @@ import PIL.Image
 from entrotex.datasets.dataset import Dataset
 from entrotex.evaluation.metrics import HeldOut
 from entrotex.evaluation.overlap import MaskScore
-from entrotex.extraction.loading import load_samples
+from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.table import Indices, SampleTable
-from entrotex.images.sampling import Sampling
 from entrotex.measures.inputs import Array
 from entrotex.plots.samples import outlined
 
@@ -36,7 +35,7 @@ class Examples:
 
     tested: SampleTable
     dataset: Dataset
-    sampling: Sampling
+    extractor: Extractor
 
     def typical(self) -> dict[str, list[Example]]:
         """Give the samples nearest the middle of each class, or of each third of the target."""
@@ -92,7 +91,9 @@ class Examples:
         }
 
         def example(row: Any) -> Example:
-            image, truth, mask = masks.outlined[row.Index].load(self.dataset, self.sampling)
+            image, truth, mask = masks.outlined[row.Index].load(
+                self.dataset, self.extractor.sampling
+            )
             caption = f"Dice {row.dice:.2f}" if row.objects else f"{row.marked:.1%} marked"
             picture = outlined(image.pixels, mask, _FRAME_SIDE, truth)
             return Example(_url(picture), Path(row.path).name, caption)
@@ -107,12 +108,10 @@ class Examples:
         return rows[np.sort(firsts)[:count]].tolist()
 
     def _of(self, row: int, caption: str) -> Example:
-        sample = self.tested.samples[row]
-        image = load_samples(self.dataset, sample["image"], self.sampling)[0]
-        if self.sampling.tile:
-            image = image.part(
-                sample["origin"][-len(image.shape) :], self.sampling.size(image.shape)
-            )
+        sample, sampling = self.tested.samples[row], self.extractor.sampling
+        image = self.extractor.load(self.dataset, sample["image"])
+        if sampling.tile:
+            image = image.part(sample["origin"][-len(image.shape) :], sampling.size(image.shape))
         image = image.around_region(max(8, round(image.region_size ** (1 / len(image.shape)) / 8)))
         pixels, region = image.pixels, image.region
         if image.is_volume:

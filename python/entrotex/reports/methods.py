@@ -92,9 +92,13 @@ def describe_measurement(
         covered = (
             f"{sampling.min_mask_share:.0%} or more" if sampling.min_mask_share else "any part"
         )
+        rule = f"were positive if the mask covered {covered} of them"
+        if not sampling.is_detector:
+            covered = covered if sampling.min_mask_share else "more than half"
+            rule = f"took the class that covered {covered} of them, or else were left out"
         sentences.append(
             f"Each image was cut into tiles of {sampling.tile} pixels at a step of "
-            f"{sampling.stride}, which were positive if the mask covered {covered} of them."
+            f"{sampling.stride}, which {rule}."
         )
     elif sampling.crop:
         sentences.append(f"The central {sampling.crop} pixels along each axis were kept.")

@@ -210,7 +210,7 @@ def evaluate(
         data=summary,
         run=Run.of("evaluate", data, settings, {"out": out or "out"}),
         recipes=[*recipes, *filter(None, [rival])],
-        examples=Examples(tested, data, cut) if pictures else None,
+        examples=Examples(tested, data, extractor) if pictures else None,
     )
     if out is not None:
         result.save(out)

@@ -1,6 +1,8 @@
 """A frame reduced to a few small maps, free of its black border and specular highlights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ CELLS_PER_TILE = {1: 12, 2: 8}
 # Brightness is in units of the frame's own 95th percentile, so that storage does not matter.
 _BORDER_LEVEL = 0.16
 DARK_OFFSET = np.float32(0.05)  # keeps the noise of dark pixels out of logarithms
+_BAND_PIXELS = 2**21
 _HIGHLIGHT_LEVEL = 0.5
 _HIGHLIGHT_RISE = 0.12
 _GLARE_RISE, _GLARE_CELLS = 0.25, 9
@@ -63,27 +66,48 @@ def view_frame(frame: Image, tile: int, edition: int = CONTEXT_EDITION) -> Frame
     """Reduce a grey or RGB frame of any bit depth."""
     if frame.is_volume:
         raise ImageError("tile context measures pictures, not volumes; give it the slices")
-    cell, planes = cell_side(tile, edition), planes_of(frame)
-    lightest = shrink(peaks := planes.max(axis=0), cell)
+    cell, ends = cell_side(tile, edition), _ends(frame)
+    planes_in = lru_cache(1)(lambda top, bottom: planes_of(frame, slice(top, bottom), ends))
+
+    def in_bands(reduce: Callable[[Map, slice], list[Map]]) -> Map:
+        """Turn planes into maps of cells, so that no array of floats is of the frame's size."""
+        count, bands = max(1, _BAND_PIXELS // (frame.shape[1] * cell)), []
+        for top in range(0, -(-frame.shape[0] // cell), count):
+            near = slice(max(0, top - 1), top + count + 1)  # filters reach into the next cell
+            maps = np.stack(reduce(planes_in(near.start * cell, near.stop * cell), near))
+            bands.append(maps[:, top - near.start :][:, :count])
+        return np.concatenate(bands, axis=1)
+
+    [lightest] = in_bands(lambda planes, _: [shrink(planes.max(axis=0), cell)])
     level = np.float32(np.percentile(lightest, 95) or 1.0)
-    planes /= level
+
+    def lighting(planes: Map, _: slice) -> list[Map]:
+        more = [planes.max(axis=0) > _BORDER_LEVEL * level, *planes / level] if edition > 1 else []
+        return [shrink(each, cell) for each in (planes.min(axis=0) / level, *more)]
+
+    whiteness, *others = in_bands(lighting)
     if edition == 1:
         visible = between_lit(lightest > _BORDER_LEVEL * level)
     else:
-        colours = np.log(shrink(planes, cell) + DARK_OFFSET)
-        visible = field_of_view(shrink(peaks > _BORDER_LEVEL * level, cell), colours)
+        visible = field_of_view(others[0], np.log(np.stack(others[1:]) + DARK_OFFSET))
+    limit = _highlight_limit(whiteness, visible, edition)
 
-    specular = _highlights(planes.min(axis=0), visible, cell, edition)
-    matte = ~widen(specular, cell // 2)
-    logs = np.log(planes + DARK_OFFSET, out=planes)
-    brightness = logs.mean(axis=0)
-    steps = np.abs(np.diff(brightness, axis=0, append=brightness[-1:]))
-    steps += np.abs(np.diff(brightness, axis=1, append=brightness[:, -1:]))
-    layers = [brightness, steps, *(logs[:-1] - logs[1:])]
-    sums = np.stack([shrink(layer * matte, cell) for layer in layers]) * visible
-    mean, grain, *ratios = _filled(sums, shrink(matte, cell) * visible)
+    def matte_sums(planes: Map, near: slice) -> list[Map]:
+        planes, (_, height, width) = planes / level, planes.shape
+        limits = limit[near].repeat(cell, axis=0).repeat(cell, axis=1)[:height, :width]
+        specular = planes.min(axis=0) > limits
+        matte = ~widen(specular, cell // 2)
+        logs = np.log(planes + DARK_OFFSET, out=planes)
+        brightness = logs.mean(axis=0)
+        steps = np.abs(np.diff(brightness, axis=0, append=brightness[-1:]))
+        steps += np.abs(np.diff(brightness, axis=1, append=brightness[:, -1:]))
+        layers = (layer * matte for layer in (brightness, steps, *(logs[:-1] - logs[1:])))
+        return [shrink(layer, cell) for layer in (specular, matte, *layers)]
+
+    sums = in_bands(matte_sums) * visible
+    mean, grain, *ratios = _filled(sums[2:], sums[1])
     redness, yellowness = ratios or [np.zeros_like(mean)] * 2
-    highlights = np.sqrt(shrink(specular, cell)) * visible
+    highlights = np.sqrt(sums[0])
     zoom, grain = tile / CELLS_PER_TILE[edition] / cell, np.log(grain + 2e-3)
     return FrameView(edition, cell, zoom, visible, mean, redness, yellowness, grain, highlights)
 
@@ -141,32 +165,35 @@ def _slope(maps: Map, axis: int, unit: float) -> Map:
     return slopes
 
 
-def planes_of(frame: Image) -> Map:
-    """Return the channels, first axis first, from 0 to at most 2."""
-    channels = np.moveaxis(frame.pixels, -1, 0) if frame.channel_axis else frame.pixels[None]
+def _ends(frame: Image) -> tuple[Any, Any]:
+    """Return the lowest value, or 0, and the greatest magnitude."""
+    pixels, kind = frame.pixels, np.result_type(frame.pixels.dtype, np.float32).type
+    finite: Any = np.isfinite(pixels) if pixels.dtype.kind == "f" else True
+    low, high = (kind(end(pixels, where=finite, initial=0)) for end in (np.min, np.max))
+    return low, max(high, -low) or 1.0
+
+
+def planes_of(frame: Image, rows: slice = slice(None), ends: tuple[Any, Any] | None = None) -> Map:
+    """Return the channels of some rows, first axis first, from 0 to at most 2."""
+    pixels, (low, peak) = frame.pixels[rows], ends or _ends(frame)
+    channels = np.moveaxis(pixels, -1, 0) if frame.channel_axis else pixels[None]
     planes = np.array(channels, dtype=np.result_type(channels.dtype, np.float32), order="C")
     if channels.dtype.kind == "f":  # pixels that no tile covers have not been checked
         np.nan_to_num(planes, copy=False, posinf=0.0, neginf=0.0)
-    low = min(planes.min(), 0.0)
-    peak = max(planes.max(), -low) or 1.0
     planes /= peak
     planes -= low / peak
     return planes.astype(np.float32, copy=False)
 
 
-def _highlights(
-    whiteness: Map, visible: NDArray[np.bool_], cell: int, edition: int
-) -> NDArray[np.bool_]:
-    """Return the pixels whose darkest channel is bright, and brighter than it is around them."""
-    cells = _filled((shrink(whiteness, cell) * visible)[None], visible.astype(np.float32))[0]
+def _highlight_limit(whiteness: Map, visible: NDArray[np.bool_], edition: int) -> Map:
+    """Return, for each cell, how bright a highlight's darkest channel is: more than around it."""
+    cells = _filled((whiteness * visible)[None], visible.astype(np.float32))[0]
     limit = blur(cells, 1.2) + _HIGHLIGHT_RISE
     if edition > 1:  # a patch of glare, up to a tile wide, would pass for a dome
         limit = np.minimum(
             limit, blur(ndimage.grey_opening(cells, _GLARE_CELLS), 1.5) + _GLARE_RISE
         )
-    limit = np.maximum(limit, _HIGHLIGHT_LEVEL)
-    height, width = whiteness.shape
-    return whiteness > limit.repeat(cell, axis=0).repeat(cell, axis=1)[:height, :width]
+    return np.maximum(limit, _HIGHLIGHT_LEVEL)
 
 
 def _filled(sums: Map, weight: Map) -> Map:

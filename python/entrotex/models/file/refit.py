@@ -14,7 +14,8 @@ from entrotex.plugins.components import as_spec
 #: What a user passes as `trust` to lift the limit.
 LONG_FITS = "long-fits"
 
-_SECONDS, _VALUES_A_SECOND = 15, 10_000
+# The time includes starting a process, which is slow on a busy machine.
+_SECONDS, _VALUES_A_SECOND = 60, 10_000
 _MOST_ROWS_IN_PLACE = 30_000
 
 
