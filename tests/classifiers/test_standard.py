@@ -182,7 +182,10 @@ def test_a_large_table_is_refused_for_a_kernel_with_no_quick_way():
         SVM(kernel="sigmoid").fit(*blobs(20_001))
 
 
-def test_ctrl_c_does_not_wait_for_the_exact_svm(monkeypatch):
+def test_ctrl_c_does_not_wait_for_the_exact_svm(monkeypatch, request):
+    # A shell starts background jobs with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     released, finished = threading.Event(), threading.Event()
 
     def deaf_fit(*_):
