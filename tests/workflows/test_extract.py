@@ -72,7 +72,7 @@ def test_masks_give_regions(tmp_path):
 
 def test_large_files_are_read_in_order_by_several_threads(folder, monkeypatch):
     expected = extract(folder, FEATURE)
-    monkeypatch.setattr(read_ahead, "_THREADED_PIXELS", 1)
+    monkeypatch.setattr(read_ahead, "_THREADED_SECONDS", 0)
     monkeypatch.setattr(read_ahead, "default_threads", lambda: 2)
     pd.testing.assert_frame_equal(extract(folder, FEATURE), expected, check_exact=True)
 

@@ -78,4 +78,4 @@ def test_a_file_is_known_by_its_absolute_path_size_and_times(name, tmp_path, mon
     Path("a.png").write_bytes(b"123")
     found = Path(name).stat()
     state = [str(Path(name).absolute()), 3, found.st_mtime_ns, found.st_ctime_ns]
-    assert keys._state(name) == json.dumps(state).encode()
+    assert keys.file_state(name) == json.dumps(state).encode()

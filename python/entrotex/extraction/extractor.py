@@ -1,12 +1,9 @@
 """Stream a data set through features, so that one bad image spoils no other."""
 
-import itertools
 import math
 import threading
 import warnings
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
@@ -15,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from entrotex._progress import Progress, silent
-from entrotex._threads import default_threads
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import EntrotexWarning, ImageError, PluginError
 from entrotex.extraction.failures import Failure, raise_failures, warn_of_damage
+from entrotex.extraction.keeping import Sampled, keeping
 from entrotex.extraction.loading import (
     Frame,
     load_frame,
@@ -28,26 +25,21 @@ from entrotex.extraction.loading import (
     portable,
     scrambled,
 )
+from entrotex.extraction.measuring import FeatureSet
 from entrotex.extraction.parallel import configured_workers, run_tasks
 from entrotex.extraction.parts import Part, split
 from entrotex.extraction.read_ahead import read_ahead
 from entrotex.extraction.table import SAMPLE, SampleTable
-from entrotex.features.base import CONTEXT_EDITION, Column, ImageFeature, columns_of, samples_for
-from entrotex.images import Batch, Image, Sampling
+from entrotex.features.base import CONTEXT_EDITION, Column
+from entrotex.images import Image, Sampling
 from entrotex.images.slide import Slide, describe_damage
 from entrotex.io.opening import is_slide
-from entrotex.measures.inputs import Array, Floats
-from entrotex.plugins.components import blaming_plugin, learns, plugin_name
+from entrotex.plugins.components import learns
 
 MAX_VALUES = 10**8
 
-_BATCH_VALUES = 2**22
-_SHARED_PIXELS = 2**23  # sharing keeps floats for every pixel
 _TASK_IMAGES = 32
-_RESERVED_NAMES = ("path", "mask", "region", "pixels", "slice", "row", "col", "label")
 
-#: An image and its samples, as `load_samples` gives them.
-_Sampled = tuple[Image, Array]
 _Round = tuple[int, list[SampleTable | Failure]]
 #: Turns a table of features into a table of scores, or refuses images.
 Scorer = Callable[[SampleTable], Iterable[SampleTable | Failure]]
@@ -95,16 +87,10 @@ class Extractor:
     slide_spacing: Any = None
     context_edition: int = CONTEXT_EDITION
 
-    @cached_property
+    @property
     def columns(self) -> list[Column]:
         """The table's columns: those of each feature, then those of the context."""
-        own = self._own_columns
-        if not self.context:
-            return own
-        from entrotex.features.context import context_names
-
-        added = context_names([column.name for column in own], self.context_edition)[len(own) :]
-        return [*own, *(Column(name, {}, None) for name in added)]
+        return self._feature_set.columns
 
     @property
     def names(self) -> list[str]:
@@ -205,34 +191,16 @@ class Extractor:
                 f"{MAX_VALUES:,} an image; take a larger step"
             )
 
-    def measure(self, batches: list[Batch]) -> Floats:
-        """Give every feature's columns, without context."""
-        parts = zip(self.features, self._columns_by_feature, strict=True)
-        blocks = [_apply(feature, batches, len(columns)) for feature, columns in parts]
-        return np.hstack([np.empty((sum(map(len, batches)), 0)), *blocks])
-
     @cached_property
-    def _columns_by_feature(self) -> list[list[Column]]:
-        columns = []
-        for feature in self.features:
-            with blaming_plugin(feature):
-                columns.append(columns_of(feature))
-        return columns
-
-    @cached_property
-    def _own_columns(self) -> list[Column]:
-        columns, seen = [], Counter(_RESERVED_NAMES)
-        for column in itertools.chain.from_iterable(self._columns_by_feature):
-            seen[column.name] += 1
-            suffix = f"#{seen[column.name]}" if seen[column.name] > 1 else ""
-            columns.append(column._replace(name=column.name + suffix))
-        return columns
+    def _feature_set(self) -> FeatureSet:
+        return FeatureSet(self.features, self.sampling, self.context_edition * self.context)
 
     def _split(self, index: int, image: Image) -> Iterator[Part]:
         as_frame = self.context or self.as_frames
         return split(index, image, self.sampling, self.cover_edges, as_frame)
 
     def _here(self, dataset: Dataset, parts: Iterator[Part]) -> Iterator[_Round]:
+        dataset = keeping(dataset)
         opened = partial(
             load_frame, dataset, sampling=self.sampling, slide_spacing=self.slide_spacing
         )
@@ -271,7 +239,7 @@ class Extractor:
 
     def _read(
         self, dataset: Dataset, frame_of: Callable[[Part], Frame], part: Part
-    ) -> tuple[tuple[_Sampled | None, Failure | None], int]:
+    ) -> tuple[tuple[Sampled | None, Failure | None], int]:
         index, damaged, frame = part.image, list[str](), None
         try:
             if not self.sampling.tile:
@@ -305,7 +273,7 @@ class Extractor:
         return ((scrambled(image) if self.scramble else image, samples), damage), work
 
     def _measure_or_isolate(
-        self, sampled: list[_Sampled], dataset: Dataset
+        self, sampled: list[Sampled], dataset: Dataset
     ) -> list[SampleTable | Failure]:
         try:
             return [table] if len(table := self._table(sampled, dataset)) else []
@@ -320,50 +288,11 @@ class Extractor:
         halves = sampled[: len(sampled) // 2], sampled[len(sampled) // 2 :]
         return [part for half in halves for part in self._measure_or_isolate(half, dataset)]
 
-    def _table(self, sampled: list[_Sampled], dataset: Dataset) -> SampleTable:
-        if self.sampling.tile:
-            values = self._tiles(sampled)
-        else:
-            values = self.measure([Batch.of(image) for image, _ in sampled])
-        if self.context:
-            frames = np.split(values, np.cumsum([len(samples) for _, samples in sampled[:-1]]))
-            with ThreadPoolExecutor(default_threads()) as pool:
-                values = np.vstack(list(pool.map(self._with_context, frames, sampled)))
+    def _table(self, sampled: list[Sampled], dataset: Dataset) -> SampleTable:
+        values = self._feature_set.measure(sampled)
         samples = np.concatenate([own.view("u1") for _, own in sampled])  # fields are slow to join
         table = SampleTable.of(values, self.columns, samples.view(SAMPLE), dataset.tile_classes)
         return table.take(table.samples["label"] > 0) if dataset.tile_classes else table
-
-    def _tiles(self, sampled: list[_Sampled]) -> Floats:
-        # Each part decides alone, so that no last digit depends on which were read together.
-        blocks: list[Floats] = []
-        for overlap, some in itertools.groupby(sampled, _overlap_much):
-            if overlap:
-                blocks += itertools.starmap(self._sharing, some)
-            else:
-                batches = (batch for each in some for batch in cut(self.sampling, *each))
-                blocks += (self.measure([batch]) for batch in _joined(batches))
-        return np.vstack(blocks)
-
-    def _sharing(self, image: Image, samples: Array) -> Floats:
-        """Let each feature that can measure all of an image's windows at once."""
-        blocks, windows = [np.empty((len(samples), 0))], _within(image, samples)
-        for feature, columns in zip(self.features, self._columns_by_feature, strict=True):
-            values = None
-            if isinstance(feature, ImageFeature):
-                values = feature.measure_windows(image, windows, self.sampling.tile or 1)
-            if values is None:
-                batches = cut(self.sampling, image, samples)
-                values = np.vstack([_apply(feature, [batch], len(columns)) for batch in batches])
-            blocks.append(values)
-        return np.hstack(blocks)
-
-    def _with_context(self, values: Floats, sampled: _Sampled) -> Floats:
-        from entrotex.features.context import add_context
-
-        (image, samples), sampling = sampled, self.sampling
-        names, origins = [c.name for c in self._own_columns], _within(image, samples)
-        grid = sampling.tile or 1, sampling.stride
-        return add_context(values, names, image, origins, *grid, self.context_edition)
 
 
 def whole_table(stream: Iterable[SampleTable | Failure], dataset: Dataset) -> SampleTable:
@@ -372,24 +301,6 @@ def whole_table(stream: Iterable[SampleTable | Failure], dataset: Dataset) -> Sa
     failures = [part for part in parts if isinstance(part, Failure)]
     raise_failures(warn_of_damage(failures, dataset), dataset)
     return SampleTable.joined([part for part in parts if isinstance(part, SampleTable)])
-
-
-def cut(sampling: Sampling, image: Image, samples: Array) -> Iterator[Batch]:
-    """Give the pixels of the samples that `load_samples` found."""
-    if isinstance(image, Slide):
-        size = sampling.size(image.shape)
-        return (Batch.of(image.part(origin, size)) for origin in samples["origin"][:, 1:].tolist())
-    return sampling.batches(image, _within(image, samples))
-
-
-def _within(image: Image, samples: Array) -> Array:
-    """Give each sample's first pixel within what was read."""
-    return np.asarray((samples["origin"] - samples["corner"])[:, -len(image.shape) :])
-
-
-def _overlap_much(sampled: _Sampled) -> bool:
-    image, samples = sampled
-    return bool(math.prod(image.shape) <= min(_SHARED_PIXELS, samples["pixels"].sum() / 2))
 
 
 def _near(sample: Any) -> str:
@@ -409,32 +320,3 @@ def _measure_share(
         else:
             part.samples["image"] = np.take(places, part.image)
     return parts
-
-
-def _joined(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Join small batches of one kind, so that a call has enough tiles for every core."""
-
-    def kind(batch: Batch) -> object:
-        return batch.pixels.dtype, batch.pixels.shape[1:], batch.channel_axis, batch.spacing
-
-    for _, alike in itertools.groupby(batches, kind):
-        for first in alike:
-            waiting, size = [first.pixels], first.pixels.size
-            while size < _BATCH_VALUES and (batch := next(alike, None)):
-                waiting.append(batch.pixels)
-                size += batch.pixels.size
-            yield replace(first, pixels=np.concatenate(waiting)) if waiting[1:] else first
-
-
-def _apply(feature: Any, batches: list[Batch], width: int) -> Floats:
-    if isinstance(feature, ImageFeature):
-        return feature.measure(batches)
-    samples = samples_for(feature, batches)
-    with blaming_plugin(feature):
-        values = np.asarray(feature.transform(samples), dtype=np.float64)
-    if values.shape != (len(samples), width):
-        raise PluginError(
-            f"{plugin_name(feature)} returned a table of shape {values.shape} for "
-            f"{len(samples)} image(s), and {width} columns for others"
-        )
-    return values

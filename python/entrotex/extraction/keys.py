@@ -4,10 +4,6 @@ Nothing is ever looked up by name or by place, so other images, settings or vers
 an old result. Half-finished runs of earlier releases resume only while these recipes stay.
 """
 
-# Paths stay strings: a folder may hold a million, and Path objects are slow.
-# ruff: noqa: PTH100, PTH112, PTH113, PTH116, PTH122, PTH207
-
-import glob
 import hashlib
 import json
 import os
@@ -26,6 +22,7 @@ import numpy as np
 from entrotex import _kernels
 from entrotex.datasets.dataset import Dataset
 from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.sources import file_state, files_of, sources_of
 from entrotex.extraction.table import SampleTable
 from entrotex.features.texture import Texture
 from entrotex.images.image import Image
@@ -55,7 +52,7 @@ def file_keys(extractor: Extractor, dataset: Dataset) -> list[bytes]:
     settings = [_kernels.__version__, sampling, features, extractor.names]
     settings += [repr(dataset.tile_classes)] if dataset.tile_classes else []
     method = hashlib.sha256(f"1 {json.dumps(settings)}".encode()).digest()
-    rows = (_sources(dataset, index) for index in range(len(dataset)))
+    rows = (sources_of(dataset, index) for index in range(len(dataset)))
     return [hashlib.sha256(method + b"".join(map(_state, row))).digest()[:16] for row in rows]
 
 
@@ -69,7 +66,7 @@ def content_keys(extractor: Extractor, dataset: Dataset, sound: Iterable[int]) -
         # One image's values tell of changed code that no version or source shows.
         next((part.values for part in tried if isinstance(part, SampleTable)), ""),
     )
-    rows = (_sources(dataset, index) for index in range(len(dataset)))
+    rows = (sources_of(dataset, index) for index in range(len(dataset)))
     return [digest(method, digest(*map(_content, row))) for row in rows]
 
 
@@ -98,7 +95,7 @@ def named_files(value: object) -> list[bytes]:
         value = list(value.values())
     if isinstance(value, list | tuple):
         return [content for item in value for content in named_files(item)]
-    if isinstance(value, str | os.PathLike) and os.path.isfile(value):
+    if isinstance(value, str | os.PathLike) and os.path.isfile(value):  # noqa: PTH113
         return [file_digest(os.fspath(value))]
     return []
 
@@ -142,39 +139,11 @@ def _feature_text(feature: Any) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", text)  # a function's address differs in each run
 
 
-def _sources(dataset: Dataset, index: int) -> list[Any]:
-    """Give a row's image and mask and, where it names its region, that name as bytes."""
-    region = [repr(dataset.mask_labels[index]).encode()] if dataset.mask_labels else []
-    return [dataset.images[index], dataset.masks[index] if dataset.masks else b"", *region]
-
-
 def _state(source: Any) -> bytes:
     if isinstance(source, np.ndarray):
         head = f"{source.dtype} {source.shape}".encode()
         return head + np.ma.getdata(source).tobytes() + np.ma.getmaskarray(source).tobytes()
-    if not isinstance(source, str):
-        return _content(source)
-    # The change time catches a file replaced by a copy that kept its modification time.
-    states = (
-        [_absolute(file), (found := os.stat(file)).st_size, found.st_mtime_ns, found.st_ctime_ns]
-        for file in _files(source)
-    )
-    return "".join(map(json.dumps, states)).encode() or source.encode(errors="backslashreplace")
-
-
-def _absolute(file: str) -> str:
-    """Spell a path as pathlib does, which never folds ``..``."""
-    return str(Path(file).absolute()) if ".." in file else os.path.abspath(file)
-
-
-def _files(source: str) -> list[str]:
-    """List an image's readable files: itself, a folder's slices, or a header and its data."""
-    files = [source]
-    if os.path.isdir(source):
-        files = sorted(map(str, Path(source).iterdir()))
-    elif source.lower().endswith((".hdr", ".mhd", ".nhdr")):
-        files = sorted(glob.glob(f"{glob.escape(os.path.splitext(source)[0])}.*"))
-    return [file for file in files if os.path.isfile(file) and os.access(file, os.R_OK)]
+    return file_state(source) if isinstance(source, str) else _content(source)
 
 
 def _content(source: Any) -> bytes:
@@ -183,5 +152,5 @@ def _content(source: Any) -> bytes:
     if isinstance(source, Image):
         return digest(source.masked(), repr((source, source.spacing)))
     if isinstance(source, str):
-        return b"".join(file_digest(file) for file in _files(source))
+        return b"".join(file_digest(file) for file in files_of(source))
     return source if isinstance(source, bytes) else digest(source)

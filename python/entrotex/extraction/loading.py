@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import ImageError
+from entrotex.extraction.keeping import Sampled, kept_by
 from entrotex.extraction.parts import Part, peak_of
 from entrotex.extraction.slide_masks import Labels, in_memory, slide_labels
 from entrotex.extraction.table import SAMPLE
@@ -63,6 +65,14 @@ def load_image(source: Any, sampling: Sampling) -> Image:
     return replace(image.whole(), pixels=pixels, channel_axis=None)
 
 
+def open_row(dataset: Dataset, index: int, sampling: Sampling) -> Image:
+    """Open one row's image, unless the row before has."""
+    if not isinstance(source := dataset.images[index], str):
+        return load_image(source, sampling)
+    key = source, sampling.channel, sampling.time
+    return kept_by(dataset).image(key, lambda: load_image(source, sampling))
+
+
 def load_mask(dataset: Dataset, index: int, image: Image, sampling: Sampling) -> Mask | None:
     """Lay one row's mask on its image, if the data set has masks."""
     if not dataset.masks:
@@ -86,7 +96,7 @@ def load_frame(
     dataset: Dataset, index: int, sampling: Sampling, slide_spacing: Any = None
 ) -> Frame:
     """Open one row to be tiled. `slide_spacing` is for slides that state theirs, by default."""
-    stored = load_image(dataset.images[index], sampling)
+    stored = open_row(dataset, index, sampling)
     if sampling.resize:
         stored = stored.whole()
     elif isinstance(stored, Slide) and stored.spacing and not sampling.spacing:
@@ -125,7 +135,7 @@ def prepare(image: Image, sampling: Sampling) -> Image:
 
 def load_samples(
     dataset: Dataset, index: int, sampling: Sampling, *, digest: bool = False
-) -> tuple[Image, Array]:
+) -> Sampled:
     """Give what is to be measured of one image, and a `SAMPLE` for each of its samples.
 
     That is the crop with its region or, for tiles, the whole frame, black where it has no region.
@@ -138,7 +148,12 @@ def load_samples(
         if not len(samples):
             raise ImageError(no_window(dataset, sampling))
         return image, samples
-    whole, mask = load_image(dataset.images[index], sampling), None
+    read = partial(_read_sample, dataset, index, sampling, digest)
+    return kept_by(dataset).samples(dataset, index, sampling, digest, read)
+
+
+def _read_sample(dataset: Dataset, index: int, sampling: Sampling, digest: bool) -> Sampled:
+    whole, mask = open_row(dataset, index, sampling), None
     if isinstance(whole, Slide) or sampling.resize:
         whole, mask = _read_scaled(dataset, index, sampling)
         sampling = replace(sampling, spacing=None, resize=None)
@@ -237,9 +252,7 @@ def _described(samples: Array, index: int, image: Image, whole: Image, digest: b
     return samples
 
 
-def _sample(
-    whole: Image, mask: Mask | None, sampling: Sampling, source: Any
-) -> tuple[Image, Array]:
+def _sample(whole: Image, mask: Mask | None, sampling: Sampling, source: Any) -> Sampled:
     image = whole.within(mask)
     if image.region_size:
         if sampling.crop and sampling.spacing:  # or the crop would be of the region's box

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from entrotex._progress import Progress
 from entrotex.datasets.dataset import Dataset
 from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.keeping import keeping
 from entrotex.extraction.table import SampleTable
 from entrotex.features.base import Column, ImageFeature
 from entrotex.features.texture import Texture
@@ -55,15 +56,21 @@ def fit_to_room(features: Sequence[Component], room: Floats) -> tuple[Component,
     return tuple(_fitted(f, room) if room.size and needs_room(f) else f for f in features)
 
 
-def with_room(extractor: Extractor, dataset: Dataset, progress: Progress) -> Extractor:
-    """Settle an extractor's features, by reading the data set first if they need that."""
+def with_room(
+    extractor: Extractor, dataset: Dataset, progress: Progress
+) -> tuple[Extractor, Dataset]:
+    """Settle an extractor's features, by reading the data set first if they need that.
+
+    The data set that is given back keeps what was read.
+    """
     if not any(map(needs_room, extractor.features)):
-        return extractor
+        return extractor, dataset
+    dataset = keeping(dataset, samples=True)
     stream = Extractor(extractor.sampling, [Room()]).stream(dataset, (), progress, "Reading")
     rooms = (part.values for part in stream if isinstance(part, SampleTable))
     # Tiles are all of one size, so the first speak for the rest.
     room = np.vstack([np.empty((0, 3)), *islice(rooms, 1 if extractor.sampling.tile else None)])
-    return replace(extractor, features=fit_to_room(extractor.features, room))
+    return replace(extractor, features=fit_to_room(extractor.features, room)), dataset
 
 
 def _fitted(feature: Component, room: Floats) -> Component:

@@ -13,9 +13,11 @@ from sklearn.base import clone
 from entrotex._progress import Progress
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import DatasetError
-from entrotex.extraction.extractor import Extractor, cut, whole_table
+from entrotex.extraction.extractor import Extractor, whole_table
 from entrotex.extraction.failures import Failure, raise_failures, warn_of_damage
+from entrotex.extraction.keeping import keeping
 from entrotex.extraction.loading import portable
+from entrotex.extraction.measuring import cut
 from entrotex.extraction.room import Room, fit_to_room, needs_room
 from entrotex.extraction.table import Indices, SampleTable
 from entrotex.features.base import samples_for
@@ -75,7 +77,8 @@ class Survey:
         skip_bad: bool = False,
     ) -> None:
         """Read every image as `extractor` will, and measure only the cheap `features`."""
-        self.dataset, self.progress, self.skip_bad = dataset, progress, skip_bad
+        self.dataset = dataset = keeping(dataset, samples=True)
+        self.progress, self.skip_bad = progress, skip_bad
         self.skipped: list[Failure] = []
         self.trained_on = self.related = 0
         reader = extractor.reader([*features, Room()])

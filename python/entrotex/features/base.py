@@ -111,7 +111,7 @@ def columns_of(transformer: Any) -> list[Column]:
 def samples_for(transformer: Any, batches: Iterable[Batch]) -> list[Any]:
     """Give Images if they go straight to our features, and to other transformers bare arrays."""
     if not _takes_images(transformer):
-        return [pixels for batch in batches for pixels in batch]
+        return [pixels.copy() for batch in batches for pixels in batch]  # it may write to them
     return [
         Image(pixels, batch.channel_axis, batch.spacing, corner=batch.corner)
         for batch in batches

@@ -17,6 +17,7 @@ from entrotex._progress import Progress
 from entrotex.datasets.dataset import Dataset
 from entrotex.extraction.cache import open_cache
 from entrotex.extraction.failures import Failure
+from entrotex.extraction.keeping import keeping
 from entrotex.extraction.keys import digest, file_keys
 from entrotex.extraction.loading import load_frame
 from entrotex.extraction.resuming import CachedRun, run_cached
@@ -47,7 +48,7 @@ def write_class_maps(
 
     Give the number of windows with each label, and the failures.
     """
-    folder, names = table.parent, overlay_names(dataset)
+    folder, names, dataset = table.parent, overlay_names(dataset), keeping(dataset)
     maps = (folder / MAPS / Path(*n.parts[1:]).with_suffix(s) for n in names for s in MAP_SUFFIXES)
     outputs = [table, folder / AREAS, *maps, *(folder / name for name in names if overlays)]
     protect_inputs(outputs, inputs, earlier=earlier)

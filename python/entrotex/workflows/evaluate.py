@@ -17,6 +17,7 @@ from entrotex.evaluation.importance import separation
 from entrotex.evaluation.provenance import DataSummary, Run, reading_options
 from entrotex.evaluation.splits import Fold, Split
 from entrotex.extraction.extractor import Extractor
+from entrotex.extraction.keeping import kept_by
 from entrotex.extraction.scheduling import check_jobs
 from entrotex.extraction.survey import Survey, TrainingSet
 from entrotex.extraction.table_file import sample_columns
@@ -210,10 +211,11 @@ def evaluate(
         data=summary,
         run=Run.of("evaluate", data, settings, {"out": out or "out"}),
         recipes=[*recipes, *filter(None, [rival])],
-        examples=Examples(tested, data, extractor) if pictures else None,
+        examples=Examples(tested, survey.dataset, extractor) if pictures else None,
     )
     if out is not None:
         result.save(out)
+    kept_by(survey.dataset).release()  # the result may live long
     return result
 
 

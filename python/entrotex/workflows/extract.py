@@ -110,7 +110,7 @@ def extract(
         return _to_file(dataset, extractor, Path(out), progress or silent)
     import pandas as pd
 
-    extractor = with_room(extractor, dataset, progress or silent)
+    extractor, dataset = with_room(extractor, dataset, progress or silent)
     table = extractor.table(dataset, progress or silent)
     keys, values = _block(table, dataset, cut, table.samples)
     named_by = pd.DataFrame(keys)
@@ -123,7 +123,7 @@ def extract(
 
 def _to_file(dataset: Dataset, extractor: Extractor, out: Path, progress: Progress) -> Extraction:
     check_format(out)
-    extractor = with_room(extractor, dataset, progress)
+    extractor, dataset = with_room(extractor, dataset, progress)
     is_earlier = out.is_file() and is_feature_table(out, extractor.names, list(dataset.columns))
     check_output(out, dataset.files, earlier=[out] * is_earlier)
     failures_path = check_output(out.with_suffix(".failures.csv"), dataset.files)

@@ -17,8 +17,9 @@ from entrotex.errors import ParameterError
 from entrotex.extraction.cache import open_cache
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.failures import warn_of_damage
+from entrotex.extraction.keeping import keeping
 from entrotex.extraction.keys import file_keys
-from entrotex.extraction.loading import load_image, prepare
+from entrotex.extraction.loading import open_row, prepare
 from entrotex.extraction.resuming import run_cached
 from entrotex.images.image import Image
 from entrotex.images.sampling import Sampling
@@ -89,11 +90,11 @@ def entropy_map(
     sampling = Sampling(None, side, stride, 0, label, spacing, range, channel, time, keep_glass)
     features = ready_features(_as_feature(feature))
     extractor = Extractor(sampling, features, in_parts=True, within_masks=True)
-    dataset = Dataset([image], masks=None if mask is None else [mask])
+    dataset = keeping(Dataset([image], masks=None if mask is None else [mask]))
     outputs = None if out is None else _outputs(Path(out), dataset.files)
     keys = file_keys(extractor, dataset) if outputs else [b""]
 
-    stored = load_image(source := dataset.images[0], sampling)
+    source, stored = dataset.images[0], open_row(dataset, 0, sampling)
     with naming(source if isinstance(source, str) else "the image"):
         opened = prepare(stored, sampling)
         grid = [len(axis) for axis in sampling.starts(opened.shape)]
