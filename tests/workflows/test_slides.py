@@ -171,6 +171,19 @@ def test_a_volumes_map_lies_over_it(tmp_path):
     assert pd.read_csv(done.areas)["mm3"].tolist() == [4096, 4096, 0]
 
 
+@pytest.mark.parametrize(("feature", "side"), [("texture", 16), ("sample_entropy(scales=4)", 12)])
+@pytest.mark.filterwarnings("ignore::entrotex.EntrotexWarning")
+def test_a_model_of_flat_regions_gets_a_window_that_holds_its_scales(feature, side, tmp_path):
+    rng = np.random.default_rng(0)
+    scans = [
+        et.Image(rng.normal(size=(3, 20, 20)).cumsum(k % 2 + 1), None, (4, 1, 1)) for k in range(12)
+    ]
+    model = et.train((scans, [0, 1] * 6), feature, "logistic")
+    assert (model.scope.window, model.sliding().recipe.sampling.tile) == (11, side)
+    scan = et.Image(rng.normal(size=(16, 16, 16)).cumsum(1), spacing=(4, 1, 1))
+    assert sum(et.predict(model, scan, map=True, out=tmp_path).counts.values()) == 1
+
+
 def test_a_regressor_maps_its_value(tmp_path):
     images = [np.uint8(patch // 4 + 10 * k) for k, patch in enumerate(patches("gravel", 12, 32))]
     listed = et.Dataset(images, targets=[float(image.mean()) for image in images])

@@ -1,6 +1,8 @@
 """A trained model: sampling, features and classifier, applied to new images."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,15 +13,16 @@ from entrotex._checks import integer
 from entrotex._output import FilePath, check_output
 from entrotex._progress import Progress, silent
 from entrotex.datasets.dataset import Dataset, gather_images
-from entrotex.errors import ImageError, ModelError, ParameterError
+from entrotex.errors import ImageError, ModelError, ParameterError, PluginError
 from entrotex.extraction.extractor import Extractor, whole_table
 from entrotex.extraction.failures import FailedImage, Failure
 from entrotex.extraction.loading import load_frame
+from entrotex.extraction.measuring import FeatureSet
 from entrotex.extraction.regions import arrange_regions
 from entrotex.extraction.table import SampleTable
 from entrotex.extraction.table_file import sample_columns
-from entrotex.images.image import Mask
-from entrotex.images.sampling import paint_tiles
+from entrotex.images.image import Batch, Image, Mask
+from entrotex.images.sampling import Sampling, paint_tiles
 from entrotex.measures.inputs import Array, Floats
 from entrotex.models.file import read_model, write_model
 from entrotex.models.outlining import has_outlines
@@ -29,6 +32,8 @@ from entrotex.plugins.components import describe
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MOST_WIDENING = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -186,7 +191,8 @@ class Model(ModelParts):
     ) -> "Model":
         """Give the model that judges each window of a large image as this one judges a sample.
 
-        The `window` is by default its tile, its crop, or the side of a typical training sample.
+        The `window` is by default its tile, its crop, or the side of a typical training sample,
+        widened if the features need that.
         The `step` is that of its tiles, or else half a window, or a whole one if they are to
         `touch`. `reading` overrides fields of its sampling, such as ``spacing``.
         """
@@ -195,7 +201,7 @@ class Model(ModelParts):
             raise ModelError("this model resizes each whole image, so it has no window to slide")
         if own.tile and window not in (None, own.tile):
             raise ParameterError(f"this model's window is its tile, {own.tile}; leave window out")
-        if window is None and not (window := own.tile or own.crop or self.scope.window):
+        if window is None and not (window := own.tile or own.crop or self._usual_window()):
             raise ModelError(
                 "this model's file does not say how large its training images were; give their "
                 "side with --window N (window= in Python)"
@@ -210,6 +216,17 @@ class Model(ModelParts):
         fitted = replace(self.fitted, smoothing=recipe.smoothing_grid)
         scope = replace(self.scope, needs_masks=False)
         return replace(self, recipe=recipe, fitted=fitted, scope=scope)
+
+    def _usual_window(self) -> int:
+        """Give a typical sample's side. Flat or thin regions hold scales that its cube may not."""
+        typical, axes = self.scope.window, 3 if self.scope.of_volumes else 2
+        features = FeatureSet(self.features, Sampling(), 0)
+        for side in range(typical, typical + _MOST_WIDENING) if typical else ():
+            noise = np.random.default_rng(0).integers(0, 256, (side,) * axes, np.uint8)
+            with suppress(ImageError, PluginError), warnings.catch_warnings(action="ignore"):
+                features.of_batches([Batch.of(Image(noise))])
+                return side
+        return typical
 
     def _one(self, image: Any, method: str, results: str) -> Dataset:
         if not self.recipe.sampling.is_detector:
