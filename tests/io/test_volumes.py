@@ -138,3 +138,37 @@ def test_a_scan_and_its_mask_take_under_twice_its_size(tmp_path, suffix):
     tracemalloc.stop()
     assert peak < 2 * image.pixels.nbytes
     np.testing.assert_array_equal(region, values)
+
+
+@pytest.mark.parametrize("suffix", ["nhdr", "mhd"])
+def test_a_header_reads_no_file_outside_its_folder(tmp_path, suffix):
+    (folder := tmp_path / "scan" / "data").mkdir(parents=True)
+    text = save(itk(voxels()), tmp_path / f"a.{suffix}").read_text()
+    path, raw = folder.parent / f"a.{suffix}", tmp_path / "a.raw"
+    for name in ("../a.raw", "data/../../a.raw", str(raw)):
+        path.write_text(text.replace("a.raw", name))
+        with pytest.raises(ImageError, match="outside its folder"):
+            open_image(path)
+    raw.rename(folder / "a.raw")
+    for name in ("./data/a.raw", str(folder / "a.raw")):
+        path.write_text(text.replace("a.raw", name))
+        np.testing.assert_array_equal(open_image(path).pixels, voxels())
+
+
+def test_nrrd_units_belong_to_their_axes(tmp_path):
+    def spacing(values, **header):
+        nrrd.write(str(tmp_path / "a.nrrd"), values, header)
+        return read_spacing(tmp_path / "a.nrrd")
+
+    film = {"spacings": [1, 2, 3, 9], "kinds": ["domain"] * 3 + ["time"]}
+    assert spacing(voxels((4,) * 4), units=["um"] * 3 + ["s"], **film) == (0.003, 0.002, 0.001)
+    assert spacing(voxels(), spacings=[1, 2, 3], units=["um", "um", "mm"]) == (3, 0.002, 0.001)
+    assert spacing(voxels(), spacings=[1, 1, 1], units=["pixel"] * 3) is None
+    placed = {"space dimension": 3, "space directions": np.diag([1, 1, 3])}
+    assert spacing(voxels(), **placed, **{"space units": ["cm"] * 3}) == (30, 10, 10)
+    assert spacing(voxels(), **placed, **{"space units": ["pixel"] * 3}) is None
+
+
+def test_either_file_of_a_nifti_pair_opens_it(tmp_path):
+    save(itk(voxels()), tmp_path / "a.hdr")
+    np.testing.assert_array_equal(open_image(tmp_path / "a.img").pixels, voxels())

@@ -169,7 +169,7 @@ def opened(path: FilePath, labels: bool = False) -> Iterator[tuple[str, StoredSc
 def format_of(path: Path) -> str:
     """Name the format of a file or a folder. Errors give the cause but not the name."""
     try:
-        if not path.is_file():
+        if not (path := _header_file(path)).is_file():
             if path.is_dir():
                 return "DICOM folder" if any(map(_is_dicom, _files_in(path))) else "slice folder"
             raise ImageError("it is not a file" if path.exists() else "no such file")
@@ -201,7 +201,7 @@ def dicom_files(folder: Path) -> list[Path]:
 
 def _header(path: Path, kind: str, labels: bool) -> StoredScan | None:
     if kind in _VOLUMES:
-        return _VOLUMES[kind](path)
+        return _VOLUMES[kind](_header_file(path))
     if kind.startswith("DICOM"):
         from entrotex.io import dicom
 
@@ -218,6 +218,12 @@ def _header(path: Path, kind: str, labels: bool) -> StoredScan | None:
     if not pictures:
         raise ImageError("the folder itself holds no DICOM files and no numbered pictures")
     return stacks.read_slices(pictures, labels)
+
+
+def _header_file(path: Path) -> Path:
+    """Either file of a NIfTI pair stands for both."""
+    is_paired = path.suffix == ".img" and path.with_suffix(".hdr").is_file()
+    return path.with_suffix(".hdr") if is_paired else path
 
 
 def _picture_spacing(path: FilePath, kind: str) -> tuple[float, ...] | None:

@@ -7,6 +7,7 @@ import bz2
 import gzip
 import io
 import math
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -58,8 +59,6 @@ class Block:
             raise ImageError(f"its axes, of sizes {self.sizes[::-1]}, are not an image's")
         if self.dtype.kind not in "iuf":
             raise ImageError("its voxels are not real numbers")
-        if not self.path.is_file():
-            raise ImageError(f"its data file, {self.path.name}, is missing")
         check_voxels(self.sizes[self.axes.index("Y") :])
         shape = (size.get("Z", 1), size["Y"], size["X"])
         header |= {"channels": size.get("C", 1), "times": size.get("T", 1)}
@@ -112,7 +111,7 @@ def read_nifti(path: Path) -> StoredScan:
     header = kind(start[: kind.sizeof_hdr], check=False)
     skip = int(header["vox_offset"])
     if header["magic"].item().startswith(b"ni"):
-        path = path.with_name(re.sub(r"\.hdr(?=(\.gz)?$)", ".img", path.name))
+        path = data_file(path, re.sub(r"\.hdr(?=(\.gz)?$)", ".img", path.name))
     else:
         skip = max(skip, kind.single_vox_offset)
 
@@ -151,7 +150,7 @@ def read_nrrd(path: Path) -> StoredScan:
     header: Any = nrrd.read_header(iter(lines))
     fields = {key.replace(" ", ""): value for key, value in header.items()}
     if "datafile" in fields:
-        path, start = _data_file(path, fields["datafile"]), 0
+        path, start = _one_file(path, fields["datafile"]), 0
     if fields.get("lineskip"):
         with path.open("rb") as file:
             file.seek(start)
@@ -169,15 +168,16 @@ def read_nrrd(path: Path) -> StoredScan:
         "XYZ"[spatial.index(k)] if k in spatial else _other_axis(kind, sizes[k], k == 0)
         for k, kind in enumerate(kinds)
     ]
-    unit = MILLIMETRES.get(fields.get("spaceunits", fields.get("units", ["mm"]))[-1], 1)
+    names = fields.get("spaceunits") or [fields.get("units", [""] * len(sizes))[k] for k in spatial]
+    units = np.array([MILLIMETRES.get(name or "mm", np.nan) for name in [*names, "", ""][:3]])
     affine = spacing = None
-    if steps is not None:
+    if steps is not None and np.isfinite(units).all():
         space = fields.get("space", "").lower().removesuffix("-time")
-        scale = unit * np.array(_NRRD_SIGNS.get(space, (1, 1, 1)))
+        scale = units * np.array(_NRRD_SIGNS.get(space, (1, 1, 1)))
         origin = fields.get("spaceorigin", [0])
         affine = _affine([_xyz(steps[k]) * scale for k in spatial], _xyz(origin) * scale)
     elif "spacings" in fields:
-        spacing = (1, *np.abs(fields["spacings"][spatial[::-1]]) * unit)[-3:]
+        spacing = (1, *np.abs(fields["spacings"][spatial] * units[: len(spatial)])[::-1])[-3:]
 
     dtype = _dtype(fields["type"], big_endian=fields.get("endian") == "big")
     encoding, skip = fields["encoding"].lower(), fields.get("byteskip", 0)
@@ -205,7 +205,7 @@ def read_metaimage(path: Path) -> StoredScan:
         return fields.get(key, default).lower() in ("true", "1")
 
     if fields["ElementDataFile"].upper() != "LOCAL":
-        path, start = _data_file(path, fields["ElementDataFile"]), int(fields.get("HeaderSize", 0))
+        path, start = _one_file(path, fields["ElementDataFile"]), int(fields.get("HeaderSize", 0))
     sizes = [int(size) for size in fields["DimSize"].split()]
     count, channels = len(sizes), int(fields.get("ElementNumberOfChannels", 1))
     if count != int(fields["NDims"]) or count > 4:
@@ -227,6 +227,17 @@ def read_metaimage(path: Path) -> StoredScan:
     spacing = None if lengths is None else (1, *lengths[:3][::-1])[-3:]
     block = Block(path, dtype, axes, (*sizes[::-1], channels), start, unpack)
     return block.scan(affine=affine, spacing=spacing)
+
+
+def data_file(header: Path, name: str) -> Path:
+    """Find the file that a header names. A stranger's must not get any file read as voxels."""
+    path = Path(os.path.normpath(header.absolute().parent / name))
+    folder = os.path.normpath(header.absolute().parent)
+    if not path.is_relative_to(folder):
+        raise ImageError("its data file lies outside its folder; keep the two together")
+    if not (path := header.parent / path.relative_to(folder)).is_file():
+        raise ImageError(f"its data file, {path.name}, is missing")
+    return path
 
 
 class _Inflater:
@@ -266,10 +277,10 @@ def _text_header(path: Path, last: str) -> tuple[list[str], int]:
         return lines, file.tell()
 
 
-def _data_file(header: Path, name: str) -> Path:
+def _one_file(header: Path, name: str) -> Path:
     if name.startswith("LIST") or re.search(r"%\d*d", name):
         raise ImageError("its voxels are spread over a list of files; save it as one file")
-    return header.parent / name
+    return data_file(header, name)
 
 
 def _dtype(name: str, big_endian: bool) -> np.dtype[Any]:
