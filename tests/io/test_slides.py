@@ -1,7 +1,10 @@
 import pickle
+import tracemalloc
 from contextlib import suppress
 
+import imagecodecs
 import numpy as np
+import PIL.Image
 import pytest
 import tifffile
 
@@ -93,6 +96,92 @@ def test_only_bright_even_ground_is_glass(tmp_path):
     glowing[100:300, 100:300] = 255
     assert tissue(glowing) is None
     assert tissue(np.random.default_rng(0).integers(200, 256, (64, 9000), np.uint8)) is None
+
+
+def aperio(path, stream, compression, photometric):
+    """Write one JPEG 2000 stream as a slide, with the tags that tifffile would not give it."""
+    shape, text = imagecodecs.jpeg2k_decode(stream).shape, "Aperio Image Library v1\n|MPP = 0.25"
+    options = {"description": text, "metadata": None, "extratags": [(531, "H", 2, (2, 2))]}
+    tifffile.imwrite(
+        path, iter([stream]), shape=shape, dtype="u1", tile=shape[:2], compression=33005, **options
+    )
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tags = tiff.pages[0].tags
+        tags["Compression"].overwrite(compression)
+        tags["PhotometricInterpretation"].overwrite(photometric)
+        tiff.filehandle.seek(tags[531].offset)
+        tiff.filehandle.write((530).to_bytes(2, "little"))  # YCbCrSubSampling
+    return path
+
+
+@pytest.mark.parametrize("photometric", [2, 6])
+def test_jpeg_2000_tiles_come_in_rgb(tmp_path, photometric):
+    rgb = PIXELS[64:128, 64:128]
+    ycbcr = np.asarray(PIL.Image.fromarray(rgb).convert("YCbCr"))
+    halved = bytes.fromhex(  # one colour in 4:2:2, by OpenJPEG's opj_compress
+        "ff4fff51002f00000000001000000010000000000000000000000010000000100000000000000000000307"
+        "0101070201070201ff52000c00000001000004040001ff5c00044040ff640005000178ff90000a00000000"
+        "00310001ff93c0746014005caff47fc3e70c14005caf2e6fc7d41c14005cadd67736e00000000c2425ffd9"
+    )
+    for compression, stream, expected in [
+        (33005, imagecodecs.jpeg2k_encode(rgb, codecformat="j2k"), rgb),
+        (33003, imagecodecs.jpeg2k_encode(ycbcr, codecformat="j2k", mct=False), rgb),
+        (33003, halved, np.full((16, 16, 3), (200, 90, 160))),
+    ]:
+        slide = et.open_image(aperio(tmp_path / "a.svs", stream, compression, photometric))
+        np.testing.assert_allclose(slide.pixels.astype(int), expected, atol=3)
+
+
+def test_bio_formats_means_rgb_by_33003_and_keeps_the_label_as_a_series(tmp_path):
+    options = {"tile": (64, 64), "compression": 33003}
+    with tifffile.TiffWriter(path := tmp_path / "a.ome.tif") as tiff:
+        plain = {"mct": False, "codecformat": "j2k"}
+        tiff.write(PIXELS[:99, :99], compressionargs=plain, **options)
+        tiff.write(PIXELS[:70, :80], metadata={"Name": "label image"}, **options)
+    slide = et.open_image(path)
+    assert len(slide.levels) == 1
+    np.testing.assert_array_equal(slide, PIXELS[:99, :99])
+
+
+@pytest.mark.parametrize(
+    ("compression", "marker", "offset"), [("jpeg", b"\xff\xc0", 5), ("jpeg2000", b"\xffO\xffQ", 9)]
+)
+def test_a_tile_that_claims_a_vast_size_is_not_decoded(
+    tmp_path, monkeypatch, compression, marker, offset
+):
+    path = write_slide(tmp_path / "a.tif", PIXELS[:64, :64], compression=compression)
+    data = bytearray(path.read_bytes())
+    data[data.index(marker) + offset] = 200
+    path.write_bytes(data)
+    for name in ("jpeg_decode", "jpeg2k_decode"):
+        monkeypatch.setattr(imagecodecs, name, lambda *_, **__: pytest.fail("it was decoded"))
+    assert et.open_image(path).read((0, 0), (9, 9))[1] == ["row 0 col 0 of level 0"]
+
+
+def test_a_level_whose_factor_is_not_whole(tmp_path):
+    ramp = np.add.outer(np.arange(500), np.arange(700)).astype(np.uint16)
+    small = np.add.outer(np.arange(200), np.arange(280)) * 2.5 + 1.5
+    options = {"description": "Aperio Image Library v1\n|MPP = 1", "metadata": None}
+    with tifffile.TiffWriter(path := tmp_path / "a.svs") as tiff:
+        for level, tile in [(ramp, (64, 64)), (ramp[::9, ::9], None), (small, (64, 64))]:
+            tiff.write(level.round().astype(np.uint16), tile=tile, **options)
+    slide = et.open_image(path)
+    assert (slide.at(0.0025).shape, slide.at(0.0025).zoom) == ((200, 280), (2.5, 2.5))
+    expected = np.add.outer(np.arange(125), np.arange(175)) * 4 + 3
+    np.testing.assert_allclose(slide.at(0.004).pixels, expected, atol=1)
+
+
+def test_the_overview_of_a_slide_with_no_pyramid_is_read_in_parts(tmp_path):
+    tiles = (np.full((512, 512), k, np.uint8) for k in range(12 * 18))
+    options = {"shape": (6144, 9216), "dtype": "u1", "tile": (512, 512), "compression": "zstd"}
+    tifffile.imwrite(path := tmp_path / "a.tif", tiles, **options)
+    tracemalloc.start()
+    overview = et.open_image(path).overview()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    expected = np.arange(12 * 18).reshape(12, 18).repeat(64, axis=0).repeat(64, axis=1)
+    np.testing.assert_array_equal(overview, expected)
+    assert peak < 6144 * 9216 / 3
 
 
 def test_the_aperio_sample(data_dir):

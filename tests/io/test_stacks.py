@@ -131,3 +131,37 @@ def test_stacks_as_masks(tmp_path):
             open_mask(mask, image)
     tifffile.imwrite(tmp_path / "bits.tif", labels > 0)
     np.testing.assert_array_equal(open_mask(tmp_path / "bits.tif", image), labels > 0)
+
+
+def test_wavelengths_are_channels_not_slices(tmp_path):
+    tifffile.imwrite(tmp_path / "a.ome.tif", VALUES, metadata={"axes": "EYX"})
+    np.testing.assert_array_equal(open_image(tmp_path / "a.ome.tif", channel=4).pixels, VALUES[4])
+
+
+@pytest.mark.parametrize("tile", [None, (16, 16)])
+def test_ome_channels_in_files_of_their_own(tmp_path, tile):
+    def write(second):
+        places = "".join(
+            f'<TiffData FirstC="{k}" IFD="0"><UUID FileName="{name}">urn:uuid:{k}</UUID></TiffData>'
+            for k, name in enumerate(["a.tif", second])
+        )
+        sizes = 'SizeX="11" SizeY="9" SizeC="2" SizeZ="1" SizeT="1" DimensionOrder="XYCZT"'
+        text = f'<OME UUID="urn:uuid:0"><Image><Pixels {sizes}>{places}</Pixels></Image></OME>'
+        for name, plane in zip(["a.tif", second], VALUES, strict=False):
+            tifffile.imwrite(folder / name, plane, description=text, metadata=None, tile=tile)
+        return folder / "a.tif"
+
+    (folder := tmp_path / "scan").mkdir()
+    np.testing.assert_array_equal(open_image(write("b.tif"), channel=1).pixels, VALUES[1])
+    (folder / "b.tif").unlink()
+    with pytest.raises(ImageError, match="missing file"):
+        open_image(folder / "a.tif", channel=1)
+    with pytest.raises(ImageError, match="outside its folder"):
+        open_image(write("../b.tif"), channel=1)
+
+
+def test_ome_pages_whose_axes_are_in_a_companion_are_not_taken_for_slices(tmp_path):
+    text = '<OME><BinaryOnly MetadataFile="a.companion.ome"/></OME>'
+    tifffile.imwrite(tmp_path / "a.ome.tif", VALUES, description=text, metadata=None)
+    with pytest.raises(ImageError, match="described in another file"):
+        open_image(tmp_path / "a.ome.tif")

@@ -8,7 +8,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
+import PIL.Image
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, RESUNIT
 
@@ -16,13 +18,16 @@ from entrotex.errors import ImageError
 from entrotex.images.geometry import rounded
 from entrotex.images.slide import Read, Slide
 from entrotex.io.scans import check_choice, chosen_plane, reading
-from entrotex.io.stacks import has_channels, picture_spacing
+from entrotex.io.stacks import file_of, has_channels, is_preview, picture_spacing
+from entrotex.io.stored import JPEG2K_START, jpeg2k_size
 from entrotex.measures.inputs import Array
 
 MAX_SLIDE_SIDE = 2**20
 _MOST_TILE_PIXELS = 4096 * 4096
 #: Millimetres. A coarser resolution tag is a printer's, not a microscope's.
 _COARSEST_TAG = 0.02
+_JPEG2K = (33003, 33004, 33005, 34712)
+_JPEG_SIZE = re.compile(rb"\xff[\xc0-\xc3\xc9-\xcb]\0..(..)(..)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,9 @@ class TiffLevel:
     """One resolution of one channel and time point. It holds no open file."""
 
     path: Path
-    #: The file's size and times, so that nothing remembered of it outlasts a change.
+    #: The file of its tiles, which in OME may be another.
+    source: Path
+    #: That file's size and times, so that nothing remembered of it outlasts a change.
     stamp: tuple[int, ...]
     number: int
     page: int
@@ -47,7 +54,7 @@ class TiffLevel:
         """Decode the tiles under a box."""
         wanted = [*self.samples, *[-1] * self.has_alpha]
         pixels, region, damaged = np.zeros((*shape, len(wanted)), self.dtype), None, []
-        with reading("TIFF"), self.path.open("rb") as file:
+        with reading("TIFF"), self.source.open("rb") as file:
             page = self._page()
             size = page.keyframe.tilelength, page.keyframe.tilewidth
             spans = zip(origin, shape, size, strict=True)
@@ -100,14 +107,15 @@ def open_slide(path: Path, channel: int | None, time: int | None) -> Slide | Non
         if channel is not None and sizes[1] == 1:
             samples = (check_choice("channel", channel, colours),)
         has_alpha = inner == 1 and page.samplesperpixel > colours
-        state, levels = path.stat(), list[TiffLevel]()
+        levels: list[TiffLevel] = []
         for number, level in enumerate(series.levels):
             own = level.keyframe
             shape = (own.imagelength, own.imagewidth, 3)[: 2 + (len(samples) == 3)]
             is_copy = (own.dtype, own.samplesperpixel) == (page.dtype, page.samplesperpixel)
             if not levels or (is_copy and _is_tiled(own) and shape < levels[-1].shape):
+                state = (source := file_of(level[index], tiff)).stat()
                 stamp = state.st_size, state.st_mtime_ns, state.st_ctime_ns
-                place = path.absolute(), stamp, number, index
+                place = path.absolute(), source, stamp, number, index
                 levels.append(TiffLevel(*place, samples, has_alpha, shape, np.dtype(page.dtype)))
         return Slide(levels, _spacing(path, page))
 
@@ -117,7 +125,8 @@ def _is_slide(tiff: Any) -> bool:
         return False
     series, *others = tiff.series
     page, notes = series.keyframe, tiff.imagej_metadata or {}
-    is_jpeg = page.compression == COMPRESSION.JPEG and page.planarconfig == PLANARCONFIG.CONTIG
+    is_jpeg = page.compression in (COMPRESSION.JPEG, *_JPEG2K)
+    is_jpeg &= page.planarconfig == PLANARCONFIG.CONTIG
     kinds = [PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, *[PHOTOMETRIC.YCBCR] * is_jpeg]
     axes = zip(series.axes, series.shape, strict=True)
     is_named = tiff.is_svs or tiff.is_ome  # their labels and thumbnails are series too
@@ -133,7 +142,7 @@ def _is_slide(tiff: Any) -> bool:
         and all(axis in "CTYXS" or length == 1 for axis, length in axes)
         and all(
             not other.keyframe.is_mask
-            and (other.keyframe.is_reduced or (is_named and not other.keyframe.is_tiled))
+            and (is_preview(other) or (is_named and not other.keyframe.is_tiled))
             for other in others
         )
         # What changes the meaning of the stored numbers is left to the reader of whole pictures.
@@ -165,12 +174,40 @@ def _tile(file: Any, page: Any, corner: Sequence[int], file_size: int) -> Array 
         if not length:
             return None
         file.seek(start)
-        data = file.read(length) if start + length <= file_size else b""
-        # libjpeg fills in what a cut stream lacks, with no error.
-        if not data or (key.compression == COMPRESSION.JPEG and b"\xff\xd9" not in data[-64:]):
+        if start + length > file_size:
             raise ValueError("the tile is cut short")
-        planes.append(key.decode(data, index, jpegtables=page.jpegtables)[0][0])
+        planes.append(_decoded(file.read(length), page, index))
     return np.asarray(np.dstack(planes) if planes[1:] else planes[0])
+
+
+def _decoded(data: bytes, page: Any, index: int) -> Any:
+    key, size = page.keyframe, (0, 0)
+    if key.compression in _JPEG2K:
+        size = jpeg2k_size(data)
+    elif key.compression == COMPRESSION.JPEG:
+        # libjpeg fills in what a cut stream lacks, with no error.
+        if b"\xff\xd9" not in data[-64:] or not (stated := _JPEG_SIZE.search(data)):
+            raise ValueError("the tile is cut short")
+        size = int.from_bytes(stated[1]), int.from_bytes(stated[2])
+    if size[0] > key.tilelength or size[1] > key.tilewidth:
+        raise ValueError("the stream claims to be larger than its tile")
+    if key.compression not in _JPEG2K:
+        return key.decode(data, index, jpegtables=page.jpegtables)[0][0]
+    # tifffile would refuse a YCbCrSubSampling tag, though the stream describes itself.
+    tile = np.atleast_3d(imagecodecs.jpeg2k_decode(data))
+    is_aperio = key.is_svs and key.compression == COMPRESSION.APERIO_JP2000_YCBC
+    if (is_aperio or key.photometric == PHOTOMETRIC.YCBCR) and _is_left_as_stored(data):
+        return np.asarray(PIL.Image.frombytes("YCbCr", size[::-1], tile.tobytes()).convert("RGB"))
+    return tile
+
+
+def _is_left_as_stored(stream: bytes) -> bool:
+    """Tell a bare JPEG 2000 stream of three whole 8-bit components with no colour transform.
+
+    Those of any other kind come out of the decoder as RGB.
+    """
+    is_whole = stream.startswith(JPEG2K_START) and stream[40:51] == b"\0\3" + b"\7\1\1" * 3
+    return is_whole and not stream[stream.index(b"\xff\x52", 51) + 8]
 
 
 def _spacing(path: Path, page: Any) -> tuple[float, ...] | None:

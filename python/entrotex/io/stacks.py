@@ -22,7 +22,7 @@ from entrotex.io.reader import decode, naming
 from entrotex.io.scans import MILLIMETRES, StoredScan, rescaled
 from entrotex.io.stored import Pixels, StoredImage, upright
 from entrotex.io.tiff import check_page, decode_page
-from entrotex.io.volumes import Block
+from entrotex.io.volumes import Block, data_file
 
 _MOST_PAGES = 16 * MAX_SIDE
 
@@ -133,6 +133,19 @@ def has_channels(page: Any) -> bool:
     return is_minisblack and is_plain and page.samplesperpixel not in (1, 3)
 
 
+def is_preview(series: Any) -> bool:
+    """Tell a smaller copy of a picture, or a photograph of its slide, from a second picture."""
+    is_named = re.match("(label|macro|overview|thumbnail)( image)?$", series.name, re.IGNORECASE)
+    return bool(is_named or series.keyframe.is_reduced)
+
+
+def file_of(page: Any, tiff: Any) -> Path:
+    """Give the file that holds a page of a series, which OME may spread over several."""
+    if page is None:
+        raise ImageError("some of its slices are missing, or lie in a missing file")
+    return data_file(Path(tiff.filehandle.path), page.parent.filehandle.path)
+
+
 def _is_one_array(tiff: Any, count: int) -> bool:
     first = tiff.pages.first
     if not (first.is_shaped or first.is_stk or tiff.is_lsm):
@@ -163,7 +176,7 @@ def _described(path: Path, tiff: Any, labels: bool) -> StoredScan | None:
     """Read a file that names its axes."""
     series, notes = tiff.series[0], tiff.imagej_metadata or {}
     page = series.keyframe
-    if tiff.is_ome and not all(other.keyframe.is_reduced for other in tiff.series[1:]):
+    if tiff.is_ome and not all(map(is_preview, tiff.series[1:])):
         raise ImageError(f"it holds {len(tiff.series)} series; save each as its own file")
     count = math.prod(series.shape) // page.size
     if count < int(notes.get("images", 1)):
@@ -171,11 +184,17 @@ def _described(path: Path, tiff: Any, labels: bool) -> StoredScan | None:
     if count == 1 and page.imagedepth == 1 and not has_channels(page):
         return None
 
-    # The axes before the page's own say which page to read. Unnamed ones are slices.
+    if tiff.is_ome and series.kind != "ome" and count > 1:
+        raise ImageError(
+            "its axes are described in another file, or not at all; save it as one file"
+        )
+
+    # The axes before the page's own say which page to read. Unnamed ones are slices, and
+    # wavelengths, lifetimes, angles and the like are channels.
     names = page.axes.replace("S", "C" if has_channels(page) or tiff.is_lsm else "S")
     outer = [(a, n) for a, n in zip(series.axes, series.shape, strict=True) if n > 1]
     outer = outer[: len(outer) - sum(n > 1 for n in page.shape)]
-    axes = "".join(a if a in "CT" else "Z" for a, _ in outer) + names
+    axes = "".join("C" if a in "EHAPRM" else a if a in "CT" else "Z" for a, _ in outer) + names
     sizes = (*(n for _, n in outer), *page.shape)
     size = dict(zip(axes, sizes, strict=True))
     if len(size) < len(axes):
@@ -193,14 +212,15 @@ def _described(path: Path, tiff: Any, labels: bool) -> StoredScan | None:
 
     def from_pages(channel: int, time: int) -> Iterator[Pixels]:
         picks = {"C": channel, "T": time}
-        with tifffile.TiffFile(path) as reopened, path.open("rb") as file:
+        with tifffile.TiffFile(path) as reopened:
             pages = reopened.series[0]
             for z in range(1 if "Z" in names else size.get("Z", 1)):
                 index = [picks.get(axis, z) for axis in axes[: len(outer)]]
-                if (one := pages[int(np.ravel_multi_index(index, sizes[: len(outer)]))]) is None:
-                    raise ImageError("some of its slices are missing, or lie in a missing file")
+                one: Any = pages[int(np.ravel_multi_index(index, sizes[: len(outer)]))]
+                source = file_of(one, reopened)
                 if not as_stored:
-                    yield _plane(decode_page(file, one.aspage()), labels)
+                    with source.open("rb") as file:
+                        yield _plane(decode_page(file, one.aspage()), labels)
                     continue
                 values = one.asarray().reshape(page.shape)
                 values = values[tuple(picks.get(axis, slice(None)) for axis in names)]

@@ -1,5 +1,6 @@
 """What every decoder returns, and the steps that they share."""
 
+import struct
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from entrotex.errors import ImageError
 Pixels = NDArray[Any]
 
 MAX_PIXELS = 16384 * 16384
+JPEG2K_START = b"\xffO\xffQ"
 
 # EXIF and TIFF orientation -> (transpose, then flip rows, then flip columns)
 _ORIENTATIONS = {
@@ -91,6 +93,12 @@ def check_size(height: int, width: int) -> None:
         )
     if height < 1 or width < 1:
         raise ImageError("it has no pixels")
+
+
+def jpeg2k_size(data: bytes) -> tuple[int, int]:
+    """Give the rows and columns that a JPEG 2000 stream claims, which its decoder allocates."""
+    width, height, left, top = struct.unpack_from(">4I", data, data.index(JPEG2K_START) + 8)
+    return height - top, width - left
 
 
 def check_one_picture(count: int, unit: str) -> None:
