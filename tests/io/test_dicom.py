@@ -9,6 +9,7 @@ import SimpleITK as sitk
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
+from entrotex import Image, dispersion_entropy
 from entrotex.errors import ImageError
 from entrotex.io import is_dicom_series, is_image_file, is_mask_file, open_image, read_spacing
 from scan_files import (
@@ -223,3 +224,80 @@ def test_a_film_is_no_volume(tmp_path):
         open_image(path)
     expected = array_of(sitk.ReadImage(path))[2]
     np.testing.assert_allclose(open_image(path, time=2).pixels, expected.astype(int), atol=1)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"EchoTime": lambda k: 5 + k // 4, "InstanceNumber": lambda k: k % 4},
+        {"ImageType": lambda k: ["ORIGINAL", "MP"[k // 4]], "InstanceNumber": lambda k: k % 4},
+        {"AcquisitionNumber": lambda k: k // 4, "InstanceNumber": lambda k: k % 4},
+        {"DiffusionBValue": lambda k: 800.0 * (k // 4), "InstanceNumber": lambda k: k * 5 % 7},
+        {"TriggerTime": lambda k: 40 * (k // 4), "InstanceNumber": lambda k: k * 5 % 7},
+        {"FrameReferenceTime": lambda k: 9 * (k // 4), "InstanceNumber": lambda k: 8 - k},
+    ],
+)
+def test_volumes_are_not_mixed_where_instance_numbers_repeat_or_are_shuffled(tmp_path, tags):
+    folder = series(tmp_path, values := voxels((8, 9, 11)), heights=[0, 2, 4, 6] * 2, **tags)
+    np.testing.assert_array_equal(open_image(folder, time=1).pixels, values[4:])
+
+
+def test_volumes_that_cannot_be_told_apart_are_refused(tmp_path):
+    folder = series(tmp_path, voxels(), heights=[0, 2, 4] * 2, InstanceNumber=lambda k: k % 3)
+    with pytest.raises(ImageError, match="cannot be sorted into volumes"):
+        open_image(folder, time=0)
+
+
+@pytest.mark.parametrize("cosines", [AXIAL, (0, 1, 0, 1, 0, 0)])
+def test_padding_round_the_field_of_view_is_not_measured(tmp_path, cosines):
+    values = voxels((6, 11, 11))
+    inside = np.hypot(*np.indices((11, 11)) - 5) < 5
+    values[:, ~inside] = values[:, 5, 5] = -2000
+    series(tmp_path, values, cosines, RescaleSlope=1, RescaleIntercept=-1024)
+    for path in tmp_path.iterdir():
+        (dataset := pydicom.dcmread(path)).add_new("PixelPaddingValue", "SS", -2000)
+        dataset.save_as(path)
+    image = open_image(tmp_path)
+    np.testing.assert_array_equal(image.region, [inside] * 6)
+    np.testing.assert_array_equal(open_image(path).region, inside)
+    assert image.pixels.min() == -3024
+    assert dispersion_entropy(image) == dispersion_entropy(Image(image.pixels, region=[inside] * 6))
+
+
+@pytest.mark.parametrize("gap", [4, -4])
+def test_a_spect_volume_is_placed_by_its_detector(tmp_path, gap):
+    detector = item(ImagePositionPatient=[1, 2, 30], ImageOrientationPatient=list(AXIAL))
+    tags = {"PixelSpacing": [4, 4], "SpacingBetweenSlices": gap, "Modality": "NM"}
+    tags |= {"FrameIncrementPointer": 0x00540080, "DetectorInformationSequence": [detector]}
+    path = write(picture(voxels(), kind=uid.NuclearMedicineImageStorage, **tags), tmp_path / "a")
+    image = open_image(path)
+    np.testing.assert_array_equal(image.pixels, voxels()[:: gap // 4])
+    np.testing.assert_array_equal(image.placement.affine[:3, 3], [1, 2, min(30, 30 + 5 * gap)])
+
+
+def test_spacings_of_projections_and_ultrasound(tmp_path):
+    def spacing(**tags):
+        return read_spacing(write(picture(voxels()[0], **tags), tmp_path / "a"))
+
+    def region(kind=1, down=0.02, right=10):
+        units = {"PhysicalUnitsXDirection": 3, "PhysicalUnitsYDirection": 3}
+        steps = {"PhysicalDeltaX": 0.01, "PhysicalDeltaY": down}
+        return item(RegionSpatialFormat=kind, RegionLocationMaxX1=right, **units, **steps)
+
+    assert spacing(ImagerPixelSpacing=[0.2, 0.1]) == (0.2, 0.1)
+    assert spacing(ImagerPixelSpacing=[0.2, 0.1], PixelSpacing=[0.18, 0.09]) == (0.18, 0.09)
+    assert spacing(SequenceOfUltrasoundRegions=[region(), region(3, 7), region()]) == (0.2, 0.1)
+    assert spacing(SequenceOfUltrasoundRegions=[region(), region(down=0.03)]) is None
+    assert spacing(SequenceOfUltrasoundRegions=[region(right=21)]) is None  # it was shrunk since
+
+
+def test_tiles_and_mosaics_are_not_taken_for_slices_or_pictures(tmp_path):
+    tiles = picture(voxels(), kind=uid.VLWholeSlideMicroscopyImageStorage)
+    tiles.TotalPixelMatrixColumns = 33
+    with pytest.raises(ImageError, match="tiles of a slide"):
+        open_image(write(tiles, tmp_path / "a"))
+    unnamed = picture(voxels()[0], ImageType=["DERIVED", "PRIMARY"])
+    unnamed.private_block(0x19, "SIEMENS MR HEADER", create=True).add_new(0x0A, "US", 4)
+    for dataset in (unnamed, picture(voxels()[0], ImageType=["ORIGINAL", "PRIMARY", "MOSAIC"])):
+        with pytest.raises(ImageError, match="mosaic"):
+            open_image(write(dataset, tmp_path / "a"))

@@ -9,7 +9,7 @@ from entrotex.errors import ImageError
 from entrotex.images.image import Image
 from entrotex.images.resampling import resample
 from entrotex.io import is_image_file, list_regions, open_image, open_mask
-from scan_files import ORIGIN, SPACING, itk, rectangle, rtstruct, save, seg, series, voxels
+from scan_files import ORIGIN, SPACING, item, itk, rectangle, rtstruct, save, seg, series, voxels
 
 SHAPE = (8, 13, 15)  # frames of one bit a pixel do not fill whole bytes
 LAYERS = np.zeros((*SHAPE, 2), np.uint8)
@@ -129,3 +129,28 @@ def test_contours_that_are_cut_short_are_refused(tmp_path, image, is_delimited):
         path.write_bytes(whole[:-cut])
         with pytest.raises(ImageError, match="truncated"):
             open_mask(path, image)
+
+
+def test_structures_of_another_frame_of_reference_are_refused(tmp_path, image):
+    path = rtstruct(tmp_path / "rs", [(name, [rectangle(1, (2, 8), (4, 10))]) for name in "ab"])
+    dataset = pydicom.dcmread(path)
+    for structure, frame in zip(dataset.StructureSetROISequence, ["1.2.3.2", "1.9"], strict=True):
+        structure.ReferencedFrameOfReferenceUID = frame
+    dataset.save_as(path)
+    assert open_mask(path, image, "a").sum() == 36
+    with pytest.raises(ImageError, match="'b' was drawn in another frame of reference"):
+        open_mask(path, image, "b")
+    assert open_mask(path, open_image(save(itk(voxels(SHAPE)), tmp_path / "a.nii")), "b").any()
+
+    # Anonymisers may change the frame's name in one place only; the series still links them.
+    study = item(RTReferencedSeriesSequence=[item(SeriesInstanceUID="1.2.3.1")])
+    link = item(FrameOfReferenceUID="1.9", RTReferencedStudySequence=[study])
+    dataset.ReferencedFrameOfReferenceSequence = [link]
+    dataset.save_as(path)
+    assert open_mask(path, image, "b").sum() == 36
+
+    other = series(
+        tmp_path / "mr", voxels(SHAPE), FrameOfReferenceUID="1.9", SeriesInstanceUID="1.8"
+    )
+    with pytest.raises(ImageError, match="another frame of reference"):
+        open_mask(seg(tmp_path / "seg", other, LAYERS, ["a", "b"]), image, "a")

@@ -36,10 +36,13 @@ class Placement:
     as_stored : bool
         Whether the voxels are in their file's order, so that a mask with no geometry can be
         laid on them in only one way.
+    links : frozenset of int
+        Digests of the DICOM frame of reference and series, by which structures name their scan.
     """
 
     affine: Affine
     as_stored: bool = True
+    links: frozenset[int] = frozenset()
 
     def regridded(self, start: ArrayLike, step: ArrayLike = 1) -> "Placement":
         """Place the grid whose voxel i lies at this grid's ``start + i * step``.
@@ -60,6 +63,10 @@ class Turn:
 
     order: tuple[int, ...] = (0, 1, 2)
     flips: tuple[bool, ...] = (False, False, False)
+
+    def apply(self, stored: NDArray[Any]) -> NDArray[Any]:
+        """View an array of three axes in the new order."""
+        return np.flip(stored.transpose(self.order), tuple(np.flatnonzero(self.flips)))
 
     def undo(self, turned: NDArray[Any]) -> NDArray[Any]:
         """View a turned array in the old order. A colour axis stays last."""

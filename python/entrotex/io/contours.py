@@ -9,6 +9,7 @@ import numpy as np
 from entrotex.errors import ImageError
 from entrotex.images.geometry import Affine, make_affine, spacing_of
 from entrotex.images.image import Image
+from entrotex.io.dicom_frames import links_of
 from entrotex.io.scans import StoredScan
 from entrotex.io.segmentations import Structure
 from entrotex.io.stored import Pixels
@@ -19,7 +20,7 @@ _THICKEST = 10.01  # a wider gap between contours is a gap in the structure
 
 def contour_structures(header: Any) -> list[Structure]:
     """List the structures that have closed contours; points and lines enclose nothing."""
-    names = {int(s.ROINumber): str(s.get("ROIName") or "") for s in header.StructureSetROISequence}
+    described = {int(item.ROINumber): item for item in header.StructureSetROISequence}
     structures = []
     for item in header.ROIContourSequence:
         closed = [
@@ -28,9 +29,21 @@ def contour_structures(header: Any) -> list[Structure]:
             if contour.ContourGeometricType in ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
         ]
         if closed:
-            number = int(item.ReferencedROINumber)
-            structures.append(Structure(number, names.get(number, ""), partial(_drawn, closed)))
+            about = described.get(number := int(item.ReferencedROINumber), {})
+            name, frame = (
+                str(about.get("ROIName") or ""),
+                about.get("ReferencedFrameOfReferenceUID"),
+            )
+            links = links_of(frame, _series_in(header, frame))
+            structures.append(Structure(number, name, partial(_drawn, closed), links))
     return structures
+
+
+def _series_in(header: Any, frame: str | None) -> Iterator[Any]:
+    for item in header.get("ReferencedFrameOfReferenceSequence", ()):
+        if item.get("FrameOfReferenceUID") == frame:
+            for study in item.get("RTReferencedStudySequence", ()):
+                yield from study.get("RTReferencedSeriesSequence", ())
 
 
 def _points(contour: Any) -> Pixels:

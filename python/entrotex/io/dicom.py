@@ -4,6 +4,7 @@ import filecmp
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from entrotex.io.dicom_frames import (
     Frame,
     content_of,
     frames_of,
+    links_of,
+    padding_of,
     read_header,
     real_values,
     stored_values,
@@ -27,6 +30,16 @@ from entrotex.io.stored import Pixels
 # What FrameIncrementPointer names when frames are slices: slice, page and location vectors.
 _SLICE_VECTORS = {0x00540080, 0x00182001, 0x00182005}
 _SAME_PLACE = 0.01  # of a pixel
+_TIMES = (
+    "TemporalPositionIndex",
+    "TemporalPositionIdentifier",
+    "TriggerTime",
+    "FrameReferenceTime",
+)
+_CONTRASTS = (
+    *(("MREchoSequence", keyword) for keyword in ("EchoNumbers", "EchoTime", "EffectiveEchoTime")),
+    *(("MRDiffusionSequence", f"Diffusion{name}") for name in ("BValue", "GradientOrientation")),
+)
 
 
 def read_file(path: Path) -> StoredScan:
@@ -99,16 +112,16 @@ def plane_steps(frames: Sequence[Frame]) -> tuple[Pixels, Pixels, Pixels]:
 
 def _arranged(frames: list[Frame], in_folder: bool) -> StoredScan:
     first = frames[0]
-    if "MOSAIC" in (first.header.get("ImageType") or ()):
+    if "MOSAIC" in (first.header.get("ImageType") or ()) or _counts_tiles(first.header):
         raise ImageError("it is a mosaic of slices; convert it to NIfTI first, as dcm2niix can")
+    if len(frames) > 1 and "TotalPixelMatrixColumns" in first.header:
+        raise ImageError("its frames are the tiles of a slide; convert it to OME-TIFF first")
     if len({(frame.header.Rows, frame.header.Columns) for frame in frames}) > 1:
         raise ImageError("its slices differ in size")
     affine, spacing, in_order = None, None, True
-    is_enhanced = "PerFrameFunctionalGroupsSequence" in first.header
-    # An old multi-frame file states one position, which is that of its first frame only.
-    if all(map(has_place, frames)) and (is_enhanced or not any(f.index for f in frames)):
+    if all(map(has_place, frames)):
         stack, affine = _by_position(frames)
-        by_number = sorted((at[0] for at in stack), key=lambda frame: _rank(frame)[1:])
+        by_number = sorted((at[0] for at in stack), key=_number)
         in_order = by_number == [at[0] for at in stack]
     else:
         pointer = set(np.ravel(first.header.get("FrameIncrementPointer") or []))
@@ -126,9 +139,17 @@ def _arranged(frames: list[Frame], in_folder: bool) -> StoredScan:
 
     shape = (len(stack), first.header.Rows, first.header.Columns)
     times, upright = len(stack[0]), len(stack) == 1
-    return StoredScan(
+    scan = StoredScan(
         shape, planes, affine, spacing, times=times, upright=upright, in_order=in_order
     )
+    links = links_of(first.header.get("FrameOfReferenceUID"), [first.header])
+    return replace(scan, padding=padding_of(first), links=links)
+
+
+def _counts_tiles(header: Any) -> bool:
+    with suppress(KeyError):  # Siemens' number of images in a mosaic
+        return bool(header.private_block(0x19, "SIEMENS MR HEADER")[0x0A].value)
+    return False
 
 
 def _by_position(frames: list[Frame]) -> tuple[list[list[Frame]], Affine]:
@@ -144,7 +165,7 @@ def _by_position(frames: list[Frame]) -> tuple[list[list[Frame]], Affine]:
             f"it has duplicate or missing slices: {len(frames)} images share {len(groups)} "
             "positions unequally"
         )
-    stack = [sorted((frames[k] for k in group), key=_rank) for group in groups]
+    stack = _in_volumes([[frames[k] for k in group] for group in groups])
     places = positions[[group[0] for group in groups]]
     if len(places) == 1:
         thickness = frames[0].length("SliceThickness") or 1
@@ -173,10 +194,38 @@ def _by_position(frames: list[Frame]) -> tuple[list[list[Frame]], Affine]:
     return stack, affine
 
 
-def _rank(frame: Frame) -> tuple[int, int, int]:
-    time = frame.get("FrameContentSequence", "TemporalPositionIndex")
-    time = time or frame.header.get("TemporalPositionIdentifier")
-    return int(time or 0), int(frame.header.get("InstanceNumber") or 0), frame.index
+def _in_volumes(stack: list[list[Frame]]) -> list[list[Frame]]:
+    """Order the images of every position alike. Instance numbers may repeat, or be shuffled."""
+    if len(stack[0]) == 1:
+        return stack
+    keys = {frame: (_contrast(frame), _moment(frame)) for at in stack for frame in at}
+    if all(len({keys[frame] for frame in at}) == len(at) for at in stack):
+        for key in (lambda frame: keys[frame][::-1], keys.__getitem__):
+            stack = [sorted(at, key=key) for at in stack]
+            if len({tuple(keys[frame][0] for frame in at) for at in stack}) == 1:
+                return stack
+    raise ImageError(
+        "it has duplicate slices, which cannot be sorted into volumes by their times, echoes "
+        "or numbers; give each volume its own folder"
+    )
+
+
+def _contrast(frame: Frame) -> tuple[Any, ...]:
+    numbers = (frame.numbers(*place) for place in _CONTRASTS)
+    kind = frame.get("MRImageFrameTypeSequence", "FrameType") or frame.header.get("ImageType")
+    return *(() if n is None else tuple(n.ravel().round(2)) for n in numbers), str(kind)
+
+
+def _moment(frame: Frame) -> tuple[Any, ...]:
+    def stated(*keywords: str) -> Iterator[float]:
+        return (float(frame.get("FrameContentSequence", keyword) or 0) for keyword in keywords)
+
+    clock = str(frame.header.get("AcquisitionTime"))
+    return *stated(*_TIMES), *_number(frame), *stated("AcquisitionNumber"), clock
+
+
+def _number(frame: Frame) -> tuple[int, int]:
+    return int(frame.header.get("InstanceNumber") or 0), frame.index
 
 
 @contextmanager

@@ -4,10 +4,10 @@ pydicom parses and unpacks; this module is also its plugin for the codecs of ima
 cover every common compression under permissive licences.
 """
 
-import struct
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,13 @@ from pydicom.pixels.utils import as_pixel_options
 
 from entrotex.errors import ImageError
 from entrotex.io.scans import rescaled
-from entrotex.io.stored import Pixels, check_size
+from entrotex.io.stored import Pixels, check_size, jpeg2k_size
 
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _PIXEL_DATA, _UNDEFINED = 0x7FE00010, 0xFFFFFFFF
 _MOST_FRAMES = 1_000_000
+_SLICE_VECTOR = 0x00540080
+_CENTIMETRES = 3
 _CODECS = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg"),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls"),
@@ -57,23 +59,67 @@ class Frame:
 
     @property
     def position(self) -> Any:
+        if detector := self._detector:
+            normal = np.cross(*self.cosines.reshape(2, 3))
+            height = self.index * float(self.header.SpacingBetweenSlices)  # it may be negative
+            return np.array(detector.ImagePositionPatient, float) + height * normal
+        if self.index and "PerFrameFunctionalGroupsSequence" not in self.header:
+            return None  # an old multi-frame file states that of its first frame only
         return self.numbers("PlanePositionSequence", "ImagePositionPatient")
 
     @property
     def cosines(self) -> Any:
+        if detector := self._detector:
+            return np.array(detector.ImageOrientationPatient, float)
         return self.numbers("PlaneOrientationSequence", "ImageOrientationPatient")
+
+    @cached_property
+    def _detector(self) -> Any:
+        """The item in which a SPECT volume keeps its geometry."""
+        header = self.header
+        if header.get("FrameIncrementPointer") == _SLICE_VECTOR and self.length(
+            "SpacingBetweenSlices"
+        ):
+            for item in header.get("DetectorInformationSequence") or ():
+                if item.get("ImagePositionPatient") and item.get("ImageOrientationPatient"):
+                    return item
+        return None
 
     @property
     def pixel_spacing(self) -> Any:
         spacing = self.numbers("PixelMeasuresSequence", "PixelSpacing")
         if spacing is None:
             spacing = self.numbers("FramePixelDataPropertiesSequence", "ImagerPixelSpacing")
+        if spacing is None:
+            spacing = _ultrasound_spacing(self.header)
         return spacing if spacing is not None and spacing.size == 2 and spacing.all() else None
 
     def length(self, keyword: str) -> float | None:
         """Give SliceThickness or SpacingBetweenSlices, if it is stated."""
         value = self.numbers("PixelMeasuresSequence", keyword)
         return None if value is None else abs(float(value)) or None
+
+
+def _ultrasound_spacing(header: Any) -> Any:
+    """Give the scale of the tissue, unless its views differ or the picture has been shrunk."""
+    views = [
+        view
+        for view in header.get("SequenceOfUltrasoundRegions") or ()
+        if view.get("RegionSpatialFormat") == 1
+        and view.get("PhysicalUnitsXDirection")
+        == view.get("PhysicalUnitsYDirection")
+        == _CENTIMETRES
+    ]
+    scales = {(view.get("PhysicalDeltaY") or 0, view.get("PhysicalDeltaX") or 0) for view in views}
+    if len(scales) != 1 or any((v.get("RegionLocationMaxX1") or 0) > header.Columns for v in views):
+        return None
+    return 10 * np.abs(scales.pop())
+
+
+def links_of(frame_of_reference: str | None, series: Iterable[Any]) -> frozenset[int]:
+    """Digest the names of a frame of reference and of series in it, which may identify someone."""
+    names = [frame_of_reference, *(item.get("SeriesInstanceUID") for item in series)]
+    return frozenset(zlib.crc32(name.encode()) for name in names if name and frame_of_reference)
 
 
 def read_header(path: Path) -> Any:
@@ -163,6 +209,20 @@ def real_values(stored: Pixels, frame: Frame) -> Pixels:
     return rescaled(stored, 1 if slope is None else float(slope), float(intercept or 0))
 
 
+def padding_of(frame: Frame) -> tuple[float, float] | None:
+    """Give the least and the greatest real value that fill in for what was not scanned."""
+    header = frame.header
+    stated = [header.get(key) for key in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+    ends = [value for value in stated if isinstance(value, int)]
+    if not ends or "MONOCHROME" not in header.PhotometricInterpretation:
+        return None
+    # Writers confuse the signed and the unsigned form of these tags.
+    values = real_values(
+        np.array([ends]).astype("i2" if header.PixelRepresentation else "u2"), frame
+    )
+    return values.min(), values.max()
+
+
 def _whole(frame: Frame) -> Any:
     return pydicom.dcmread(frame.path, stop_before_pixels=True, force=True)
 
@@ -202,8 +262,7 @@ def decode_frame(data: bytes, runner: Any) -> bytes:
         return bytes(imagecodecs.dicomrle_decode(data, dtype, out=out))
     options = {}
     if codec == "jpeg2k":
-        width, height, left, top = struct.unpack_from(">4I", data, data.index(b"\xffO\xffQ") + 8)
-        if (height - top, width - left) != (runner.rows, runner.columns):
+        if jpeg2k_size(data) != (runner.rows, runner.columns):
             raise ImageError("the frame's size is not the header's")
         if runner.photometric_interpretation in ("YBR_ICT", "YBR_RCT"):
             runner.set_option("photometric_interpretation", "RGB")

@@ -77,7 +77,7 @@ def open_mask(mask: MaskSource, image: Image, label: Label = None) -> Mask:
             return drawn.draw(drawn.codes(label), rows, cols) > 0
     with _source(mask) as source:
         if isinstance(source, list):
-            scans = [structure.draw(image) for structure in choose(source, label)]
+            scans = [structure.on(image) for structure in choose(source, label)]
         elif isinstance(source, StoredScan):
             scans = [_selected(source, _number(label))]
         else:

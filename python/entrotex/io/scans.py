@@ -32,9 +32,16 @@ from entrotex.io.stored import Pixels, check_size
 
 MAX_TILT = 0.25  # degrees; gantries tilt in steps of 0.5
 REGRID = "resample it to an even, upright grid first, as dcm2niix and 3D Slicer can"
-MILLIMETRES = {"m": 1e3, "meter": 1e3, "cm": 10, "mm": 1, "nm": 1e-6, "Å": 1e-7} | dict.fromkeys(
-    ("um", "µm", "μm", "\\u00B5m", "micron", "microns", "micrometer"), 1e-3
-)
+MILLIMETRES = {
+    "m": 1e3,
+    "meter": 1e3,
+    "cm": 10,
+    "mm": 1,
+    "millimeter": 1,
+    "millimeters": 1,
+    "nm": 1e-6,
+    "Å": 1e-7,
+} | dict.fromkeys(("um", "µm", "μm", "\\u00B5m", "micron", "microns", "micrometer"), 1e-3)
 
 _EXTRA = ("nibabel", "nrrd", "pydicom")
 # tifffile's warnings name its caller.
@@ -67,6 +74,10 @@ class StoredScan:
         Whether the file has two axes only, so that the affine's third is made up.
     notes : dict
         The 3D Slicer fields of a segmentation.
+    padding : (float, float), optional
+        The range of values that fill in round the field of view.
+    links : frozenset of int
+        As in `Placement`.
     """
 
     shape: tuple[int, ...]
@@ -79,6 +90,8 @@ class StoredScan:
     in_order: bool = True
     is_flat: bool = False
     notes: dict[str, str] = field(default_factory=dict)
+    padding: tuple[float, float] | None = None
+    links: frozenset[int] = frozenset()
 
     def __post_init__(self) -> None:
         check_voxels(self.shape)
@@ -113,11 +126,14 @@ def to_image(scan: StoredScan, channel: int | None, time: int | None) -> Image:
     placement = None
     if scan.affine is not None:
         as_stored = scan.in_order and turn == Turn()
-        placement = Placement(turn.of_affine(scan.affine, scan.shape), as_stored)
+        placement = Placement(turn.of_affine(scan.affine, scan.shape), as_stored, scan.links)
+    region = _field_of_view(pixels, turn, *scan.padding) if scan.padding else None
+    kept = 0 if len(pixels) == 1 else slice(None)
     return Image(
-        pixels[0] if len(pixels) == 1 else pixels,
+        pixels[kept],
         channel_axis=-1 if pixels.ndim == 4 else None,
         spacing=scan.image_spacing,
+        region=None if region is None else region[kept],
         placement=placement,
     )
 
@@ -223,6 +239,19 @@ def _gathered(planes: Iterator[Pixels], shape: tuple[int, ...], turn: Turn) -> P
             del done, exact
         stored[k] = plane
     return pixels
+
+
+def _field_of_view(pixels: Pixels, turn: Turn, low: float, high: float) -> Pixels | None:
+    """Leave out the padding that all slices share. Away from the sides, its value is tissue's."""
+    stored = turn.undo(pixels)
+    padded = np.ones(stored.shape[1:], bool)
+    for plane in stored:
+        padded &= (low <= plane) & (plane <= high)
+        if not padded.any():
+            return None
+    left, right = (np.logical_and.accumulate(padded[:, ::way], axis=1)[:, ::way] for way in (1, -1))
+    inside = ~(left | right)
+    return None if inside.all() else turn.apply(np.broadcast_to(inside, stored.shape))
 
 
 def _fits(plane: Pixels, dtype: Any) -> bool:

@@ -24,6 +24,17 @@ class Structure:
     number: int
     name: str
     draw: Callable[[Image], StoredScan]
+    links: frozenset[int] = frozenset()
+
+    def on(self, image: Image) -> StoredScan:
+        """Draw it, unless its coordinates are those of another scan."""
+        known = image.placement and image.placement.links
+        if known and self.links and known.isdisjoint(self.links):
+            raise ImageError(
+                f"{self.name!r} was drawn in another frame of reference than the image's; give "
+                "its own scan or, if the two are known to be aligned, the image as NIfTI"
+            )
+        return self.draw(image)
 
 
 def labels_of(structures: Sequence[Structure]) -> list[int | str]:
@@ -86,7 +97,7 @@ def slicer_structures(scan: StoredScan) -> list[Structure]:
 
 def seg_structures(path: Path, header: Any) -> list[Structure]:
     """List the segments of a DICOM SEG: binary, fractional, or a label map."""
-    from entrotex.io.dicom_frames import frames_of, stored_values
+    from entrotex.io.dicom_frames import frames_of, links_of, stored_values
 
     frames = frames_of(path, header)
     is_map = header.get("SegmentationType") == "LABELMAP"
@@ -113,8 +124,9 @@ def seg_structures(path: Path, header: Any) -> list[Structure]:
     if is_map:
         used = {n for plane in stored_values(frames) for n in np.unique(plane).tolist()}
         used -= {header.get("PixelPaddingValue", 0)}
+    links = links_of(header.get("FrameOfReferenceUID"), header.get("ReferencedSeriesSequence", ()))
     return [
-        Structure(number, str(segment.get("SegmentLabel", "")), partial(draw, number))
+        Structure(number, str(segment.get("SegmentLabel", "")), partial(draw, number), links)
         for segment in header.SegmentSequence
         if (number := int(segment.SegmentNumber)) in used
     ]
