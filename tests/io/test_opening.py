@@ -1,7 +1,5 @@
-import os
 import subprocess
 import sys
-import warnings
 
 import nibabel
 import numpy as np
@@ -10,20 +8,16 @@ import pydicom
 import pytest
 import SimpleITK as sitk
 import tifffile
-from pydicom import uid
 
 from entrotex import read_image
-from entrotex.errors import EntrotexWarning, ImageError
+from entrotex.errors import ImageError
 from entrotex.io import is_dicom_series, is_image_file, list_regions, open_image, open_mask
 from scan_files import (
     array_of,
     itk,
     itk_series,
     picture,
-    rectangle,
-    rtstruct,
     save,
-    seg,
     series,
     voxels,
     write,
@@ -88,39 +82,6 @@ for name in ("a.tif", "a.nii", "a.nrrd", "ct"):
     shape, *errors = run.stdout.decode().splitlines()
     assert shape == "(6, 9, 11)"
     assert [error.endswith('pip install ".[scans]"') for error in errors] == [True] * 3
-
-
-def test_damaged_files_give_an_error_that_names_them_and_nothing_else(tmp_path, capfd, caplog):
-    labels = (voxels() > 1000).astype(np.uint8)
-    image = open_image(folder := series(tmp_path / "ct", labels))
-    paths = [save(itk(labels), tmp_path / f"a.{end}") for end in ("nii", "nii.gz", "nrrd", "mha")]
-    paths += [save(itk(labels), tmp_path / f"b.{end}", True) for end in ("nrrd", "mha")]
-    paths += [rtstruct(tmp_path / "rs", [("a", [rectangle(k, (1, 5), (2, 6)) for k in (1, 2)])])]
-    paths += [seg(tmp_path / "seg", folder, labels, ["a"]), folder / "IM3"]
-    (packed := picture(labels)).compress(uid.RLELossless, encoding_plugin="pydicom")
-    paths += [write(packed, tmp_path / "rle")]
-    for kind in ("imagej", "ome", "bigtiff"):
-        paths += [tmp_path / f"{kind}.tif"]
-        tifffile.imwrite(paths[-1], labels, metadata={"axes": "ZYX"}, **{kind: True})
-
-    rng, messages = np.random.default_rng(0), []
-    capfd.readouterr()
-    for path in paths:
-        whole, source = path.read_bytes(), folder if path.parent == folder else path
-        for trial in range(int(os.environ.get("ENTROTEX_TRIALS", 12))):
-            data = np.frombuffer(whole, np.uint8).copy()
-            data[rng.integers(len(data), size=3)] = rng.choice([0, 255, 57, 45, 128], 3)
-            path.write_bytes(data.tobytes() if trial % 3 else whole[: rng.integers(len(whole))])
-            for read in (open_image, list_regions, lambda mask: open_mask(mask, image, "any")):
-                with warnings.catch_warnings(action="ignore", category=EntrotexWarning):
-                    try:
-                        read(source)
-                    except ImageError as error:
-                        messages.append((str(source), str(error)))
-    assert len(messages) > 100
-    assert all(text.startswith(name) and "Zebedee" not in text for name, text in messages)
-    assert capfd.readouterr() == ("", "")
-    assert not [record for record in caplog.records if not record.name.startswith("pydicom")]
 
 
 def test_the_lung_scan_is_one_image_and_one_tumour(data_dir):

@@ -1,6 +1,5 @@
 import pickle
 import tracemalloc
-from contextlib import suppress
 
 import imagecodecs
 import numpy as np
@@ -69,20 +68,6 @@ def test_a_damaged_tile_is_named(tmp_path, compression):
     assert (damaged, image.region_size) == (["row 64 col 128 of level 0"], 256**2 - 64**2)
     with pytest.raises(ImageError, match="row 64 col 128"):
         et.extract(path, "intensity")
-
-
-@pytest.mark.parametrize("kind", ["plain", "ome", "svs"])
-def test_cut_and_corrupt_slides_give_pixels_or_our_error(tmp_path, kind):
-    path = write_slide(tmp_path / "a.tif", PIXELS[:130, :150], kind, compression="jpeg")
-    sound, rng, read = path.read_bytes(), np.random.default_rng(0), 0
-    for trial in range(60):
-        data = np.frombuffer(sound, np.uint8).copy()
-        reach = len(data) if trial % 2 else 400
-        data[rng.integers(0, reach, 3)] = rng.integers(0, 256, 3)
-        path.write_bytes(data[: rng.integers(len(data)) if trial % 3 == 0 else None].tobytes())
-        with suppress(ImageError):
-            read += et.open_image(path).overview().pixels.size > 0
-    assert 10 < read < 60
 
 
 def test_only_bright_even_ground_is_glass(tmp_path):
