@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tracemalloc
 from collections import Counter
 from pathlib import Path
 
@@ -12,6 +13,8 @@ import pytest
 import tifffile
 from pydicom import uid
 
+from entrotex.errors import ImageError
+from entrotex.io import open_image
 from scan_files import itk, picture, rectangle, rtstruct, save, seg, series, voxels, write
 from slide_files import annotate, annotation, ring, section, write_slide
 
@@ -45,6 +48,25 @@ def test_made_scans(tmp_path):
         paths += [tmp_path / f"{kind}.tif"]
         tifffile.imwrite(paths[-1], labels, metadata={"axes": "ZYX"}, **{kind: True})
     assert min(check(TRIALS, folder, paths).values()) > TRIALS
+
+
+def test_a_size_that_the_file_cannot_hold_is_refused_before_it_is_allocated(tmp_path):
+    values = voxels((2, 100, 100))
+    (frames := picture(values)).NumberOfFrames = 30000
+    paths = [write(frames, tmp_path / "a.dcm"), tmp_path / "a.ome.tif"]
+    tifffile.imwrite(paths[1], values, metadata={"axes": "ZYX"})
+    text = tifffile.tiffcomment(paths[1])
+    tifffile.tiffcomment(paths[1], text.replace('SizeZ="2"', 'SizeZ="30000"'))
+    for name in ("a.mha", "packed.mha", "a.nrrd", "packed.nrrd"):
+        paths.append(path := save(itk(values), tmp_path / name, "packed" in name))
+        path.write_bytes(path.read_bytes().replace(b"100 100 2", b"100 100 30000"))
+    tracemalloc.start()
+    for path in paths:
+        with pytest.raises(ImageError, match=f"{path.name}: .*(truncated|missing)"):
+            open_image(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50 * 2**20  # of the 600 MB that each claims
 
 
 def test_made_slides_and_annotations(tmp_path):

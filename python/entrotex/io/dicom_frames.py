@@ -4,6 +4,8 @@ pydicom parses and unpacks; this module is also its plugin for the codecs of ima
 cover every common compression under permissive licences.
 """
 
+import io
+import os
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -122,9 +124,21 @@ def links_of(frame_of_reference: str | None, series: Iterable[Any]) -> frozenset
     return frozenset(zlib.crc32(name.encode()) for name in names if name and frame_of_reference)
 
 
+class _File(io.BufferedReader):
+    """pydicom asks for as many bytes as a length claims, and Python would allocate them all."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(os.fspath(path)))
+        self.size = os.fstat(self.fileno()).st_size
+
+    def read(self, count: int | None = -1, /) -> bytes:
+        return super().read(count and min(count, self.size))
+
+
 def read_header(path: Path) -> Any:
     """Parse a file, but leave its long values on the disk."""
-    header: Any = pydicom.dcmread(path, defer_size=1024, force=True)
+    with _File(path) as file:
+        header: Any = pydicom.dcmread(file, defer_size=1024, force=True)
     if "TransferSyntaxUID" not in header.file_meta:  # a bare data set, as old archives hold
         is_implicit = header.original_encoding[0]
         syntax = uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
@@ -163,9 +177,16 @@ def frames_of(path: Path, header: Any) -> list[Frame]:
     if not any(keyword in header for keyword in _PIXEL_KEYWORDS):
         raise ImageError("the DICOM file is damaged or truncated: it has no pixels")
     check_size(header.Rows, header.Columns)
-    count = int(header.get("NumberOfFrames") or 1)
-    if not 0 < count <= min(_MOST_FRAMES, 1000 * path.stat().st_size):
+    count, size = int(header.get("NumberOfFrames") or 1), path.stat().st_size
+    if not 0 < count <= min(_MOST_FRAMES, 1000 * size):
         raise ImageError(f"it claims {count:,} frames; the limit is {_MOST_FRAMES:,}")
+    syntax = header.file_meta.TransferSyntaxUID
+    if syntax in uid.UncompressedTransferSyntaxes and not syntax.is_deflated:
+        bits = count * header.Rows * header.Columns * header.BitsAllocated
+        if bits > 8 * size:
+            raise ImageError(
+                "the DICOM file is damaged or truncated: it claims more pixels than it holds"
+            )
     return [Frame(path, header, index) for index in range(count)]
 
 
@@ -179,7 +200,7 @@ def stored_values(frames: Sequence[Frame]) -> Iterator[Pixels]:
     keyword = next(keyword for keyword in _PIXEL_KEYWORDS if keyword in header)
     element = header.get_item(keyword, keep_deferred=True)
     options = as_pixel_options(header, pixel_keyword=keyword, pixel_vr=element.VR)
-    with path.open("rb") as file:
+    with _File(path) as file:
         source: Any = pydicom.dcmread(file, defer_size=0).buffer if syntax.is_deflated else file
         if header.BitsAllocated == 1 and not syntax.is_encapsulated:
             yield from (_bits(source, element.value_tell, frame) for frame in frames)

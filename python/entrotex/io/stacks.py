@@ -143,7 +143,8 @@ def file_of(page: Any, tiff: Any) -> Path:
     """Give the file that holds a page of a series, which OME may spread over several."""
     if page is None:
         raise ImageError("some of its slices are missing, or lie in a missing file")
-    return data_file(Path(tiff.filehandle.path), page.parent.filehandle.path)
+    own = Path(tiff.filehandle.path)
+    return own if page.parent is tiff else data_file(own, page.parent.filehandle.path)
 
 
 def _is_one_array(tiff: Any, count: int) -> bool:
@@ -213,11 +214,14 @@ def _described(path: Path, tiff: Any, labels: bool) -> StoredScan | None:
     def from_pages(channel: int, time: int) -> Iterator[Pixels]:
         picks = {"C": channel, "T": time}
         with tifffile.TiffFile(path) as reopened:
-            pages = reopened.series[0]
+            pages, chosen = reopened.series[0], []
             for z in range(1 if "Z" in names else size.get("Z", 1)):
                 index = [picks.get(axis, z) for axis in axes[: len(outer)]]
                 one: Any = pages[int(np.ravel_multi_index(index, sizes[: len(outer)]))]
-                source = file_of(one, reopened)
+                chosen.append((one, file_of(one, reopened)))
+                if (one.shape, one.dtype) != (page.shape, page.dtype):
+                    raise ImageError("its pages differ in size or depth, so they are not slices")
+            for one, source in chosen:
                 if not as_stored:
                     with source.open("rb") as file:
                         yield _plane(decode_page(file, one.aspage()), labels)

@@ -27,6 +27,8 @@ RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 
 _CHUNK = 1 << 20
 _MOST_LINES = 100_000
+_MOST_PACKING = 1032  # the most that deflate can achieve
+_TRUNCATED = "the file is truncated: it holds fewer voxels than its header says"
 _NRRD_SIGNS = {
     "right-anterior-superior": (-1, -1, 1),
     "ras": (-1, -1, 1),
@@ -62,7 +64,11 @@ class Block:
         check_voxels(self.sizes[self.axes.index("Y") :])
         shape = (size.get("Z", 1), size["Y"], size["X"])
         header |= {"channels": size.get("C", 1), "times": size.get("T", 1)}
-        return StoredScan(shape, self.planes, is_flat="Z" not in size, **header)
+        scan = StoredScan(shape, self.planes, is_flat="Z" not in size, **header)
+        most = self.path.stat().st_size * (_MOST_PACKING if self.unpack else 1)
+        if self.unpack is not bz2.open and math.prod(self.sizes) * self.dtype.itemsize > most:
+            raise ImageError(_TRUNCATED)
+        return scan
 
     def planes(self, channel: int, time: int) -> Iterator[Pixels]:
         split = self.axes.index("Y")
@@ -259,7 +265,7 @@ class _Inflater:
 
 def _exactly(stream: Any, count: int) -> Any:
     if len(data := stream.read(count)) < count:
-        raise ImageError("the file is truncated: it holds fewer voxels than its header says")
+        raise ImageError(_TRUNCATED)
     return data
 
 
