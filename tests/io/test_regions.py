@@ -60,6 +60,16 @@ def test_a_turned_mask_equals_itks_nearest_neighbour(tmp_path, image):
     np.testing.assert_array_equal(region, array_of(expected))
 
 
+def test_a_mask_on_the_grid_of_either_nifti_form_lies_voxel_on_voxel(tmp_path):
+    scan = nibabel.load(save(itk(LABELS), tmp_path / "plain.nii"))
+    moved = nibabel.affines.from_matvec(np.eye(3), [2, 1, 0]) @ scan.affine
+    scan.set_sform(moved, "aligned")  # a registration that leaves the qform as it was
+    scan.to_filename(path := tmp_path / "moved.nii")
+    drawn = save(sitk.ReadImage(path), tmp_path / "drawn.nrrd")
+    for mask in (path, drawn, tmp_path / "plain.nii"):
+        np.testing.assert_array_equal(open_mask(mask, open_image(path), 1), LABELS == 1)
+
+
 def test_masks_outside_the_image(tmp_path, image):
     far = save(itk(LABELS, origin=(500, 13.5, 40)), tmp_path / "far.nrrd")
     with pytest.raises(ImageError, match=r"far\.nrrd: .*misses.*x 502.8 to 507.6.*x -20.4 to -9.2"):

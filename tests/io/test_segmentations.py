@@ -94,6 +94,11 @@ def test_inner_contours_are_holes_and_names_may_repeat(tmp_path, image):
         open_mask(path, image, "a")
 
 
+def test_a_contour_that_is_repeated_is_no_hole(tmp_path, image):
+    path = rtstruct(tmp_path / "rs", [("a", [rectangle(k, (2, 8), (4, 10)) for k in (1, 1, 2, 6)])])
+    np.testing.assert_array_equal(open_mask(path, image), FIRST)
+
+
 def test_any_polygon_holds_the_centres_inside_it(tmp_path, image):
     rng = np.random.default_rng(0)
     centres = np.argwhere(np.ones(SHAPE[1:]))[:, ::-1]

@@ -38,11 +38,14 @@ class Placement:
         laid on them in only one way.
     links : frozenset of int
         Digests of the DICOM frame of reference and series, by which structures name their scan.
+    to_qform : ndarray of shape (4, 4), optional
+        From these millimetres to those of a NIfTI file's qform, if it has an sform as well.
     """
 
     affine: Affine
     as_stored: bool = True
     links: frozenset[int] = frozenset()
+    to_qform: Affine | None = None
 
     def regridded(self, start: ArrayLike, step: ArrayLike = 1) -> "Placement":
         """Place the grid whose voxel i lies at this grid's ``start + i * step``.

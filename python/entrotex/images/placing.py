@@ -92,11 +92,12 @@ def _index_map(drawing: Drawing, image: Image, shape: tuple[int, ...]) -> Affine
         if drawing.is_flat:
             mapping[0] = (1, 0, 0, 0)
         is_default = not drawing.affine[:3, 3].any()  # the origin that writers fall back on
-        is_same_grid = np.allclose(
-            np.sort(corners(mapping, _whole(shape)), axis=0),
-            np.sort(corners(np.eye(4), _whole(drawing.shape)), axis=0),
-            atol=0.1,
-        )
+        is_same_grid = _is_same_grid(mapping, shape, drawing)
+        if not is_same_grid and (to_qform := image.placement.to_qform) is not None:
+            # ITK's programs may place a scan by its qform, and save its masks on that grid.
+            other = np.linalg.inv(drawing.affine) @ to_qform @ image.placement.affine
+            if _is_same_grid(other, shape, drawing):
+                return np.asarray(other)
         if is_default and sorted(drawing.shape) == sorted(shape) and not is_same_grid:
             raise ImageError(
                 "the mask has the image's size, but was saved without its geometry: "
@@ -120,6 +121,14 @@ def _index_map(drawing: Drawing, image: Image, shape: tuple[int, ...]) -> Affine
     mapping = np.diag([*scale, 1])
     mapping[:3, 3] = (scale - 1) / 2
     return mapping
+
+
+def _is_same_grid(mapping: Affine, shape: tuple[int, ...], drawing: Drawing) -> bool:
+    return np.allclose(
+        np.sort(corners(mapping, _whole(shape)), axis=0),
+        np.sort(corners(np.eye(4), _whole(drawing.shape)), axis=0),
+        atol=0.1,
+    )
 
 
 def _has_same_extent(drawing: Drawing, image: Image) -> bool:

@@ -59,7 +59,8 @@ def _drawn(contours: Sequence[Any], image: Image) -> StoredScan:
     """Fill contours on a grid of parallel planes. Each plane takes the nearest contours."""
     if image.placement is None:
         raise ImageError("contours need an image that states its position; this one does not")
-    outlines = [_points(contour) for contour in contours]
+    # A contour that was exported twice would cancel itself as a hole.
+    outlines = list({points.tobytes(): points for points in map(_points, contours)}.values())
     affine = _grid(outlines, image.placement.affine)
     inverse = np.linalg.inv(affine)
     outlines = [points @ inverse[:3, :3].T + inverse[:3, 3] for points in outlines]

@@ -76,7 +76,7 @@ class StoredScan:
         The 3D Slicer fields of a segmentation.
     padding : (float, float), optional
         The range of values that fill in round the field of view.
-    links : frozenset of int
+    links, to_qform
         As in `Placement`.
     """
 
@@ -92,6 +92,7 @@ class StoredScan:
     notes: dict[str, str] = field(default_factory=dict)
     padding: tuple[float, float] | None = None
     links: frozenset[int] = frozenset()
+    to_qform: Affine | None = None
 
     def __post_init__(self) -> None:
         check_voxels(self.shape)
@@ -126,7 +127,8 @@ def to_image(scan: StoredScan, channel: int | None, time: int | None) -> Image:
     placement = None
     if scan.affine is not None:
         as_stored = scan.in_order and turn == Turn()
-        placement = Placement(turn.of_affine(scan.affine, scan.shape), as_stored, scan.links)
+        affine = turn.of_affine(scan.affine, scan.shape)
+        placement = Placement(affine, as_stored, scan.links, scan.to_qform)
     region = _field_of_view(pixels, turn, *scan.padding) if scan.padding else None
     kept = 0 if len(pixels) == 1 else slice(None)
     return Image(

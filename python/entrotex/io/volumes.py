@@ -11,6 +11,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -134,12 +135,21 @@ def read_nifti(path: Path) -> StoredScan:
     unit = {1: 1e3, 3: 1e-3}.get(int(header["xyzt_units"]) % 8, 1)
     header["pixdim"][0] = -1 if header["pixdim"][0] < 0 else 1
     header["pixdim"][1:] = np.abs(header["pixdim"][1:])
-    affine = None
-    if header["sform_code"] > 0 or header["qform_code"] > 0:
-        world = header.get_sform() if header["sform_code"] > 0 else header.get_qform()
-        world = (RAS_TO_LPS @ world)[:3] * unit
-        affine = _affine(world.T[: 3 if world[:, 2].any() else 2], world[:, 3])
-    scan = block.scan(affine=affine, spacing=tuple(header["pixdim"][3:0:-1] * unit))
+
+    def placed(form: Affine) -> Affine:
+        world = (RAS_TO_LPS @ form)[:3] * unit
+        return _affine(world.T[: 3 if world[:, 2].any() else 2], world[:, 3])
+
+    affine = to_qform = None
+    if header["sform_code"] > 0:
+        affine = placed(header.get_sform())
+        if header["qform_code"] > 0:
+            with suppress(ValueError):  # a damaged qform does no harm beside an sform
+                to_qform = placed(header.get_qform()) @ np.linalg.inv(affine)
+    elif header["qform_code"] > 0:
+        affine = placed(header.get_qform())
+    spacing = tuple(header["pixdim"][3:0:-1] * unit)
+    scan = block.scan(affine=affine, spacing=spacing, to_qform=to_qform)
     slope, intercept = header.get_slope_inter()
     if slope is None or "S" in axes:
         return scan
