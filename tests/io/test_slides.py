@@ -143,6 +143,14 @@ def test_a_tile_that_claims_a_vast_size_is_not_decoded(
     assert et.open_image(path).read((0, 0), (9, 9))[1] == ["row 0 col 0 of level 0"]
 
 
+def test_a_tile_that_its_decoder_calls_unsupported_costs_only_itself(tmp_path):
+    path = write_slide(tmp_path / "a.tif", PIXELS[:64, :128], compression="jpeg2000")
+    data = bytearray(path.read_bytes())
+    data[data.index(b"\xffO\xffQ") + 45] = 6  # the second component's depth
+    path.write_bytes(data)
+    assert et.open_image(path).read((0, 0), (64, 128))[1] == ["row 0 col 0 of level 0"]
+
+
 def test_a_level_whose_factor_is_not_whole(tmp_path):
     ramp = np.add.outer(np.arange(500), np.arange(700)).astype(np.uint16)
     small = np.add.outer(np.arange(200), np.arange(280)) * 2.5 + 1.5

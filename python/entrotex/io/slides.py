@@ -67,7 +67,7 @@ class TiffLevel:
                         is_all = tile.shape[2] == len(wanted)
                         pixels[box] = tile[own] if is_all else tile[own][..., wanted]
                         continue
-                except (ImportError, MemoryError, NotImplementedError):
+                except (ImportError, MemoryError):
                     raise
                 except Exception:  # decoders raise almost anything on damaged bytes
                     damaged.append(f"row {corner[0]} col {corner[1]} of level {self.number}")
