@@ -180,7 +180,7 @@ def test_a_model_of_flat_regions_gets_a_window_that_holds_its_scales(feature, si
     ]
     model = et.train((scans, [0, 1] * 6), feature, "logistic")
     assert (model.scope.window, model.sliding().recipe.sampling.tile) == (11, side)
-    scan = et.Image(rng.normal(size=(16, 16, 16)).cumsum(1), spacing=(4, 1, 1))
+    scan = et.Image(rng.normal(size=(side,) * 3).cumsum(1), spacing=(4, 1, 1))
     assert sum(et.predict(model, scan, map=True, out=tmp_path).counts.values()) == 1
 
 
