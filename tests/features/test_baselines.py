@@ -34,12 +34,35 @@ def test_lbp_is_scikit_images_away_from_the_border():
     np.testing.assert_allclose(row("lbp", IMAGE, points=16, radius=2), expected)
 
 
-def test_glcm_is_scikit_images():
-    levels = ((IMAGE - IMAGE.min()) / np.ptp(IMAGE) * 8).astype(np.uint8).clip(0, 7)
-    counts = graycomatrix(levels, [1], np.arange(4) * np.pi / 4, 8, symmetric=True)
-    got = row("glcm", IMAGE, levels=8)
-    assert got["glcm_contrast_levels=8"] == pytest.approx(graycoprops(counts, "contrast").mean())
-    assert got["glcm_energy_range_levels=8"] == pytest.approx(np.ptp(graycoprops(counts, "energy")))
+@given(
+    st.lists(st.integers(1, 14), min_size=2, max_size=3),
+    st.integers(1, 5),
+    st.sampled_from([2, 3, 8, 32, 255]),
+    st.sampled_from([0, 1, 9, 255, 4000]),
+    st.sampled_from([1, 0.9, 0.4]),
+    st.integers(0, 2**32),
+)
+def test_glcm_is_scikit_images(shape, distance, levels, top, share, seed):
+    rng = np.random.default_rng(seed)
+    pixels, inside = rng.integers(0, top + 1, shape), rng.random(shape) < share
+    inside.flat[0] = True
+    lifted = pixels - pixels[inside].min()
+    tones = np.minimum(lifted * levels // max(lifted[inside].max(), 1), levels - 1)
+    counts = sum(
+        graycomatrix(part, [distance], np.arange(4) * np.pi / 4, levels + 1, symmetric=True)
+        for part in np.where(inside, tones, levels).reshape(-1, *shape[-2:])
+    )[:-1, :-1]
+    image = et.Image(np.asfortranarray(pixels), region=np.asfortranarray(inside))
+    if not counts.any(axis=(0, 1)).all():
+        with pytest.raises(ImageError, match="no two pixels"):
+            row("glcm", image, distance=distance, levels=levels)
+        return
+    names = "contrast", "dissimilarity", "homogeneity", "energy", "correlation", "entropy"
+    expected = [
+        summary(graycoprops(counts, name)) for name in names for summary in (np.mean, np.ptp)
+    ]
+    got = row("glcm", image, distance=distance, levels=levels)
+    np.testing.assert_allclose(got, expected, rtol=1e-10, atol=1e-10)
 
 
 @pytest.mark.parametrize("name", ["intensity", "lbp", "glcm"])

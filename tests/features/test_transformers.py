@@ -165,6 +165,14 @@ def test_a_subclass_keeps_its_own_constructor():
     assert Coarser().get_params() == {"r": 0.5}
 
 
+@pytest.mark.parametrize("shape", [(9, 11), (9, 11, 1), (9, 11, 3), (9, 11, 4), (7, 9, 11)])
+def test_small_images_in_a_list_measure_as_each_does_alone(shape):
+    images = list(np.random.default_rng(0).integers(0, 99, (5, *shape), np.uint8))
+    feature = et.make_feature("dispersion_entropy", color=["grey", "rgb"])
+    alone = [feature.transform([et.Image.of(image)])[0] for image in images]
+    np.testing.assert_array_equal(feature.transform(images), alone)
+
+
 def test_a_list_is_a_grid_unless_it_is_what_the_default_is():
     defaults = {"layers": (100,), "kernel": [[1, 1]]}
     single = {"layers": [5, 5], "kernel": [[1], [2]]}

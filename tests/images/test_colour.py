@@ -25,9 +25,12 @@ def test_hsv_is_scikit_images(image):
     np.testing.assert_allclose(np.sin(np.pi * (hue - expected[..., 0])), 0, atol=1e-3)
 
 
-def test_luma_is_exact():
+@pytest.mark.parametrize("kind", ["u1", "u2", "i2", ">u2", "i4", "f4", "f8"])
+@pytest.mark.parametrize("step", [1, -3])
+def test_luma_is_exact(kind, step):
+    picture = data.immunohistochemistry().astype(kind)[::step, ::step]
     np.testing.assert_array_equal(
-        channels(STAIN, "grey")[0], STAIN @ np.array([299, 587, 114]) / 1000
+        channels(picture, "grey")[0], picture @ np.array([299, 587, 114]) / 1000
     )
 
 

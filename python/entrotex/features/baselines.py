@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import chain
 from typing import Any
 
@@ -135,7 +134,7 @@ class LBP(_Baseline):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class GLCM(_Baseline):
-    """Haralick's properties of the grey-level co-occurrence matrix, from scikit-image.
+    """Haralick's properties of the grey-level co-occurrence matrix, as scikit-image's.
 
     Contrast, dissimilarity, homogeneity, energy, correlation and entropy each have their mean and
     their range over four directions. A volume's slices are pooled into one matrix a direction.
@@ -166,19 +165,11 @@ class GLCM(_Baseline):
         return [name + suffix for name in _GLCM_PROPERTIES for suffix in ("", "_range")]
 
     def describe(self, image: Array, white: float, setting: Setting) -> Floats:
-        from skimage.feature import graycomatrix, graycoprops
-
-        levels, distance, fine = int(setting["levels"]), setting["distance"], _levels(image)
-        fine = fine.astype(np.int64)
-        grey = np.minimum(fine * levels // max(fine.max(), 1), levels - 1).astype(np.uint8)
-        # Pixels outside take a level of their own, whose row and column are then dropped.
-        grey[np.ma.getmaskarray(image).reshape(grey.shape)] = levels
-        angles = np.arange(4) * np.pi / 4
-        each = (graycomatrix(part, [distance], angles, levels + 1, symmetric=True) for part in grey)
-        counts = reduce(np.add, each)[:-1, :-1]
-        if not counts.any(axis=(0, 1)).all():
-            raise ImageError(f"in some direction no two pixels at distance {distance} are inside")
-        values = np.vstack([graycoprops(counts, name) for name in _GLCM_PROPERTIES])
+        levels, inside = _levels(image), None
+        if np.ma.is_masked(image):
+            inside = np.logical_not(np.ma.getmask(image), order="C").reshape(levels.shape)
+        counting = int(setting["distance"]), int(setting["levels"])
+        values = _kernels.glcm_properties(levels, inside, *counting).T
         return np.column_stack([values.mean(axis=1), np.ptp(values, axis=1)]).ravel()
 
 

@@ -54,7 +54,7 @@ def _of_list(images: list[Any]) -> Iterator[Batch]:
     for kind, run in itertools.groupby(enumerate(images), _kind):
         if kind:  # handling each alone would cost more than measuring it
             stack = np.array([image for _, image in run])
-            yield Batch(stack, None, white_of(stack))
+            yield Batch(stack, -1 if has_channels(stack.shape[1:]) else None, white_of(stack))
             continue
         for index, image in run:
             if is_path(image):
@@ -68,9 +68,11 @@ def _of_list(images: list[Any]) -> Iterator[Batch]:
 
 
 def _kind(numbered: tuple[int, Any]) -> object:
-    """Give what small grey pictures share if they can be stacked, and None for other images."""
+    """Give what small images share if they can be stacked, and None for others."""
     index, image = numbered
-    is_plain = type(image) is np.ndarray and image.ndim == 2 and image.dtype.kind in "buif"
+    if type(image) is not np.ndarray or image.dtype.kind not in "buif":
+        return None
+    is_plain = image.ndim == 2 or (image.ndim == 3 and image.shape[2] not in (1, 4))  # no opacity
     if is_plain and 0 < image.size <= _MOST_VALUES // _MOST_STACKED:
         return image.shape, image.dtype, index // _MOST_STACKED
     return None

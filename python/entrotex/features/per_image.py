@@ -15,6 +15,8 @@ from entrotex.measures.inputs import Array, Floats, check_measurable
 
 Spacing = tuple[float, ...] | None
 
+_THREADED_PIXELS = 2**13  # in smaller images the threads would mostly wait for the GIL
+
 
 class PerImageFeature(GridFeature):
     """Supplies the grid, the channels and the scales around :meth:`describe`."""
@@ -67,8 +69,9 @@ class PerImageFeature(GridFeature):
             return np.hstack(list(chain(*zip(*by_scale, strict=True))))
 
         work = range(len(owners)), chain(*batches)
+        is_long = sum(batch.pixels.size for batch in batches) >= _THREADED_PIXELS * len(owners)
         with ThreadPoolExecutor(default_threads()) as pool:
-            rows = list((pool.map if self.threaded and len(owners) > 1 else map)(row, *work))
+            rows = list((pool.map if self.threaded and is_long and owners[1:] else map)(row, *work))
         if misfits:
             self.warn_of_misfit(min(misfits))
         return np.vstack(rows)

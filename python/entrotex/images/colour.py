@@ -1,19 +1,22 @@
 """Splitting images into the grey channels that are measured."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from entrotex import _kernels
 from entrotex._checks import choice
+from entrotex._threads import default_threads
 from entrotex.errors import ImageError
 from entrotex.images.image import Batch, Image
 from entrotex.measures.inputs import Array
+from entrotex.measures.packing import for_kernels
 
 CHANNEL_NAMES = {"grey": ("grey",), "rgb": ("R", "G", "B"), "hsv": ("H", "S", "V")}
 
-#: BT.601 in thousandths, so that the luma of whole numbers is exact.
-_LUMA = (299, 587, 114)
+#: The sum of luma's whole weights.
+_LUMA_TOTAL = 1000
 
 
 def is_colour(image: Image) -> bool:
@@ -61,7 +64,7 @@ def _check_precision(batch: Batch) -> None:
     for index, pixels in enumerate(batch):
         if (values := np.ma.compressed(pixels)).size and not is_grey(np.ma.filled(pixels, 0)):
             low, high = np.quantile(values, [0.25, 0.75], method="lower").tolist()
-            if abs(high) > 2**53 // sum(_LUMA) and 0 < high - low < abs(high) >> 32:
+            if abs(high) > 2**53 // _LUMA_TOTAL and 0 < high - low < abs(high) >> 32:
                 raise ImageError(
                     f"its colours lie too close together, near {high:.3g}, to be mixed exactly; "
                     'subtract their offset, or measure each channel with color="rgb"',
@@ -69,18 +72,19 @@ def _check_precision(batch: Batch) -> None:
                 )
 
 
-def _levels(pixels: Array) -> tuple[Array, Array | float]:
+def _levels(pixels: Array) -> tuple[Array, Array | None]:
     """Return a colour stack as whole numbers where it can be, with each image's step.
 
     Arithmetic on them gives equal results for equal colours, however those were stored.
     """
     if pixels.dtype.kind != "f":
-        return pixels, 1.0
+        return pixels, None
     levels, steps = pixels.astype(np.float64, order="C"), np.ones(len(pixels))
     for place, image in enumerate(levels):
-        finite = np.isfinite(image)
-        if found := _kernels.whole_levels(image[finite]):
-            image[finite], steps[place] = found
+        values = image.ravel()
+        finite: Any = ... if (known := np.isfinite(values)).all() else known
+        if found := _kernels.whole_levels(values[finite]):
+            values[finite], steps[place] = found
     return levels, steps.reshape(-1, *[1] * (pixels.ndim - 2))
 
 
@@ -88,13 +92,15 @@ def _luma(pixels: Array) -> Array:
     if is_grey(pixels):
         return pixels[..., 0]
     levels, steps = _levels(pixels)
-    red, green, blue = (levels[..., c] * np.float64(weight) for c, weight in enumerate(_LUMA))
-    with np.errstate(invalid="ignore"):  # Infinite pixels are reported by whatever measures them.
-        return (red + green + blue) / 1000 * steps
+    luma = _kernels.luma(for_kernels(levels), default_threads()).reshape(pixels.shape[:-1])
+    return _scaled(luma, steps)
 
 
 def _hsv(pixels: Array) -> list[Array]:
     levels, steps = _levels(pixels)
-    planes = _kernels.hsv(levels.astype(np.float64, order="C", copy=False).ravel())
-    hue, saturation, value = planes.reshape(3, *pixels.shape[:-1])
-    return [hue, saturation, value * steps]
+    hue, saturation, value = _kernels.hsv(for_kernels(levels)).reshape(3, *pixels.shape[:-1])
+    return [hue, saturation, _scaled(value, steps)]
+
+
+def _scaled(levels: Array, steps: Array | None) -> Array:
+    return levels if steps is None else np.multiply(levels, steps, out=levels)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from entrotex.errors import ImageError
 
-#: The most pixels or voxels, over all channels, in an image or in the box round its region.
+#: The most pixels or voxels in an image or in the box round its region.
 MAX_PIXELS = 1 << 28
 
 Array: TypeAlias = NDArray[Any]

@@ -39,23 +39,25 @@ def pack(stack: Stack) -> Packed:
     pixels, inside, white, joint, corner = stack
     pixels = np.moveaxis(pixels, -1, 1) if joint else pixels[:, None]
     if not 0 < pixels.size <= MAX_PIXELS:
-        check_size(*pixels.shape[2 - joint :])
+        check_size(*pixels.shape[2:])
     if inside is not None:
         # Pillow's booleans are bytes of 255, which Rust must not see.
         inside = np.not_equal(inside[:, None].view(np.uint8), 0, out=np.empty(pixels.shape, bool))
     offsets = []
-    if pixels.dtype in _KERNEL_TYPES:
-        pixels = np.ascontiguousarray(pixels)
-    elif exceeds_floats(pixels):
+    if exceeds_floats(pixels):
         whole, pixels = pixels, np.zeros(pixels.shape)
         for index, image in enumerate(whole):
             where: Any = ... if inside is None else inside[index]
             pixels[index][where], offset = exact_floats(image[where])
             offsets.append(offset)
-    else:
-        native = pixels.dtype.newbyteorder("=")
-        pixels = np.ascontiguousarray(pixels, native if native in _KERNEL_TYPES else np.float64)
-    return Packed(pixels if pixels.flags.aligned else pixels.copy(), inside, white, offsets, corner)
+    return Packed(for_kernels(pixels), inside, white, offsets, corner)
+
+
+def for_kernels(values: Array) -> Array:
+    """Give the values in C order and in one of the kernels' types, copied only if need be."""
+    kind = values.dtype if values.dtype.isnative else values.dtype.newbyteorder("=")
+    values = np.ascontiguousarray(values, kind if kind in _KERNEL_TYPES else np.float64)
+    return values if values.flags.aligned else values.copy()
 
 
 def pack_regions(stack: Stack, margin: int) -> list[Packed]:

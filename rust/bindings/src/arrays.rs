@@ -22,6 +22,19 @@ pub enum Stack<'py> {
     F32(PyReadonlyArrayDyn<'py, f32>),
 }
 
+impl Stack<'_> {
+    /// Its shape and its values.
+    pub fn pixels(&self) -> PyResult<(&[usize], Pixels<'_>)> {
+        Ok(match self {
+            Self::U8(array) => (array.shape(), Pixels::U8(array.as_slice()?)),
+            Self::U16(array) => (array.shape(), Pixels::U16(array.as_slice()?)),
+            Self::I16(array) => (array.shape(), Pixels::I16(array.as_slice()?)),
+            Self::F32(array) => (array.shape(), Pixels::F32(array.as_slice()?)),
+            Self::F64(array) => (array.shape(), Pixels::F64(array.as_slice()?)),
+        })
+    }
+}
+
 /// Python's `Packed`: pixels of shape (n, channels, [slices,] rows, columns); their masks, if any;
 /// the value that stands for white; any offsets; and where they were cut from.
 pub type MaskedStack<'py> =
@@ -31,13 +44,7 @@ pub type MaskedStack<'py> =
 pub fn images<'a>(stacks: &'a [MaskedStack<'_>]) -> PyResult<Vec<Image<'a>>> {
     let mut images = Vec::new();
     for &(ref stack, ref masks, full_scale, ref offsets, [front, top, left]) in stacks {
-        let (shape, all) = match stack {
-            Stack::U8(array) => (array.shape(), Pixels::U8(array.as_slice()?)),
-            Stack::U16(array) => (array.shape(), Pixels::U16(array.as_slice()?)),
-            Stack::I16(array) => (array.shape(), Pixels::I16(array.as_slice()?)),
-            Stack::F32(array) => (array.shape(), Pixels::F32(array.as_slice()?)),
-            Stack::F64(array) => (array.shape(), Pixels::F64(array.as_slice()?)),
-        };
+        let (shape, all) = stack.pixels()?;
         if masks.as_ref().is_some_and(|masks| masks.shape() != shape) {
             return Err(ImageError::new_err("the mask and the image differ in shape"));
         }

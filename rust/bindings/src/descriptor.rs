@@ -1,7 +1,7 @@
 //! The tile descriptor.
 
-use entrotex_kernels::descriptor::{ColourSpace, Descriptor, FilterBank, hsv_planes};
-use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use entrotex_kernels::descriptor::{ColourSpace, Descriptor, FilterBank};
+use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 
 use crate::arrays::{MaskedStack, images};
@@ -44,15 +44,4 @@ pub fn describe<'py>(
         })
     })?;
     PyArray1::from_vec(py, rows.concat()).reshape(shape)
-}
-
-/// Hue, saturation and value, of shape (3, pixels), from interleaved red, green and blue.
-#[pyfunction]
-pub fn hsv<'py>(
-    py: Python<'py>,
-    samples: PyReadonlyArray1<'py, f64>,
-) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let pixels = samples.as_slice()?.as_chunks().0;
-    let planes = execute(py, 1, 0.0, |_| Ok(hsv_planes(pixels)))?;
-    PyArray1::from_vec(py, planes).reshape([3, pixels.len()])
 }

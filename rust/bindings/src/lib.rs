@@ -3,10 +3,11 @@
 #[cfg(target_os = "linux")]
 mod allocator;
 mod arrays;
+mod baselines;
+mod colour;
 mod descriptor;
 mod errors;
 mod execute;
-mod lbp;
 mod measures;
 mod texture;
 
@@ -17,11 +18,13 @@ mod _kernels {
     #[pymodule_export]
     use crate::arrays::{coarse_grain, levels, whole_levels};
     #[pymodule_export]
-    use crate::descriptor::{describe, hsv};
+    use crate::baselines::{glcm_properties, lbp_counts};
+    #[pymodule_export]
+    use crate::colour::{hsv, luma};
+    #[pymodule_export]
+    use crate::descriptor::describe;
     #[pymodule_export]
     use crate::execute::{available_cores, instruction_set, set_instruction_set};
-    #[pymodule_export]
-    use crate::lbp::lbp_counts;
     #[pymodule_export]
     use crate::measures::{Measure, measure};
     #[pymodule_export]

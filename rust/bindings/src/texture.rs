@@ -1,6 +1,6 @@
 //! The default features.
 
-use entrotex_kernels::{Picture, texture};
+use entrotex_kernels::texture;
 use numpy::{PyArray1, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -23,11 +23,8 @@ pub fn describe_texture<'py>(
     let values: usize = images.iter().map(|image| image.shape().iter().product::<usize>()).sum();
     let rows = execute(py, threads, values as f64 * NANOSECONDS_PER_VALUE, |run| {
         run.map(images.len(), |index| {
-            let row = Picture::new(&images[index], run).and_then(|mut picture| {
-                picture.planar |= planar;
-                texture::describe(&picture, &scales, colour, run)
-            });
-            row.map_err(|error| error.in_image(index))
+            texture::describe(&images[index], &scales, colour, planar, run)
+                .map_err(|error| error.in_image(index))
         })
     })?;
     Ok(PyArray1::from_vec(py, rows.concat()))

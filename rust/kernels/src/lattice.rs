@@ -35,11 +35,11 @@ impl Lattice {
         let single = all(values, run, |v| f64::from(v as f32) == v);
         let rounding = if single { f64::from(f32::EPSILON) } else { 8.0 * f64::EPSILON };
         let noise = low.abs().max(high.abs()) * rounding;
-        let top = top_by_fractions(values, low, range, noise / range).or_else(|| {
+        let top = top_by_fractions(values, low, range, noise / range, run).or_else(|| {
             let depths = (8..=16).map(|bits| (range * f64::from((1 << bits) - 1)).round());
             depths.into_iter().find(|&top| {
                 let near = |v| is_near_level((v - low) / range, top, noise / range);
-                (1.0..range / noise / 16.0).contains(&top) && values.iter().copied().all(near)
+                (1.0..range / noise / 16.0).contains(&top) && all(values, run, near)
             })
         })?;
         let step = range / top;
@@ -92,7 +92,7 @@ impl Lattice {
                 zero: f64::NAN,
             }
         });
-        values.iter().map(|&value| lattice.level(value)).collect()
+        vectorized!(run, values.iter().map(|&value| lattice.level(value)).collect())
     }
 
     /// The lattice of whole `values` that lie in `low..=high`.
@@ -135,19 +135,25 @@ fn all(values: &[f64], run: &Run, test: impl Fn(f64) -> bool + Copy) -> bool {
 #[inline(always)]
 fn is_near_level(share: f64, top: f64, noise: f64) -> bool {
     let level = share * top;
-    (level - (level + 0.5) as i64 as f64).abs() <= noise * top
+    (level - (level + 0.5).floor()).abs() <= noise * top
 }
 
 /// The least number of steps across the range that puts every value on a level.
-fn top_by_fractions(values: &[f64], low: f64, range: f64, noise: f64) -> Option<f64> {
+fn top_by_fractions(values: &[f64], low: f64, range: f64, noise: f64, run: &Run) -> Option<f64> {
     // Any value is within the noise of some fraction with a larger denominator than this.
     let limit = (0.5 / noise).sqrt();
     let mut top = 1.0;
     let per_range = range.recip();
-    for &value in values {
-        let share = (value - low) * per_range;
-        if !is_near_level(share, top, noise) {
-            top *= denominator((share * top).fract(), noise * top, limit / top)?;
+    for values in values.chunks(512) {
+        // The first values settle it for nearly all others, which are then only checked.
+        if all(values, run, |value| is_near_level((value - low) * per_range, top, noise)) {
+            continue;
+        }
+        for &value in values {
+            let share = (value - low) * per_range;
+            if !is_near_level(share, top, noise) {
+                top *= denominator((share * top).fract(), noise * top, limit / top)?;
+            }
         }
     }
     // With so much noise that all values pass for the ends of the range, nothing was learned.

@@ -8,8 +8,11 @@
 mod blocks;
 pub mod descriptor;
 mod error;
+pub mod glcm;
 pub mod lattice;
 pub mod lbp;
+mod levelling;
+pub mod luma;
 mod multiscale;
 pub mod pairs;
 pub mod patterns;

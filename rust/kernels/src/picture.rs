@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::lattice::Lattice;
+use crate::levelling::Levelling;
 use crate::run::CHUNK;
-use crate::vector::{bounds, reduce};
-use crate::{Error, Result, Run, vectorized};
+use crate::{Result, Run, vectorized};
 
 /// A length along each axis, from the slowest: channels, slices, rows and columns.
 pub type Shape = [usize; 4];
@@ -18,6 +17,20 @@ pub enum Pixels<'a> {
     I16(&'a [i16]),
     F32(&'a [f32]),
     F64(&'a [f64]),
+}
+
+/// Compiles `$body` for each type of [`Pixels`], with `$slice` for the values.
+#[macro_export]
+macro_rules! with_pixels {
+    ($pixels:expr, $slice:ident => $body:expr) => {
+        match $pixels {
+            $crate::Pixels::U8($slice) => $body,
+            $crate::Pixels::U16($slice) => $body,
+            $crate::Pixels::I16($slice) => $body,
+            $crate::Pixels::F32($slice) => $body,
+            $crate::Pixels::F64($slice) => $body,
+        }
+    };
 }
 
 /// A picture or a volume as the caller stores it.
@@ -76,121 +89,30 @@ pub struct Picture {
 impl Picture {
     /// Reduces `image` to whole levels if its values lie on a lattice.
     pub fn new(image: &Image, run: &Run) -> Result<Self> {
-        let length = match image.pixels {
-            Pixels::U8(pixels) => pixels.len(),
-            Pixels::U16(pixels) => pixels.len(),
-            Pixels::I16(pixels) => pixels.len(),
-            Pixels::F32(pixels) => pixels.len(),
-            Pixels::F64(pixels) => pixels.len(),
-        };
-        let (shape, mask) = (image.shape(), image.mask);
-        let size = shape.into_iter().try_fold(1, usize::checked_mul);
-        if length == 0 || length > i32::MAX as usize || size != Some(length) {
-            return Err(Error::Shape(format!("cannot measure an image of shape {shape:?}")));
-        }
-        if mask.is_some_and(|mask| mask.len() != length) {
-            return Err(Error::Shape("the mask and the image differ in size".into()));
-        }
-        if mask.is_some_and(|mask| !mask.contains(&true)) {
-            return Err(Error::EmptyMask);
-        }
-        let mut picture = Self {
-            levels: vec![0.0; length],
+        let (levelling, shape) = (Levelling::of(image, run)?, image.shape());
+        let inside = image.mask.filter(|mask| mask.contains(&false));
+        let mut levels = vec![0.0; shape.iter().product()];
+        run.fill(&mut levels, CHUNK, |start, levels| {
+            with_pixels!(image.pixels, pixels => {
+                let both = levels.iter_mut().zip(&pixels[start..]);
+                vectorized!(run, both.for_each(|(level, &value)| *level = levelling.level(value)));
+            });
+            if let Some(inside) = inside {
+                vectorized!(run, clear_outside(levels, &inside[start..]));
+            }
+        })?;
+        Ok(Self {
+            levels,
             shape,
-            inside: mask.filter(|mask| mask.contains(&false)).map(<[bool]>::to_vec),
+            inside: inside.map(<[bool]>::to_vec),
             planar: image.slices.is_none(),
-            whole: false,
-            zero: 0.0,
-            step: 1.0,
+            whole: levelling.lattice.is_some(),
+            zero: levelling.black(),
+            step: levelling.step,
             block: 1.0,
             full_scale: image.full_scale,
             corner: image.corner,
-        };
-        match image.pixels {
-            Pixels::U8(pixels) => picture.load_integers(pixels, run)?,
-            Pixels::U16(pixels) => picture.load_integers(pixels, run)?,
-            Pixels::I16(pixels) => picture.load_integers(pixels, run)?,
-            Pixels::F32(pixels) => picture.load_floats(pixels, run)?,
-            Pixels::F64(pixels) => picture.load_floats(pixels, run)?,
-        }
-        picture.zero -= image.offset / picture.step;
-        Ok(picture)
-    }
-
-    fn load_integers<T>(&mut self, pixels: &[T], run: &Run) -> Result<()>
-    where
-        T: Copy + Ord + Into<f64> + Sync,
-    {
-        let values = self.select(pixels);
-        let (low, high) = vectorized!(
-            run,
-            values.iter().fold((values[0], values[0]), |(low, high), &v| (low.min(v), high.max(v)))
-        );
-        let lattice = Lattice::of_integers(&values, low.into(), high.into());
-        self.load(pixels, lattice, run)
-    }
-
-    fn load_floats<T: Copy + Into<f64> + Sync>(&mut self, pixels: &[T], run: &Run) -> Result<()> {
-        self.load(pixels, None, run)?;
-        let flawed = |level: f64| u64::from(!level.is_finite());
-        if vectorized!(run, reduce(&self.levels, 0, flawed, |a, b| a | b)) != 0 {
-            let place = self.levels.iter().position(|level| !level.is_finite()).unwrap_or(0);
-            let ([_, slices, height, width], [_, front, top, left]) = (self.shape, self.corner);
-            return Err(Error::NotFinite {
-                slice: (!self.planar).then_some(front + place / (height * width) % slices),
-                row: top + place / width % height,
-                column: left + place % width,
-                value: self.levels[place],
-            });
-        }
-        let values = self.select(&self.levels);
-        let lattice = Lattice::find(&values, run);
-        if lattice.is_none() {
-            // A power of two rounds nothing, and keeps squares of huge or tiny values in range.
-            let (low, high) = vectorized!(run, bounds(&values));
-            self.step = low.abs().max(high.abs()).log2().floor().clamp(-1e3, 1e3).exp2();
-            // Sums would round away a faint picture on a large offset. Taking that off is exact.
-            if high - low < 1e-6 * low.abs() {
-                self.zero = -low / self.step;
-            }
-        }
-        self.load(pixels, lattice, run)
-    }
-
-    fn load<T>(&mut self, pixels: &[T], lattice: Option<Lattice>, run: &Run) -> Result<()>
-    where
-        T: Copy + Into<f64> + Sync,
-    {
-        if let Some(lattice) = lattice {
-            (self.whole, self.zero, self.step) = (true, lattice.zero, lattice.step);
-        }
-        let (per_step, zero, inside) = (self.step.recip(), self.zero, &self.inside);
-        run.fill(&mut self.levels, CHUNK, |start, levels| {
-            let both = levels.iter_mut().zip(&pixels[start..]);
-            vectorized!(
-                run,
-                match lattice {
-                    Some(lattice) => both.for_each(|(level, &v)| *level = lattice.level(v.into())),
-                    None => both.for_each(|(level, &v)| *level = v.into() * per_step + zero),
-                }
-            );
-            if let Some(inside) = inside {
-                clear_outside(levels, &inside[start..]);
-            }
         })
-    }
-
-    /// Those of the `items` that are inside the mask. There is one a pixel, of one or all channels.
-    pub fn select<'a, T: Copy>(&self, items: &'a [T]) -> Cow<'a, [T]> {
-        let Some(inside) = &self.inside else { return Cow::Borrowed(items) };
-        let mut selected = Vec::with_capacity(items.len());
-        for (items, inside) in items.chunks(CHUNK).zip(inside.chunks(CHUNK)) {
-            let before = selected.len();
-            selected.extend_from_slice(items);
-            let kept = retain_inside(&mut selected[before..], inside);
-            selected.truncate(before + kept);
-        }
-        Cow::Owned(selected)
     }
 
     /// The pixels' values, NaN outside the mask.
@@ -203,18 +125,41 @@ impl Picture {
     }
 }
 
+#[inline(always)]
 pub(crate) fn clear_outside(levels: &mut [f64], inside: &[bool]) {
     for (level, &inside) in levels.iter_mut().zip(inside) {
         *level = if inside { *level } else { 0.0 };
     }
 }
 
-/// Moves the items that are `inside` to the front, without a branch, and counts them.
+/// Those of the `items` that are `inside`, if there is a mask. It may be longer than they are.
+pub(crate) fn select<'a, T: Copy>(items: &'a [T], inside: Option<&[bool]>) -> Cow<'a, [T]> {
+    let Some(inside) = inside else { return Cow::Borrowed(items) };
+    let mut selected = Vec::with_capacity(items.len());
+    for (items, inside) in items.chunks(CHUNK).zip(inside.chunks(CHUNK)) {
+        let before = selected.len();
+        selected.extend_from_slice(items);
+        let kept = retain_inside(&mut selected[before..], inside);
+        selected.truncate(before + kept);
+    }
+    Cow::Owned(selected)
+}
+
+/// Moves the items that are `inside` to the front, and counts them.
 pub(crate) fn retain_inside<T: Copy>(items: &mut [T], inside: &[bool]) -> usize {
-    let mut kept = 0;
-    for (place, &inside) in inside.iter().enumerate().take(items.len()) {
-        items[kept] = items[place];
-        kept += usize::from(inside);
+    const SPAN: usize = 16;
+    let (inside, mut kept) = (&inside[..items.len().min(inside.len())], 0);
+    for (start, span) in (0..).step_by(SPAN).zip(inside.chunks(SPAN)) {
+        // Most spans lie wholly on one side of a region's outline.
+        if span == [true; SPAN] {
+            items.copy_within(start..start + SPAN, kept);
+            kept += SPAN;
+        } else if span != [false; SPAN] {
+            for (place, &inside) in (start..).zip(span) {
+                items[kept] = items[place];
+                kept += usize::from(inside);
+            }
+        }
     }
     kept
 }

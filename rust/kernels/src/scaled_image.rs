@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
+use crate::picture::select;
 use crate::run::CHUNK;
 use crate::vector::{bounds, sum};
 use crate::{Picture, Result, Run, Window, vectorized};
@@ -48,7 +49,7 @@ impl<'a> Views<'a> {
     pub fn levels(&self, channel: usize) -> Cow<'a, [f64]> {
         let of = |view: &'a Picture| {
             let length = view.levels.len() / view.shape[0];
-            view.select(&view.levels[channel * length..][..length])
+            select(&view.levels[channel * length..][..length], view.inside.as_deref())
         };
         match self.pictures {
             [only] => of(only),

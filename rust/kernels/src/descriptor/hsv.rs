@@ -3,6 +3,8 @@
 //! Negative light, as a sharp resampling leaves beside an edge, counts as none in hue and
 //! saturation, so both stay in 0..=1. Value is the greatest channel whatever its sign, as for grey.
 
+use crate::{Run, vectorized};
+
 /// How hue is rounded. Ties between pixels hang on its last bit, so each user keeps to one.
 #[derive(Clone, Copy)]
 pub enum Rounding {
@@ -34,16 +36,24 @@ pub fn to_hsv(red: &mut [f64], green: &mut [f64], blue: &mut [f64], rounding: Ro
 }
 
 /// The planes of hue, saturation and value, end to end. A pixel that is not finite is NaN in all.
-pub fn hsv_planes(pixels: &[[f64; 3]]) -> Vec<f64> {
-    let mut planes = vec![f64::NAN; 3 * pixels.len()];
-    for (place, pixel) in pixels.iter().enumerate() {
-        if pixel.iter().all(|value| value.is_finite()) {
-            let [mut first, mut second, mut third] = pixel.map(|value| [value]);
-            to_hsv(&mut first, &mut second, &mut third, Rounding::Once);
-            for (plane, [value]) in [first, second, third].into_iter().enumerate() {
-                planes[plane * pixels.len() + place] = value;
+pub fn hsv_planes<T: Copy + Into<f64>>(pixels: &[[T; 3]], run: &Run) -> Vec<f64> {
+    const SPAN: usize = 1024;
+    let mut planes = vec![0.0; 3 * pixels.len()];
+    let (red, others) = planes.split_at_mut(pixels.len());
+    let (green, blue) = others.split_at_mut(pixels.len());
+    let spans = red.chunks_mut(SPAN).zip(green.chunks_mut(SPAN)).zip(blue.chunks_mut(SPAN));
+    for (((red, green), blue), pixels) in spans.zip(pixels.chunks(SPAN)) {
+        vectorized!(run, {
+            for (place, pixel) in pixels.iter().enumerate() {
+                [red[place], green[place], blue[place]] = pixel.map(Into::into);
             }
-        }
+            to_hsv(red, green, blue, Rounding::Once);
+            for (place, pixel) in pixels.iter().enumerate() {
+                if !pixel.iter().all(|&value| value.into().is_finite()) {
+                    [red[place], green[place], blue[place]] = [f64::NAN; 3];
+                }
+            }
+        });
     }
     planes
 }

@@ -13,10 +13,10 @@ mod rings;
 mod spectrum;
 mod window;
 
-use std::borrow::Cow;
-
 use crate::error::require;
-use crate::{Error, Picture, Result, Run, vectorized};
+use crate::levelling::Levelling;
+use crate::run::CHUNK;
+use crate::{Error, Image, Result, Run, vectorized, with_pixels};
 use placement::{ORIENTATIONS, Planes};
 use window::Source;
 
@@ -36,26 +36,33 @@ pub fn widest_squares(shape: [usize; 3], inside: &[bool]) -> (usize, usize) {
     (in_slices, others.fold(in_slices, usize::min))
 }
 
-/// The columns of each of `scales` in turn, for a picture of one or three channels.
-pub fn describe(picture: &Picture, scales: &[usize], colour: bool, run: &Run) -> Result<Vec<f64>> {
+/// The columns of each of `scales` in turn, for an image of one or three channels.
+/// With `planar`, a volume's windows lie within its slices.
+pub fn describe(
+    image: &Image,
+    scales: &[usize],
+    colour: bool,
+    planar: bool,
+    run: &Run,
+) -> Result<Vec<f64>> {
     let known = scales.iter().filter_map(|&scale| SCALES.into_iter().find(|s| s.0 == scale));
     let spacings: Vec<_> = known.collect();
     require(spacings.len() == scales.len(), "the scales of texture are 1, 2, 4 and 8")?;
-    let [channels, shape @ ..] = picture.shape;
+    let [channels, shape @ ..] = image.shape();
     require(channels == 3 || (channels == 1 && !colour), "colour needs three channels")?;
-    let size = picture.levels.len() / channels;
-    let inside = picture.inside.as_ref().map(|inside| &inside[..size]);
-    let orientations = &ORIENTATIONS[..if picture.planar { 1 } else { 3 }];
+    let (levelling, size) = (Levelling::of(image, run)?, shape.iter().product());
+    let inside = image.mask.map(|mask| &mask[..size]).filter(|mask| mask.contains(&false));
+    let orientations = &ORIENTATIONS[..if planar || image.slices.is_none() { 1 } else { 3 }];
     let planes: Vec<_> = orientations.iter().map(|&o| Planes::new(shape, inside, o)).collect();
     check_room(&planes, scales)?;
-    let luma = luma(&picture.levels, size, run);
-    let channels = colour.then_some(&picture.levels[..]);
+    let luma = with_pixels!(image.pixels, pixels => luma(pixels, levelling, size, run))?;
+    let channels = colour.then_some(image.pixels);
     let rows = run.map(scales.len(), |index| {
         let ((scale, enough, sparsest), mut row) = (spacings[index], Vec::new());
         // Each family of planes counts alike, however many windows the region's shape gives it.
         for family in &planes {
             let [_, strides @ ..] = family.strides;
-            let source = Source { luma: &luma, channels, zero: picture.zero, strides };
+            let source = Source { luma: &luma, channels, levelling, strides };
             let places = family.windows(4 * scale, enough, sparsest);
             let tasks: Vec<_> = places.chunks(TASK).collect();
             let sum = |k| Ok(vectorized!(run, simd => window::sum(simd, source, scale, tasks[k])));
@@ -91,12 +98,26 @@ fn check_room(planes: &[Planes], scales: &[usize]) -> Result<()> {
     )))
 }
 
-/// BT.601 luma. That of a grey pixel is exactly its level.
-fn luma<'a>(levels: &'a [f64], size: usize, run: &Run) -> Cow<'a, [f64]> {
-    if levels.len() == size {
-        return levels.into();
-    }
-    let (red, green, blue) = (&levels[..size], &levels[size..2 * size], &levels[2 * size..]);
-    let pixels = red.iter().zip(green).zip(blue);
-    vectorized!(run, pixels.map(|((r, g), b)| g + (0.299 * (r - g) + 0.114 * (b - g))).collect())
+/// BT.601 luma of the levels. That of a grey pixel is exactly its level.
+fn luma<T>(pixels: &[T], levelling: Levelling, size: usize, run: &Run) -> Result<Vec<f64>>
+where
+    T: Copy + Into<f64> + Sync,
+{
+    let mut luma = vec![0.0; size];
+    run.fill(&mut luma, CHUNK, |start, luma| {
+        let channel =
+            |index: usize| pixels[index * size + start..].iter().map(|&v| levelling.level(v));
+        vectorized!(run, {
+            if pixels.len() == size {
+                luma.iter_mut().zip(channel(0)).for_each(|(luma, level)| *luma = level);
+            } else {
+                for (luma, ((r, g), b)) in
+                    luma.iter_mut().zip(channel(0).zip(channel(1)).zip(channel(2)))
+                {
+                    *luma = g + (0.299 * (r - g) + 0.114 * (b - g));
+                }
+            }
+        });
+    })?;
+    Ok(luma)
 }

@@ -7,15 +7,16 @@ use super::lanes::{Lanes, TINY, all, hypot, ln, share_out, standardize, sum_bloc
 use super::rings::{self, RING_KINDS};
 use super::spectrum::{MAX_SIDE, Spectrum};
 use super::{blocks, colour};
+use crate::levelling::Levelling;
+use crate::{Pixels, with_pixels};
 
 /// The levels that windows are read from.
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
     pub luma: &'a [f64],
-    /// Red, green and blue in turn, if colour is described.
-    pub channels: Option<&'a [f64]>,
-    /// The level of black.
-    pub zero: f64,
+    /// Red, green and blue in turn, if colour is described. As levels they would fill memory.
+    pub channels: Option<Pixels<'a>>,
+    pub levelling: Levelling,
     /// From one row of a window to the next, and from one column to the next.
     pub strides: [usize; 2],
 }
@@ -24,6 +25,7 @@ pub struct Source<'a> {
 #[inline(always)]
 pub fn sum<S: Simd>(simd: S, source: Source, scale: usize, places: &[usize]) -> Vec<f64> {
     let (side, zero) = (4 * scale, all(simd, 0.0));
+    let (levelling, black) = (source.levelling, source.levelling.black());
     let (coarse_side, colour_side) = (side.min(MAX_SIDE), side.min(8));
     let (mut bands, mut spectrum) = (Bands::new(simd, scale), Spectrum::new(simd, coarse_side));
     let mut pixels = vec![zero; side * side];
@@ -39,8 +41,8 @@ pub fn sum<S: Simd>(simd: S, source: Source, scale: usize, places: &[usize]) -> 
             places.iter().zip(staged.chunks_mut(side * side)).enumerate()
         {
             let level = source.luma[place];
-            (first[lane], used[lane]) = ((level - source.zero) as f32, 1.0);
-            read(&source.luma[place..], source.strides, level, side, square);
+            (first[lane], used[lane]) = ((level - black) as f32, 1.0);
+            read(&source.luma[place..], source.strides, side, square, |own| own - level);
         }
         let gain = transpose(simd, &staged, used, &mut pixels);
         let mut blocks = [zero; 16];
@@ -62,12 +64,15 @@ pub fn sum<S: Simd>(simd: S, source: Source, scale: usize, places: &[usize]) -> 
 
         if let Some(channels) = source.channels {
             let strides = source.strides.map(|stride| stride * (side / colour_side));
-            for (&place, own) in places.iter().zip(staged.chunks_mut(colours.len())) {
-                let squares = own.chunks_mut(colour_side * colour_side);
-                for (channel, square) in channels.chunks(source.luma.len()).zip(squares) {
-                    read(&channel[place..], strides, source.zero, colour_side, square);
+            with_pixels!(channels, channels => {
+                for (&place, own) in places.iter().zip(staged.chunks_mut(colours.len())) {
+                    let squares = own.chunks_mut(colour_side * colour_side);
+                    for (channel, square) in channels.chunks(source.luma.len()).zip(squares) {
+                        let lightness = |value| levelling.level(value) - black;
+                        read(&channel[place..], strides, colour_side, square, lightness);
+                    }
                 }
-            }
+            });
             transpose(simd, &staged, used, &mut colours);
             let boldness = rings::boldness::<S>(spread, brightness * area);
             colour::describe(simd, &mut colours, boldness, &mut values);
@@ -81,18 +86,24 @@ pub fn sum<S: Simd>(simd: S, source: Source, scale: usize, places: &[usize]) -> 
     kinds.iter().map(|&count| f64::from(count) / 4.0).chain(totals.iter().map(of_lanes)).collect()
 }
 
-/// Copies the square that `levels` starts with, less `origin`.
+/// Converts the square that `values` starts with.
 #[inline(always)]
-fn read(levels: &[f64], [down, across]: [usize; 2], origin: f64, side: usize, square: &mut [f32]) {
+fn read<T: Copy>(
+    values: &[T],
+    [down, across]: [usize; 2],
+    side: usize,
+    square: &mut [f32],
+    convert: impl Fn(T) -> f64,
+) {
     for (row, line) in square.chunks_exact_mut(side).enumerate() {
-        let levels = &levels[row * down..][..(side - 1) * across + 1];
+        let values = &values[row * down..][..(side - 1) * across + 1];
         if across == 1 {
-            for (four, levels) in line.as_chunks_mut().0.iter_mut().zip(levels.as_chunks::<4>().0) {
-                *four = levels.map(|level| (level - origin) as f32);
+            for (four, values) in line.as_chunks_mut().0.iter_mut().zip(values.as_chunks::<4>().0) {
+                *four = values.map(|value| convert(value) as f32);
             }
         } else {
-            for (pixel, levels) in line.iter_mut().zip(levels.chunks(across)) {
-                *pixel = (levels[0] - origin) as f32;
+            for (pixel, values) in line.iter_mut().zip(values.chunks(across)) {
+                *pixel = convert(values[0]) as f32;
             }
         }
     }

@@ -1,5 +1,6 @@
-//! Local binary patterns.
+//! Local binary patterns and co-occurrence matrices.
 
+use entrotex_kernels::glcm;
 use entrotex_kernels::lbp::Ring;
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -38,4 +39,28 @@ pub fn lbp_counts<'py>(
         })
     })?;
     PyArray1::from_vec(py, counts.concat()).reshape([images, ring.kinds()])
+}
+
+/// Haralick's properties of a pile of slices, as (directions, properties).
+#[pyfunction]
+pub fn glcm_properties<'py>(
+    py: Python<'py>,
+    levels: PyReadonlyArray3<'py, f64>,
+    inside: Option<PyReadonlyArray3<'py, bool>>,
+    distance: usize,
+    greys: u8,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    if !levels.is_c_contiguous()
+        || inside
+            .as_ref()
+            .is_some_and(|mask| mask.shape() != levels.shape() || !mask.is_c_contiguous())
+    {
+        return Err(ParameterError::new_err("the arrays must be of one shape, in C order"));
+    }
+    let (sides, levels) = ([levels.shape()[1], levels.shape()[2]], levels.as_slice()?);
+    let inside = inside.as_ref().map(|mask| mask.as_slice()).transpose()?;
+    let rows = execute(py, 1, 4.0 * levels.len() as f64, |run| {
+        glcm::properties(levels, inside, sides, distance, greys, run)
+    })?;
+    PyArray1::from_vec(py, rows.concat()).reshape([4, 6])
 }
