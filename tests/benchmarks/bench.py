@@ -30,12 +30,20 @@ def run(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def peak_megabytes(*command):
-    """The peak resident memory of a command."""
+def seconds_and_megabytes(*command):
+    """The time that a command takes, and its peak resident memory."""
     # A forked child would start from this process's own peak, so a small one launches it.
-    launch = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
-    report = "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    return int(run(sys.executable, "-c", f"{launch}; {report}", *command).split()[-1]) / 1024
+    launch = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+    return tuple(map(float, run(sys.executable, "-c", launch, *command).split()[-2:]))
+
+
+def peak_megabytes(*command):
+    return seconds_and_megabytes(*command)[1]
 
 
 def data(*parts):

@@ -5,7 +5,8 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from bench import ENTROTEX, run, run_parts, seconds, spec
+import studies
+from bench import ENTROTEX, dithered, lung, run, run_parts, seconds, seconds_and_megabytes, spec
 from PIL import Image
 from skimage import data
 
@@ -50,6 +51,68 @@ def features():
             print(f"{name:27}", *(f"{time * 1e3:9.3f}" for time in times), flush=True)
 
 
+def kinds():
+    warnings.simplefilter("ignore", et.EntrotexWarning)
+    grey, colour, volume = (
+        next(studies.cuts(source, shape, 1))
+        for source, shape in [
+            (data.gravel(), (1024, 1024)),
+            (data.immunohistochemistry(), (1024, 1024)),
+            (lung()[0], (64, 128, 128)),
+        ]
+    )
+    inputs = {
+        "grey": grey,
+        "16-bit": (dithered(grey) * 65535).astype(np.uint16),
+        "floats": dithered(grey),
+        "masked": et.Image(grey, region=studies.ball(grey.shape)),
+        "colour": colour,
+        "volume": volume,
+    }
+    print(f"{'ms for a million pixels':27}", *(f"{kind:>9}" for kind in inputs))
+    for name in et.list_features():
+        feature = et.make_feature(name, **{"precision": 1e-2} if name in EXACT_PAIRS else {})
+        times = [
+            np.nan  # it takes pictures only
+            if (name, kind) == ("tile_descriptor", "volume")
+            else seconds(feature.transform, [image], repeats=5)
+            for kind, image in inputs.items()
+        ]
+        print(f"{name:27}", *(f"{time * 1e3:9.2f}" for time in times), flush=True)
+
+
+def jobs(root, out):
+    """Each command on a data set of `studies`, with default features and classifier."""
+    listed, model = root / "list.csv", out / "model"
+    first = min(
+        path for path in root.glob("a0*") if "mask" not in path.name and path.suffix != ".geojson"
+    )
+    is_slide = first.suffix == ".svs"
+    tiles = ["--tile", "128"] * is_slide
+    window = ["--feature", "dispersion_entropy", "--window", "32", "--step", "16"]
+    return {
+        "extract": ["extract", listed, *tiles, "--out", out / "table.csv"],
+        "compare": None if is_slide else ["compare", listed, "--out", out / "compared"],
+        "evaluate": None if is_slide else ["evaluate", listed, "--out", out / "report"],
+        "train": ["train", listed, *tiles, "--out", model],
+        "predict": ["predict", model, first if is_slide else listed, "--out", out / "predicted"],
+        "map": ["map", first, *window, "--out", out / "map.tif"],
+    }
+
+
+def commands():
+    for make in studies.KINDS:
+        for times in (1, 10):
+            with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as out:
+                make(Path(root), times)
+                costs = [
+                    "{} {:.1f} s, {:.0f} MB".format(name, *seconds_and_megabytes(*ENTROTEX, *words))
+                    for name, words in jobs(Path(root), Path(out)).items()
+                    if words
+                ]
+            print(f"{make.__name__} × {times}:", "; ".join(costs), flush=True)
+
+
 def classifiers():
     print(f"{'seconds':18} fit, predict: 2,100 × 32 | commands: train, predict")
     grid = {"m": [2, 3], "c": [3, 4, 5, 6], "scales": 4}
@@ -86,4 +149,4 @@ def classifiers():
 
 
 def main():
-    run_parts(features, classifiers)
+    run_parts(features, kinds, classifiers, commands)
