@@ -82,6 +82,22 @@ def test_12_bit_jpeg(tmp_path):
     encoded = imagecodecs.jpeg8_encode(pixels, lossless=True, bitspersample=12)
     (tmp_path / "a.jpg").write_bytes(encoded)
     assert_reads(tmp_path / "a.jpg", pixels)
+    (tmp_path / "a.jpg").write_bytes(encoded[: len(encoded) * 3 // 4])
+    with pytest.raises(ImageError, match="truncated"):
+        read_image(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"subsampling": 0}, {"subsampling": 1}, {}, {"progressive": True}, {"keep_rgb": True}],
+)
+@pytest.mark.parametrize("pixels", [GREY, RGB, RGB[:1, :3]])
+def test_jpeg_has_pillows_pixels_whatever_follows_its_end(tmp_path, pixels, options):
+    with Image.open(path := save(tmp_path / "a.jpg", pixels, **options)) as image:
+        expected = np.asarray(image)
+    assert_reads(path, expected)
+    path.write_bytes(path.read_bytes() + bytes(range(256)) * 9)
+    assert_reads(path, expected)
 
 
 @pytest.mark.parametrize(

@@ -107,27 +107,28 @@ def _png_pixels(data: bytes, is_animated: bool) -> StoredImage:
 
 
 def _jpeg(file: BinaryIO) -> StoredImage:
-    """Decode the pixels apart from the metadata, and with Pillow only if they have 8 bits."""
+    """Decode the pixels apart from the metadata."""
     data = file.read()
     kept, metadata, place = [data[:2]], dict[str, bytes](), 2
-    bits, height, width = 8, 0, 0
+    height = width = channels = 0
     while header := re.match(rb"\xff([\xc0-\xcf\xdb-\xfe])(..)", data[place : place + 4], re.S):
         marker = ord(header[1])
         segment = data[place : (place := place + 2 + int.from_bytes(header[2]))]
         if marker in _JPEG_FRAME_MARKERS:
-            bits, height, width = struct.unpack_from(">BHH", segment, 4)
+            height, width, channels = struct.unpack_from(">HHB", segment, 5)
         if marker not in _JPEG_METADATA_MARKERS:
             kept.append(segment)
         elif marker == 0xE1:
             metadata.setdefault("exif" if segment[4:8] == b"Exif" else "xmp", segment[4:])
-    data = b"".join([*kept, data[place:]])
-    if bits == 8:
-        pixels = _from_pillow(JpegImageFile(BytesIO(data))).pixels
-    else:
+    has_end = data.rfind(b"\xff\xd9", place) >= 0
+    data = b"".join([*kept, memoryview(data)[place:]])
+    if has_end and channels in (1, 3):
         import imagecodecs
 
         check_size(height, width)
         pixels = imagecodecs.jpeg8_decode(data)
+    else:  # libjpeg alone converts no CMYK, and fills in what a cut stream lacks
+        pixels = _from_pillow(JpegImageFile(BytesIO(data))).pixels
     return StoredImage(pixels, orientation=_orientation(metadata), lossy=True)
 
 
