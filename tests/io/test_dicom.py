@@ -48,6 +48,18 @@ def test_a_series_equals_its_nifti_and_keeps_its_planes(tmp_path, cosines):
     assert b"Zebedee" not in pickle.dumps(image)
 
 
+@pytest.mark.parametrize(
+    ("stored", "intercept", "kind"),
+    [(40000, -32000, "i2"), (32767, 1, "i4"), (65535, -32768, "i2"), (9, -40000, "i4")],
+)
+def test_an_intercept_never_wraps_round(tmp_path, stored, intercept, kind):
+    values = np.zeros((3, 4, 5), np.uint16)
+    values[1, 2] = stored
+    folder = series(tmp_path, values, RescaleSlope=1, RescaleIntercept=intercept)
+    expected = (values.astype(int) + intercept).astype(kind)
+    np.testing.assert_array_equal(open_image(folder).pixels, expected, strict=True)
+
+
 def test_each_slice_has_its_own_rescale(tmp_path):
     values = voxels()
     folder = series(tmp_path, values, RescaleSlope=lambda k: 1 + k / 10, RescaleIntercept=0)

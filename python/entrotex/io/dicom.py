@@ -59,7 +59,8 @@ def read_series(paths: Sequence[Path]) -> StoredScan:
         with _in_file(path):
             if content_of(header := read_header(path)) == "image":
                 frames = frames_of(path, header)
-                twin = seen.setdefault(f"{header.get('SOPInstanceUID')}{frames[0].position}", path)
+                place = np.ravel(frames[0].position).tolist()
+                twin = seen.setdefault(f"{header.get('SOPInstanceUID')}{place}", path)
                 if twin is path or not filecmp.cmp(twin, path, shallow=False):
                     files.append(frames)
     if not files:

@@ -59,7 +59,7 @@ class Frame:
         value = self.get(group, keyword)
         return None if value is None or value == "" else np.array(value, float)
 
-    @property
+    @cached_property
     def position(self) -> Any:
         if detector := self._detector:
             normal = np.cross(*self.cosines.reshape(2, 3))
@@ -69,7 +69,7 @@ class Frame:
             return None  # an old multi-frame file states that of its first frame only
         return self.numbers("PlanePositionSequence", "ImagePositionPatient")
 
-    @property
+    @cached_property
     def cosines(self) -> Any:
         if detector := self._detector:
             return np.array(detector.ImageOrientationPatient, float)
@@ -87,7 +87,7 @@ class Frame:
                     return item
         return None
 
-    @property
+    @cached_property
     def pixel_spacing(self) -> Any:
         spacing = self.numbers("PixelMeasuresSequence", "PixelSpacing")
         if spacing is None:

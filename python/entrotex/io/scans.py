@@ -43,7 +43,7 @@ MILLIMETRES = {
     "Å": 1e-7,
 } | dict.fromkeys(("um", "µm", "μm", "\\u00B5m", "micron", "microns", "micrometer"), 1e-3)
 
-_EXTRA = ("nibabel", "nrrd", "pydicom")
+_EXTRA = ("isal", "nibabel", "nrrd", "pydicom")
 # tifffile's warnings name its caller.
 _NOISY = re.compile("|".join([*_EXTRA, "tifffile", "entrotex.io.s(tacks|lides)"]))
 _NOISE: Any = ("ignore", None, Warning, _NOISY, 0)
@@ -153,8 +153,10 @@ def rescaled(plane: Pixels, slope: float, intercept: float) -> Pixels:
         return plane
     if not np.isfinite([slope, intercept]).all() or slope == 0:
         raise ImageError("its rescale slope or intercept is damaged")
-    if plane.itemsize <= 2 and slope == 1 and intercept % 1 == 0 and abs(intercept) < 2**30:
-        return np.add(plane, int(intercept), dtype=np.int32)  # most CT; thrice as fast
+    if plane.dtype.kind in "iu" and plane.itemsize <= 2 and slope == 1 and intercept % 1 == 0:
+        ends = int(plane.min()) + intercept, int(plane.max()) + intercept, intercept
+        if max(map(abs, ends)) < 2**15:  # most CT, which so needs no wider copy
+            return np.add(plane, int(intercept), dtype=np.int16, casting="unsafe")
     return np.asarray(plane.astype(np.float64) * slope + intercept)
 
 

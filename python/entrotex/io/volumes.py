@@ -4,7 +4,6 @@ nibabel and pynrrd parse the headers. The numbers are streamed here, a slice at 
 """
 
 import bz2
-import gzip
 import io
 import math
 import os
@@ -112,7 +111,7 @@ def read_nifti(path: Path) -> StoredScan:
     import nibabel
 
     with path.open("rb") as file:
-        unpack = gzip.open if file.peek(2)[:2] == b"\x1f\x8b" else None
+        unpack = _gunzipped if file.peek(2)[:2] == b"\x1f\x8b" else None
         start = (unpack(file) if unpack else file).read(540)
     kind: Any = nibabel.Nifti1Header if nifti_version(start) == 1 else nibabel.Nifti2Header
     header = kind(start[: kind.sizeof_hdr], check=False)
@@ -197,7 +196,7 @@ def read_nrrd(path: Path) -> StoredScan:
 
     dtype = _dtype(fields["type"], big_endian=fields.get("endian") == "big")
     encoding, skip = fields["encoding"].lower(), fields.get("byteskip", 0)
-    unpackers: dict[str, Any] = {"raw": None, "gzip": gzip.open, "gz": gzip.open}
+    unpackers: dict[str, Any] = {"raw": None, "gzip": _gunzipped, "gz": _gunzipped}
     unpackers |= dict.fromkeys(("bzip2", "bz2"), bz2.open)
     unpackers |= dict.fromkeys(("ascii", "text", "txt"), _parser(dtype))
     if encoding not in unpackers or (skip < 0 and encoding != "raw"):
@@ -254,6 +253,12 @@ def data_file(header: Path, name: str) -> Path:
     if not (path := header.parent / path.relative_to(folder)).is_file():
         raise ImageError(f"its data file, {path.name}, is missing")
     return path
+
+
+def _gunzipped(file: BinaryIO) -> Any:
+    from isal import igzip  # nearly thrice as fast as gzip, which was most of a study's time
+
+    return igzip.open(file)
 
 
 class _Inflater:

@@ -250,6 +250,8 @@ def is_colour_set(dataset: Dataset, sampling: Sampling) -> bool:
             continue  # reported when it is measured
         if image.pixels.min() != image.pixels.max():  # a blank frame is neither
             votes.append(is_colour(image))
+        if image.is_volume and votes == [False]:  # each takes long to read, and few are in colour
+            break
         if votes.count(False) > (1 - COLOUR_SHARE) * _COLOUR_SAMPLE:
             break
     return bool(votes) and bool(np.mean(votes) >= COLOUR_SHARE)
