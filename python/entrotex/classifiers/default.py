@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import softmax
 from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.svm import SVC
@@ -73,6 +73,6 @@ def _discriminant(values: Floats, codes: Codes, counts: Floats) -> tuple[Floats,
     shrinkage = max(ledoit_wolf_shrinkage(residuals, assume_centered=True), 0.05)
     covariance = (1 - shrinkage) * residuals.T @ residuals / len(values)
     covariance[np.diag_indices_from(covariance)] += shrinkage
-    weights = solve(covariance, means.T, assume_a="pos")
+    weights = cho_solve(cho_factor(covariance), means.T)
     priors = np.log(np.bincount(codes, counts) / len(codes))
     return weights / spreads[:, None], priors - (means.T * weights).sum(axis=0) / 2

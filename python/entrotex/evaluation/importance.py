@@ -7,12 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import gen_batches
 
 from entrotex.extraction.table import SampleTable
 from entrotex.models.fitting import FittedClassifier
 
 MAX_FAMILIES = 30
 
+_CALL_VALUES = 2**20  # with fewer, a call costs a classifier more than its rows do
 _PROSE_TERM = re.compile(r"[\d.]+ \w+|\S+")  # "0.3 tiles" is one term
 _FILLERS = frozenset({"at", "by", "in", "of", "the"})
 
@@ -55,16 +57,25 @@ def shuffling_losses(
     sample = test.take(np.concatenate([np.resize(rng.permutation(own), each) for own in members]))
     donors = sample.values[rng.permutation(len(sample))]
 
-    def true_score(shuffled: Sequence[int]) -> float:
-        values = sample.values.copy()
-        values[:, shuffled] = donors[:, shuffled]
-        predicted = fitted.predict(replace(sample, values=values))
+    def true_scores(shuffles: Sequence[list[int]]) -> list[float]:
+        copies = sample.take(np.tile(np.arange(len(sample)), len(shuffles)))
+        for values, own in zip(np.split(copies.values, len(shuffles)), shuffles, strict=True):
+            values[:, own] = donors[:, own]
+        predicted = fitted.predict(copies)
         if sample.is_numeric:
-            return -float(np.abs(predicted.target - sample.target).mean())
-        return float(predicted.values[sample.target[:, None] == fitted.classes].mean())
+            scores = -np.abs(predicted.target - copies.target)
+        else:
+            scores = predicted.values[copies.target[:, None] == fitted.classes]
+        return scores.reshape(len(shuffles), -1).mean(axis=1).tolist()
 
-    whole = true_score([])
-    return {(name, len(own)): whole - true_score(own) for name, own in families(test.names).items()}
+    found = families(test.names)
+    every = [[], *found.values()]
+    some = gen_batches(len(every), max(1, _CALL_VALUES // sample.values.size))
+    whole, *shuffled = (score for part in some for score in true_scores(every[part]))
+    return {
+        (name, len(own)): whole - score
+        for (name, own), score in zip(found.items(), shuffled, strict=True)
+    }
 
 
 def importance_table(losses: Sequence[dict[tuple[str, int], float]]) -> pd.DataFrame:
