@@ -125,14 +125,25 @@ def links_of(frame_of_reference: str | None, series: Iterable[Any]) -> frozenset
 
 
 class _File(io.BufferedReader):
-    """pydicom asks for as many bytes as a length claims, and Python would allocate them all."""
+    """A file as pydicom uses one, with `read`, `seek` and `tell`."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(io.FileIO(os.fspath(path)))
-        self.size = os.fstat(self.fileno()).st_size
+        super().__init__(io.FileIO(os.fspath(path)), 2**15)
+        self.size, self.place = os.fstat(self.fileno()).st_size, 0
 
     def read(self, count: int | None = -1, /) -> bytes:
-        return super().read(count and min(count, self.size))
+        """pydicom asks for as many bytes as a length claims, and Python would allocate them all."""
+        data = super().read(count and min(count, self.size))
+        self.place += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        self.place = super().seek(offset, whence)
+        return self.place
+
+    def tell(self) -> int:
+        """pydicom asks at every element, and each system call would hand over the GIL."""
+        return self.place
 
 
 def read_header(path: Path) -> Any:
@@ -144,7 +155,7 @@ def read_header(path: Path) -> Any:
         syntax = uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
         header.file_meta.TransferSyntaxUID = syntax
     if header.file_meta.TransferSyntaxUID != uid.DeflatedExplicitVRLittleEndian:
-        _check_whole(header, path.stat().st_size)
+        _check_whole(header, file.size)
     header.buffer = None  # a deflated file's whole content
     return header
 
