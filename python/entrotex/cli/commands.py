@@ -132,7 +132,7 @@ def train(**options: Any) -> None:
 
 @takes(
     *(argument("model", Path, "A file that train wrote."), shared.IMAGES, shared.FOLDER),
-    *(shared.MASKS, *shared.MAPPING),
+    *(shared.MASKS, *shared.STORAGE, *shared.MAPPING),
     shared.TRUST,
     option("--overlays/--no-overlays", bool, "For tiles and maps, draw over each image."),
     shared.SCHEDULER,

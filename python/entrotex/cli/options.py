@@ -83,13 +83,18 @@ FEATURES = features(
 )
 MASKS = option("--masks DIR", Path, "A folder of masks, each named like its image.")
 CROP = option("--crop N", int, "Measure the central N x N pixels.")
-READING = (
+STORAGE = (
     option(
         "--mask-label LABEL",
         str,
         "In masks of several regions: the number or name of the one that is inside, any for "
         "their union, or all for one row a region, or with --tile one class a region.",
     ),
+    option("--channel N", int, "The channel, counted from 0, in files of several."),
+    option("--time N", int, "The time point, counted from 0, in files of several."),
+)
+READING = (
+    *STORAGE,
     option(
         "--spacing MM",
         str,
@@ -97,8 +102,6 @@ READING = (
         "when learning, the scans' median.",
     ),
     option("--range LOW HIGH", tuple[float, float], "Measure only the values within this range."),
-    option("--channel N", int, "The channel, counted from 0, in files of several."),
-    option("--time N", int, "The time point, counted from 0, in files of several."),
 )
 KEEP_GLASS = option("--keep-glass", bool, "Also measure a slide's bare glass.")
 MAPPING = (

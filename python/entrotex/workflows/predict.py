@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -76,6 +76,9 @@ def predict(
     *,
     out: FilePath,
     masks: Any = None,
+    mask_label: int | str | None = None,
+    channel: int | None = None,
+    time: int | None = None,
     map: bool = False,
     window: int | None = None,
     step: int | None = None,
@@ -97,6 +100,10 @@ def predict(
         The folder to write to. An earlier run's outputs there are replaced or removed.
     masks : path or sequence, optional
         The regions to measure: a folder of masks named like the images, or one mask an image.
+    mask_label : int or str, optional
+        The region to measure, if these masks do not call it what the training masks did.
+    channel, time : int, optional
+        Likewise, the channel and the time point.
     map : bool, default=False
         Slide the model over each image, and also write its label image, its outlines as GeoJSON,
         its overlay and ``areas.csv``. An interrupted run then resumes. A model of tiles always
@@ -121,9 +128,12 @@ def predict(
     model_file = [] if isinstance(model, Model) else [model]
     model = model if isinstance(model, Model) else load_model(model, trust=trust)
     earlier = earlier_overlays(folder, folder / _TABLE) | earlier_maps(folder)
-    given = {"spacing": spacing, "keep_glass": keep_glass or None}
-    reading = {name: value for name, value in given.items() if value is not None}
-    sampling = model.recipe.sampling
+    reading = _given({"spacing": spacing, "keep_glass": keep_glass or None})
+    if mask_label is not None and (map or (masks is None and not model.scope.needs_masks)):
+        raise ParameterError("mask_label chooses among the regions of masks, and none are used")
+    stored = {"mask_label": mask_label, "channel": channel, "time": time}
+    sampling = replace(model.recipe.sampling, **_given(stored))
+    model = replace(model, recipe=replace(model.recipe, sampling=sampling))
     if map and masks is not None:
         raise ParameterError("a map covers the whole image, and takes no masks")
     dataset = (model.sliding(window, step) if map else model).gather(
@@ -154,6 +164,10 @@ def predict(
         folder / AREAS if map else None,
         folder / MASKS if outlines else None,
     )
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _outlines(model: Model) -> bool:
