@@ -169,6 +169,7 @@ def test_a_volumes_map_lies_over_it(tmp_path):
     assert (labels.shape, labels.spacing) == ((8, 16, 32), (2, 1, 1))
     assert (labels.pixels == np.repeat([1, 2], 16)).all()
     assert pd.read_csv(done.areas)["mm3"].tolist() == [4096, 4096, 0]
+    assert codes(done.overlays / "image 0.png").shape[1] > 512
 
 
 @pytest.mark.parametrize(("feature", "side"), [("texture", 16), ("sample_entropy(scales=4)", 12)])

@@ -14,6 +14,7 @@ from entrotex.errors import DatasetError, ImageError, ParameterError
 from entrotex.images.resampling import resample
 from entrotex.io import write_scan
 from pictures import save
+from scan_files import series
 
 SHAPE = (18, 24, 26)
 LABELS = np.zeros(SHAPE, np.uint8)
@@ -43,6 +44,32 @@ def cohort(root, spacing=lambda place: (1, 1, 1)):
 def run(*words):
     with pytest.raises(SystemExit, match="0"):
         main([str(word) for word in words])
+
+
+def test_predict_takes_files_that_number_their_regions_and_channels_otherwise(tmp_path):
+    model = et.train(cohort(tmp_path / "own"), ENTROPY, "logistic", mask_label=1)
+    model.save(tmp_path / "model")
+    pixels = np.stack([volume(0.3, 20), volume(1.3, 21)], axis=-1)
+    write_scan(
+        both := tmp_path / "both.nii.gz", pixels, et.Image(pixels[..., 0], spacing=(1, 1, 1))
+    )
+    mask = scan(tmp_path / "mask.nii.gz", LABELS * 7)
+    options = "--masks", mask, "--mask-label", 7, "--channel", 1, "--out", tmp_path / "out"
+    run("predict", tmp_path / "model", both, *options)
+    expected = model.predict_proba(et.Image(pixels[..., 1], spacing=(1, 1, 1)), [LABELS])
+    assert pd.read_csv(tmp_path / "out" / "predictions.csv")["p_b"][0] == pytest.approx(
+        expected[0, 1]
+    )
+    with pytest.raises(ParameterError, match="none are used"):
+        et.predict(model, both, map=True, mask_label=7, out=tmp_path / "out")
+
+
+def test_maps_are_named_after_scans_without_their_suffixes(tmp_path):
+    model = et.train(([volume(k % 2, k) for k in range(8)], [0, 1] * 4), ENTROPY, "logistic")
+    scans = [scan(tmp_path / "a.1.nii.gz", volume(1, 0)), series(tmp_path / "1.2.3", volume(1, 1))]
+    done = et.predict(model, scans, map=True, window=18, out=tmp_path / "out")
+    assert sorted(file.name for file in done.maps.iterdir()) == ["1.2.3.nii.gz", "a.1.nii.gz"]
+    assert sorted(file.name for file in done.overlays.iterdir()) == ["1.2.3.png", "a.1.png"]
 
 
 def test_all_gives_a_row_a_region_with_the_lists_columns(tmp_path):

@@ -91,9 +91,17 @@ def plot_map(
 
 
 def map_figure(
-    pages: NDArray[np.floating[Any]], names: Sequence[str], *, window: int, step: int
+    pages: NDArray[np.floating[Any]],
+    names: Sequence[str],
+    place: int | None = None,
+    *,
+    window: int,
+    step: int,
 ) -> "Figure":
-    """Draw the first `MOST_PANELS` maps of a (maps, rows, cols) stack in one figure."""
+    """Draw the first `MOST_PANELS` maps of a (maps, rows, cols) stack in one figure.
+
+    Those of a volume lie at this `place` along its slices.
+    """
     from matplotlib.figure import Figure
 
     count = min(len(pages), MOST_PANELS)
@@ -103,12 +111,21 @@ def map_figure(
     tallness = float(np.clip(pages.shape[1] / pages.shape[2], 0.4, 1.6))
     size = columns * (side + 1.2), rows * (side * tallness + 0.4)
     figure = Figure(figsize=size, dpi=110, layout="constrained")
-    for place in range(count):
-        ax = figure.add_subplot(rows, columns, place + 1)
-        plot_map(pages[place], window=window, step=step, title=names[place], ax=ax)
-    if count < len(pages):
-        figure.suptitle(f"The first {count} of {len(pages)} maps")
+    for page in range(count):
+        ax = figure.add_subplot(rows, columns, page + 1)
+        plot_map(pages[page], window=window, step=step, title=names[page], ax=ax)
+    notes = [f"The first {count} of {len(pages)} maps"] * (count < len(pages))
+    if place is not None:
+        notes.append(f"Slices {place * step} to {place * step + window - 1}")
+    if notes:
+        figure.suptitle(". ".join(notes))
     return figure
+
+
+def fullest_slice(known: NDArray[np.bool_]) -> int:
+    """Choose the slice of a volume to show: the middle one of those of which most is known."""
+    fullest = np.flatnonzero((sizes := known.sum(axis=(1, 2))) == sizes.max())
+    return int(fullest[len(fullest) // 2])
 
 
 def for_display(frame: NDArray[Any], ends: tuple[float, float] | None = None) -> NDArray[Any]:

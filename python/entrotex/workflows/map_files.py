@@ -17,12 +17,13 @@ from entrotex.io import write_scan
 from entrotex.io.geojson import write_annotations
 from entrotex.measures.inputs import Array
 from entrotex.plots.class_maps import class_colours, class_overlay
+from entrotex.plots.maps import fullest_slice
 from entrotex.workflows.overlays import write_overlay
 
 MAPS = "maps"
 MAP_SUFFIXES = (".png", ".tif", ".geojson", ".nii.gz")
 
-_SLIDE_MAP_SIDE, _OVERLAY_SIDE = 4096, 2048
+_SLIDE_MAP_SIDE, _OVERLAY_SIDE, _SMALL_SLICE_SIDE = 4096, 2048, 512
 
 
 def write_map(
@@ -58,11 +59,11 @@ def write_map(
         return name
     title = overlay_name.stem
     if image.is_volume:
-        labelled = painted > 0 if numbers is None else np.isfinite(painted)
-        # The middle one of the fullest slices.
-        fullest = np.flatnonzero((sizes := labelled.sum(axis=(1, 2))) == sizes.max())
-        place = fullest[len(fullest) // 2]
-        ground, shown, title = image.pixels[place], painted[place], f"{title}, slice {place}"
+        place = fullest_slice(painted > 0 if numbers is None else np.isfinite(painted))
+        title, times = f"{title}, slice {place}", max(1, _SMALL_SLICE_SIDE // max(image.shape[1:]))
+        ground, shown = (
+            v[place].repeat(times, 0).repeat(times, 1) for v in (image.pixels, painted)
+        )
     else:
         pixels = image.overview().pixels
         step = -(-max(pixels.shape[:2]) // _OVERLAY_SIDE)

@@ -147,15 +147,17 @@ def _write(
 ) -> None:
     import tifffile
 
-    from entrotex.plots.maps import map_figure
+    from entrotex.plots.maps import fullest_slice, map_figure
 
     pages, grid = (
         np.moveaxis(values, -1, 0).astype(np.float32),
         {"window": sampling.tile or 1, "step": sampling.stride},
     )
-    shown = pages[:, np.isfinite(pages).sum(axis=(0, 2, 3)).argmax()] if image.is_volume else pages
+    shown, place = pages, None
+    if image.is_volume:
+        shown = pages[:, place := fullest_slice(np.isfinite(pages[0]))]
     with atomic_file(png) as picture:
-        map_figure(shown, names, **grid).savefig(picture, metadata={"Software": MARK})
+        map_figure(shown, names, place, **grid).savefig(picture, metadata={"Software": MARK})
         if out.name.lower().endswith(SCAN_SUFFIXES):
             write_scan(out, values, image, **grid)
             return

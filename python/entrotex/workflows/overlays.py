@@ -30,8 +30,9 @@ def overlay_names(dataset: Dataset) -> list[Path]:
     seen = Counter[str]()
     names = []
     for path in paths:
-        name = Path(OVERLAYS, *path.parts[max(shared, 1) :]).with_suffix(".png")
-        stem = name.stem
+        # A series' folder is often named by a UID, whose last number is no suffix.
+        stem = path.name if path.is_dir() else Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
+        name = Path(OVERLAYS, *path.parent.parts[max(shared, 1) :], f"{stem}.png")
         while seen[key := str(name).casefold()]:
             seen[key] += 1
             name = name.with_stem(f"{stem} ({seen[key]})")
