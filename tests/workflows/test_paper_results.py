@@ -147,7 +147,7 @@ def test_methods_spell_out_every_default_and_are_kept_once_edited(tmp_path):
         "5-fold",
         "temperature",
         "1. Azami",
-        r"\*fine\* \<b\>",
+        r" of class \*fine\* \<b\>",
     ):
         assert expected in text
     assert "Ojala" not in text

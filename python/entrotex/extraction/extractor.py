@@ -305,7 +305,8 @@ def whole_table(stream: Iterable[SampleTable | Failure], dataset: Dataset) -> Sa
 
 def _near(sample: Any) -> str:
     """Say where a failed part begins."""
-    return f" (in the part from {tuple(sample['corner'][1:].tolist())})" if sample["part"] else ""
+    corner = tuple(sample["corner"][0 if sample["is_volume"] else 1 :].tolist())
+    return f" (in the part from {corner})" if sample["part"] else ""
 
 
 def _measure_share(

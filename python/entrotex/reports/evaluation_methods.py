@@ -27,7 +27,8 @@ def evaluation_methods(
     versions: dict[str, str],
 ) -> str:
     """Write ``methods.md`` for the recipes that were tested, the first of which has this score."""
-    recipe, counts = recipes[0], [f"{n:,} {literal(label)}" for label, n in data.classes.items()]
+    recipe = recipes[0]
+    counts = [f"{n:,} of class {literal(label)}" for label, n in data.classes.items()]
     unit = "tiles" if recipe.sampling.tile else "regions" if data.regions else "images"
     sentences = [
         f"The data were {data.samples:,} {unit}"
