@@ -5,6 +5,7 @@ mod allocator;
 mod arrays;
 mod baselines;
 mod colour;
+mod context;
 mod descriptor;
 mod errors;
 mod execute;
@@ -21,6 +22,8 @@ mod _kernels {
     use crate::baselines::{glcm_properties, lbp_counts};
     #[pymodule_export]
     use crate::colour::{hsv, luma};
+    #[pymodule_export]
+    use crate::context::{blur_maps, cast_rays, fill_maps, shrink_maps};
     #[pymodule_export]
     use crate::descriptor::describe;
     #[pymodule_export]

@@ -6,6 +6,7 @@
 //! request to stop. No result depends on the number of threads.
 
 mod blocks;
+pub mod context;
 pub mod descriptor;
 mod error;
 pub mod glcm;

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL.Image import Resampling, fromarray
 from scipy import ndimage
 
+from entrotex import _kernels
 from entrotex.errors import ImageError
 from entrotex.features.base import CONTEXT_EDITION
 from entrotex.features.context.field_of_view import between_lit, field_of_view
@@ -105,7 +105,7 @@ def view_frame(frame: Image, tile: int, edition: int = CONTEXT_EDITION) -> Frame
         return [shrink(layer, cell) for layer in (specular, matte, *layers)]
 
     sums = in_bands(matte_sums) * visible
-    mean, grain, *ratios = _filled(sums[2:], sums[1])
+    mean, grain, *ratios = _kernels.fill_maps(sums[2:], sums[1])
     redness, yellowness = ratios or [np.zeros_like(mean)] * 2
     highlights = np.sqrt(sums[0])
     zoom, grain = tile / CELLS_PER_TILE[edition] / cell, np.log(grain + 2e-3)
@@ -120,12 +120,7 @@ def cell_side(tile: int, edition: int = CONTEXT_EDITION) -> int:
 
 def shrink(values: NDArray[Any], factor: int) -> Map:
     """Average square blocks of the last two axes; those at the far edges may be partial."""
-    height, width = values.shape[-2:]
-    if values.ndim == 3 and height % factor:
-        return np.stack([shrink(layer, factor) for layer in values])
-    # One tall picture, since a call costs more than a small map does.
-    tall = fromarray(values.astype(np.float32, copy=False).reshape(-1, width)).reduce(factor)
-    return np.asarray(tall).reshape(*values.shape[:-2], -1, tall.width)
+    return _kernels.shrink_maps(np.ascontiguousarray(values, np.float32), factor)
 
 
 def widen(maps: NDArray[Any], reach: int) -> NDArray[Any]:
@@ -142,7 +137,14 @@ def widen(maps: NDArray[Any], reach: int) -> NDArray[Any]:
 
 def blur(maps: Map, sigma: float) -> Map:
     """Smooth the last two axes with a Gaussian."""
-    return ndimage.gaussian_filter(maps, sigma, mode="nearest", truncate=3, axes=(-2, -1))
+    return _kernels.blur_maps(np.ascontiguousarray(maps, np.float32), _half_gaussian(sigma))
+
+
+@lru_cache(64)
+def _half_gaussian(sigma: float) -> list[float]:
+    reach = int(3 * sigma + 0.5)
+    curve = np.exp(-0.5 / (sigma * sigma) * np.arange(-reach, reach + 1) ** 2)
+    return (curve / curve.sum())[reach:].tolist()
 
 
 def derivatives(maps: Map, sigma: float) -> Map:
@@ -187,22 +189,10 @@ def planes_of(frame: Image, rows: slice = slice(None), ends: tuple[Any, Any] | N
 
 def _highlight_limit(whiteness: Map, visible: NDArray[np.bool_], edition: int) -> Map:
     """Return, for each cell, how bright a highlight's darkest channel is: more than around it."""
-    cells = _filled((whiteness * visible)[None], visible.astype(np.float32))[0]
+    cells = _kernels.fill_maps(whiteness * visible, visible.astype(np.float32))
     limit = blur(cells, 1.2) + _HIGHLIGHT_RISE
     if edition > 1:  # a patch of glare, up to a tile wide, would pass for a dome
         limit = np.minimum(
             limit, blur(ndimage.grey_opening(cells, _GLARE_CELLS), 1.5) + _GLARE_RISE
         )
     return np.maximum(limit, _HIGHLIGHT_LEVEL)
-
-
-def _filled(sums: Map, weight: Map) -> Map:
-    """Return sums / weight, taken from ever coarser maps where the weight is small."""
-    own = sums / np.maximum(weight, np.float32(1e-12))
-    trust = np.minimum(2 * weight, 1)
-    if weight.size == 1 or trust.min() == 1:
-        return own
-    coarse = _filled((half := shrink(np.concatenate([sums, weight[None]]), 2))[:-1], half[-1])
-    size, bilinear = (weight.shape[1], weight.shape[0]), Resampling.BILINEAR
-    around = [np.asarray(fromarray(layer).resize(size, bilinear)) for layer in coarse]
-    return trust * own + (1 - trust) * np.stack(around)

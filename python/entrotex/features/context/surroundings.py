@@ -16,10 +16,10 @@ from entrotex.features.base import CONTEXT_EDITION
 from entrotex.features.context.enclosure import (
     CUES,
     RINGS,
-    Closure,
+    Enclosure,
     covering,
+    enclosure_of,
     ring_radius,
-    ring_strengths,
 )
 from entrotex.features.context.frame_view import (
     CELLS_PER_TILE,
@@ -107,9 +107,9 @@ def _maps(view: FrameView, visible: Map) -> Iterator[_Maps]:
             f"{shape} of {layer} {_at(window, view)}" for shape in _SHAPES for layer in _LAYERS[:2]
         ]
         yield _Maps(names, _shapes(layers[:2], window * view.zoom), ("mean", "min"))
-    closure = Closure() if view.edition > 1 else None
-    yield from _enclosures(ring_strengths(view, closure), view, visible)
-    if closure:
+    closure = enclosure_of(view)
+    yield from _enclosures(closure.strengths, view, visible)
+    if view.edition > 1:
         yield from _closures(closure, visible)
         yield from _far_enclosures(view, layers, visible)
         yield _busyness(layers, visible, view)
@@ -150,7 +150,7 @@ def _enclosures(strengths: Map, view: FrameView, visible: Map) -> Iterator[_Maps
         yield _Maps(names, _standard(covering(strengths, rings, view), visible), ("mean", "max"))
 
 
-def _closures(closure: Closure, visible: Map) -> Iterator[_Maps]:
+def _closures(closure: Enclosure, visible: Map) -> Iterator[_Maps]:
     names = [f"{size} facing {cue} edges" for size in _SIZES for cue in CUES]
     yield _Maps(names, _standard(np.concatenate(closure.facing), visible), ("mean",))
     gaps = np.sqrt((closure.rim_squares - closure.rim**2).clip(0) + np.float32(1e-4))
@@ -164,7 +164,7 @@ def _far_enclosures(view: FrameView, layers: Map, visible: Map) -> Iterator[_Map
     """Measure the rings again on cells twice as wide, which see softer edges from further off."""
     inside = visible > 0.5 if visible.max() > 0.5 else visible > 0
     halved = replace(view, visible=inside, **dict(zip(_LAYERS, layers, strict=True)))
-    strengths, seen = ring_strengths(halved), shrink(inside, 2)
+    strengths, seen = enclosure_of(halved).strengths, shrink(inside, 2)
     maps = {"broad {} ring vs frame": strengths.mean(axis=0)}
     for size, rings in _SIZES.items():
         maps[f"cover by {size} broad {{}} ring"] = covering(strengths, rings, view)
