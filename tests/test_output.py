@@ -3,12 +3,23 @@ import errno
 
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import entrotex as et
 from entrotex._output import atomic_folder, check_output, write_csv
 from entrotex.errors import ParameterError
 from entrotex.workflows import demo
 from textures import textures
+
+
+@given(st.lists(st.floats(), min_size=1))
+@example([1e-4, 9.9e-5, 1e-7, 1e16, 9999999999999998.0, -0.0, 3.0, np.nan, -np.inf])
+def test_a_row_of_floats_is_written_as_its_cells_would_be(tmp_path_factory, numbers):
+    path, header = tmp_path_factory.getbasetemp() / "floats.csv", ["a"] * (1 + len(numbers))
+    write_csv(path, header, [["x", *numbers], ["x", np.array(numbers)]])
+    _, by_cell, at_once = path.read_text().splitlines()
+    assert at_once == by_cell
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):

@@ -131,7 +131,7 @@ def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Sequence[Any
 
     Text that would start a formula gets a leading apostrophe; in a ``path`` column it gets
     ``./``, which keeps it a valid path. Floats keep every digit; None and NaN are left empty.
-    A row may end in an array of floats, which is written twice as fast as separate cells.
+    A row may end in an array of floats, which is written far faster than separate cells.
     """
     escapes = ["./" if name in ("path", "mask") else "'" for name in header]
     with (
@@ -141,8 +141,7 @@ def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Sequence[Any
         print(_csv_line(_cell(name, "'") for name in header), file=file)
         for row in rows:
             if isinstance(numbers := row[-1], np.ndarray):
-                rest = ",".join(map(repr, numbers.tolist())).replace("nan", "")
-                print(_csv_line(map(_cell, row[:-1], escapes)), rest, sep=",", file=file)
+                file.write(f"{_csv_line(map(_cell, row[:-1], escapes))},{_floats(numbers)}\n")
             else:
                 print(_csv_line(map(_cell, row, escapes)), file=file)
 
@@ -181,6 +180,16 @@ def _csv_line(cells: Iterable[Any]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(cells)
     return line.getvalue().removesuffix("\r\n")
+
+
+def _floats(numbers: Any) -> str:
+    """Spell floats as `repr` does. JSON is seven times as fast, and differs only in exponents."""
+    from pydantic_core import to_json
+
+    cells, sizes = numbers.tolist(), np.abs(numbers)
+    for place in np.flatnonzero(~((sizes >= 1e-4) & (sizes < 1e16)) & (sizes != 0)).tolist():
+        cells[place] = repr(cells[place]).replace("nan", "")
+    return to_json(cells)[1:-1].decode().replace('"', "")
 
 
 def _cell(value: Any, escape: str) -> Any:
