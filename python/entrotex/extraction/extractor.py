@@ -267,8 +267,9 @@ class Extractor:
         damage = Failure(index, describe_damage(damaged), part=part.number) if damaged else None
         if not len(samples):
             return (None, damage), 0
-        # A small crop of a large image still takes long to read.
-        decoded = 0 if part.number else math.prod(samples["shape"][0].tolist()) // 16
+        # A small crop of a large image still takes long to read, unless many rows share that.
+        is_shared = part.number or dataset.mask_labels
+        decoded = 0 if is_shared else math.prod(samples["shape"][0].tolist()) // 16
         work = max(math.prod(image.shape), int(samples["pixels"].sum()), decoded)
         return ((scrambled(image) if self.scramble else image, samples), damage), work
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from entrotex.datasets.dataset import Dataset
 from entrotex.extraction.sources import file_state, sources_of
@@ -13,14 +13,22 @@ from entrotex.measures.inputs import Array
 
 #: An image and its samples, as `load_samples` gives them.
 Sampled = tuple[Image, Array]
+Made = TypeVar("Made")
 
 #: Enough for the regions of hundreds of scans, which take far longer to read than to measure.
 KEPT_BYTES = 2**28
 _OVERHEAD_BYTES = 2**11
 
 
+class _Last(NamedTuple):
+    key: Hashable
+    source: Any  # held, so that no other object gets its id
+    making: threading.Lock
+    made: list[Any]
+
+
 class Kept:
-    """The image that was opened last, and the first samples that fit in `room` bytes.
+    """The image and the mask that were opened last, and the first samples that fit in `room` bytes.
 
     Passes go through a data set in one order, so newer samples never take the place of older ones.
     """
@@ -32,21 +40,22 @@ class Kept:
     def release(self) -> None:
         """Free all that is kept, and keep no more samples."""
         self._room, self._samples = 0, dict[Hashable, Sampled]()
-        self._last: tuple[Hashable, threading.Lock, list[Image]] = None, threading.Lock(), []
+        self._last = dict[str, _Last]()
 
     def __reduce__(self) -> Any:
         return Kept, ()  # a worker reads the files itself
 
-    def image(self, key: Hashable, read: Callable[[], Image]) -> Image:
-        """Give an image, which rows that follow each other and name one file share."""
+    def last(self, kind: str, source: Any, settings: Hashable, make: Callable[[], Made]) -> Made:
+        """Give what `make` does for a file or an object, once for rows that follow each other."""
+        key = source if isinstance(source, str) else id(source), settings
         with self._lock:
-            if self._last[0] != key:
-                self._last = key, threading.Lock(), []
-            _, reading, found = self._last
-        with reading:
-            if not found:
-                found.append(read())
-            return found[0]
+            if kind not in self._last or self._last[kind].key != key:
+                self._last[kind] = _Last(key, source, threading.Lock(), [])
+            last = self._last[kind]
+        with last.making:
+            if not last.made:
+                last.made.append(make())
+            return last.made[0]
 
     def samples(
         self,

@@ -20,17 +20,20 @@ from entrotex.extraction.slide_masks import Labels, in_memory, slide_labels
 from entrotex.extraction.table import SAMPLE
 from entrotex.images.colour import is_colour
 from entrotex.images.image import Image, Mask
+from entrotex.images.placing import Cutout, whole_box
 from entrotex.images.resampling import keep_range, resample
 from entrotex.images.sampling import SAME_SPACING, Origins, Sampling, grid_of
 from entrotex.images.sizing import resize, resized_shape, scaled
 from entrotex.images.slide import Slide
-from entrotex.io import list_regions, open_image, open_mask
+from entrotex.io import list_regions, open_image
 from entrotex.io.reader import decode
+from entrotex.io.regions import OpenedMask
 from entrotex.io.scans import check_choice
 from entrotex.measures.inputs import Array, check_finite
+from entrotex.measures.packing import widened
 
-#: Room round a scan's region for the shifted blocks of composite scales.
-_MARGIN = 16
+#: Room round a region for the shifted blocks of composite scales, by the number of axes.
+_MARGINS = {2: 32, 3: 16}
 
 
 class Frame(NamedTuple):
@@ -67,19 +70,23 @@ def load_image(source: Any, sampling: Sampling) -> Image:
 
 def open_row(dataset: Dataset, index: int, sampling: Sampling) -> Image:
     """Open one row's image, unless the row before has."""
-    if not isinstance(source := dataset.images[index], str):
-        return load_image(source, sampling)
-    key = source, sampling.channel, sampling.time
-    return kept_by(dataset).image(key, lambda: load_image(source, sampling))
+    source, plane = dataset.images[index], (sampling.channel, sampling.time)
+    return kept_by(dataset).last("image", source, plane, lambda: load_image(source, sampling))
 
 
 def load_mask(dataset: Dataset, index: int, image: Image, sampling: Sampling) -> Mask | None:
     """Lay one row's mask on its image, if the data set has masks."""
+    region = _load_region(dataset, index, image, sampling)
+    return None if region is None else region.over(whole_box(image.shape))
+
+
+def _load_region(dataset: Dataset, index: int, image: Image, sampling: Sampling) -> Cutout | None:
     if not dataset.masks:
         return None
     mask = dataset.masks[index]
     try:
-        return open_mask(mask, image, _label(dataset, index, sampling))
+        opened = kept_by(dataset).last("mask", mask, None, lambda: OpenedMask(mask))
+        return opened.region(image, _label(dataset, index, sampling))
     except ImageError as error:
         cause = error.reason if isinstance(mask, str) else f"its mask: {error.reason}"
         turned = _rotation(dataset.images[index], mask) if "but the image is" in cause else ""
@@ -118,7 +125,7 @@ def load_frame(
     return Frame(stored, image, lambda origin, shape: codes[_box(origin, shape)])
 
 
-def prepare(image: Image, sampling: Sampling) -> Image:
+def prepare(image: Image, sampling: Sampling, cut_from: tuple[int, ...] | None = None) -> Image:
     """Resample an image if it is not of the wanted spacing or size, and keep the wanted values."""
     if isinstance(image, Slide):  # its values are judged as they are read
         return image.at(sampling.spacing) if sampling.spacing else image
@@ -129,7 +136,7 @@ def prepare(image: Image, sampling: Sampling) -> Image:
             kinds = ("picture", "volume")[:: -1 if image.is_volume else 1]
             raise ImageError("it is a {}, but the spacing to measure at is a {}'s".format(*kinds))
         if not np.allclose(image.spacing or 0, wanted, rtol=SAME_SPACING, atol=0):
-            image = resample(image, wanted)
+            image = resample(image, wanted, cut_from=cut_from)
     return keep_range(image, *sampling.range) if sampling.range else image
 
 
@@ -153,14 +160,19 @@ def load_samples(
 
 
 def _read_sample(dataset: Dataset, index: int, sampling: Sampling, digest: bool) -> Sampled:
-    whole, mask = open_row(dataset, index, sampling), None
+    whole, reading = open_row(dataset, index, sampling), (dataset.images[index], sampling)
     if isinstance(whole, Slide) or sampling.resize:
         whole, mask = _read_scaled(dataset, index, sampling)
+        region = None if mask is None else Cutout.of(mask)
         sampling = replace(sampling, spacing=None, resize=None)
     else:
-        mask = load_mask(dataset, index, whole, sampling)
-    image, samples = _sample(whole, mask, sampling, dataset.masks and dataset.masks[index])
-    return image, _described(samples, index, image, whole, digest)
+        region = _load_region(dataset, index, whole, sampling)
+    # A scan need not stay in memory, and a picture of many regions is not gone through for each.
+    is_cut = whole.is_volume or bool(dataset.mask_labels)
+    source = dataset.masks and dataset.masks[index]
+    image, samples = _sample(whole, region, sampling, is_cut, source)
+    known = digest and kept_by(dataset).last("digest", *reading, lambda: _digest(whole))
+    return image, _described(samples, index, image, whole, known or b"")
 
 
 def load_tiles(
@@ -215,7 +227,7 @@ def load_tiles(
     samples["corner"][:, -len(size) :] = corner
     read = image if part.number else frame.stored
     image = replace(image, pixels=np.ma.filled(image.masked(), 0), region=None)
-    samples = _described(samples, part.image, image, read, digest)
+    samples = _described(samples, part.image, image, read, _digest(read) if digest else b"")
     samples["peak"] = np.maximum(samples["peak"], part.peak)
     samples["in_colour"] |= part.in_colour
     return image, samples, damaged
@@ -237,14 +249,14 @@ def _box(origin: Sequence[int], shape: Sequence[int]) -> tuple[slice, ...]:
     return tuple(slice(start, start + side) for start, side in zip(origin, shape, strict=True))
 
 
-def _described(samples: Array, index: int, image: Image, whole: Image, digest: bool) -> Array:
+def _described(samples: Array, index: int, image: Image, whole: Image, digest: bytes) -> Array:
     samples["image"], samples["is_region"] = index, image.region is not None
     if image.spacing:
         samples["spacing"][:, -len(image.shape) :] = image.spacing
     samples["is_volume"], samples["in_colour"] = image.is_volume, is_colour(image)
     samples["dtype"], samples["peak"] = image.pixels.dtype.name, peak_of(image)
     if digest:
-        samples["digest"] = _digest(whole)
+        samples["digest"] = digest
         if image.region is not None and not (image.region.all() and image.shape == whole.shape):
             outline = np.packbits(image.region).tobytes() + repr(image.corner).encode()
             part = b"" if image.shape == whole.shape else _digest(image)
@@ -252,23 +264,30 @@ def _described(samples: Array, index: int, image: Image, whole: Image, digest: b
     return samples
 
 
-def _sample(whole: Image, mask: Mask | None, sampling: Sampling, source: Any) -> Sampled:
-    image = whole.within(mask)
+def _sample(
+    whole: Image, region: Cutout | None, sampling: Sampling, is_cut: bool, source: Any
+) -> Sampled:
+    margin, box = _MARGINS[len(whole.shape)], whole_box(whole.shape)
+    if is_cut and region and not sampling.crop:
+        step = np.max(sampling.spacing or 0) / min(whole.spacing or [np.inf])
+        box = widened(region.box, margin + math.ceil(step), whole.shape)
+    mask = region.over(box) if region else None
+    image = whole.cut(box).within(mask)
     if image.region_size:
         if sampling.crop and sampling.spacing:  # or the crop would be of the region's box
             image = prepare(whole, sampling).within(resample_mask(mask, whole, sampling))
         else:
-            image = prepare(image, sampling)
+            image = prepare(image, sampling, whole.shape)
     (origin,) = origins = sampling.origins(image.shape)
-    samples = _samples(origins, image.shape)
+    samples = _samples(origins, whole.shape if image.spacing == whole.spacing else image.shape)
     if not (image := image.part(origin.tolist(), sampling.size(image.shape))).region_size:
         which = f"its mask {source}" if isinstance(source, str) else "its mask"
         where = " within the crop" if sampling.crop else ""
         if whole.region is not None and mask is not None and mask.any():
             where += " where the image is not transparent"
         raise ImageError(f"{'its region' if mask is None else which} is empty{where}")
-    if image.is_volume:  # so that the scan need not stay in memory
-        image = image.around_region(_MARGIN)
+    if is_cut:
+        image = image.around_region(margin)
     check_finite(image.pixels, image.region, origin + image.corner[-len(origin) :])
     samples["pixels"] = image.region_size
     return image, samples

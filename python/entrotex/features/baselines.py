@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.ndimage import minimum_filter
@@ -28,6 +28,7 @@ _GLCM_PROPERTIES = ("contrast", "dissimilarity", "homogeneity", "energy", "corre
 class _Baseline(PerImageFeature):
     color: Grid[str] = "grey"
     scales: check.Scales = None
+    _block_axes: ClassVar[int] = 2
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

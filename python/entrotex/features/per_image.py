@@ -23,6 +23,7 @@ class PerImageFeature(GridFeature):
 
     #: Whether `describe` releases the GIL and may run in several threads at once.
     threaded: ClassVar[bool] = False
+    _block_axes: ClassVar[int] = 3
 
     def describe(self, image: Array, white: float, setting: Setting) -> Floats:
         """Return the values of one grey image, which may be a masked array.
@@ -39,6 +40,11 @@ class PerImageFeature(GridFeature):
         """Average a grey picture or volume over blocks."""
         return coarse_grain(Image(image), scale)
 
+    def _from_first_block(self, image: Array, corner: tuple[int, ...], scale: int) -> Array:
+        """Trim a part of a larger image, so that its blocks are those of the whole."""
+        starts = [-at % scale for at in corner[-min(self._block_axes, image.ndim) :]]
+        return image[tuple(slice(start, None) for start in [0, *starts][-image.ndim :])]
+
     def measure_channel(
         self, batches: list[Batch], settings: list[Setting], scales: list[int]
     ) -> Floats:
@@ -51,7 +57,9 @@ class PerImageFeature(GridFeature):
         def at_scale(image: Array, batch: Batch, scale: int) -> list[Floats]:
             spacing = batch.spacing and tuple(length * scale for length in batch.spacing)
             try:
-                grain = image if scale == 1 else self.coarsen(image, scale)
+                grain = image
+                if scale > 1:
+                    grain = self.coarsen(self._from_first_block(image, batch.corner, scale), scale)
                 check_measurable(grain, len(batch.shape))
                 return [self.describe_at(grain, batch.white, each, spacing) for each in settings]
             except ImageError:

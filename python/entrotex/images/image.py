@@ -130,6 +130,10 @@ class Image:
         """Keep only the box round the region and `margin` pixels more, which measures the same."""
         if self.region is None or not (box := bounding_box(self.region, margin)):
             return self
+        return self.cut(box)
+
+    def cut(self, box: tuple[slice, ...]) -> Self:
+        """Give a `part` that remembers where it lay."""
         part = self.part([side.start for side in box], [side.stop - side.start for side in box])
         return replace(part, corner=moved(self.corner, box))
 

@@ -1,7 +1,7 @@
 """Lay a region that was drawn on one grid on the grid of an image."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +18,32 @@ from entrotex.measures.packing import bounding_box
 Box = tuple[slice, ...]
 
 
+class Cutout(NamedTuple):
+    """A region of an image, as a box round it and the pixels of that box which are inside."""
+
+    box: Box
+    inside: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, mask: NDArray[np.bool_]) -> "Cutout":
+        """Cut a whole mask down."""
+        box = bounding_box(mask) or whole_box((0,) * mask.ndim)
+        return cls(box, mask[box])
+
+    def over(self, box: Box) -> NDArray[np.bool_]:
+        """Give the mask of a box that holds this one."""
+        mask = np.zeros([side.stop - side.start for side in box], bool)
+        mask[_moved(self.box, [-side.start for side in box])] = self.inside
+        return mask
+
+
 class Drawing:
     """A region on its own grid, kept at one bit a voxel.
 
     Parameters
     ----------
     planes : iterable of ndarray of bool
-        The region, slice by slice.
+        The region, slice by slice, over the box `held` or else over the whole grid.
     shape : tuple of int
         Slices, rows and columns.
     affine : ndarray of shape (4, 4), optional
@@ -44,43 +63,60 @@ class Drawing:
         affine: Affine | None = None,
         spacing: tuple[float, ...] | None = None,
         *,
+        held: Box | None = None,
         is_flat: bool = False,
         in_file_order: bool = False,
     ) -> None:
         self.shape, self.affine, self.spacing = shape, affine, spacing
         self.is_flat, self.in_file_order = is_flat, in_file_order
-        self.bits = np.zeros((*shape[:2], -(-shape[2] // 8)), np.uint8)
-        for k, plane in zip(range(shape[0]), planes, strict=True):
+        self.start = [side.start for side in held or whole_box(shape)]
+        self.sides = tuple(side.stop - side.start for side in held or whole_box(shape))
+        self.bits = np.zeros((*self.sides[:2], -(-self.sides[2] // 8)), np.uint8)
+        for k, plane in zip(range(len(self.bits)), planes, strict=True):
             if plane.any():
                 self.bits[k] = np.packbits(plane, axis=1, bitorder="little")
         self.box: Box | None = None
         if box := bounding_box(self.bits):
             columns = np.bitwise_or.reduce(self.bits[box[:2]], axis=(0, 1))
             used = np.flatnonzero(np.unpackbits(columns, bitorder="little"))
-            self.box = (*box[:2], slice(int(used[0]), int(used[-1]) + 1))
+            self.box = _moved((*box[:2], slice(int(used[0]), int(used[-1]) + 1)), self.start)
 
 
-def lay(drawings: Sequence[Drawing], image: Image) -> tuple[NDArray[np.bool_], float]:
+def lay(drawings: Sequence[Drawing], image: Image) -> tuple[Cutout, float]:
     """Give the union of regions on an image's grid, and the share of them that lies outside it.
 
     Each voxel of the image takes the nearest of the drawing. A picture is a section through
     the region, so other slices do not count as outside.
     """
-    region = np.zeros(image.shape, bool)
-    grid = region if image.is_volume else region[None]
-    total = outside = 0
+    shape, parts, total, outside = (1, *image.shape)[-3:], list[Cutout](), 0, 0
     for drawing in drawings:
-        to_drawing = _index_map(drawing, image, grid.shape)
+        to_drawing = _index_map(drawing, image, shape)
         if drawing.box:
-            _paint(drawing, drawing.box, to_drawing, grid)
-            counts = _count_outside(drawing, drawing.box, np.linalg.inv(to_drawing), grid.shape)
+            parts.append(_painted(drawing, drawing.box, to_drawing, shape))
+            counts = _count_outside(drawing, drawing.box, np.linalg.inv(to_drawing), shape)
             total, outside = total + counts[0], outside + counts[1]
+    box, inside = _union([part for part in parts if part.inside.any()])
     drawn = next((drawing for drawing in drawings if drawing.box), None)
-    if drawn and drawn.box and not region.any():
+    if drawn and drawn.box and not inside.size:
         if drawn.affine is None or image.placement is None or (total and not outside):
             raise ImageError("the region is so small that it holds no voxel of the image")
         raise ImageError(f"the mask misses the image: {_extents(drawn, drawn.box, image)}")
+    region = Cutout(box, inside) if image.is_volume else Cutout(box[1:], inside[0])
     return region, outside / max(total, 1)
+
+
+def _union(parts: Sequence[Cutout]) -> Cutout:
+    boxes = [part.box for part in parts] or [whole_box((1, 0, 0))]
+    box = tuple(
+        slice(min(side.start for side in sides), max(side.stop for side in sides))
+        for sides in zip(*boxes, strict=True)
+    )
+    if len(parts) == 1:
+        return parts[0]
+    inside = np.zeros([side.stop - side.start for side in box], bool)
+    for part in parts:
+        inside[_moved(part.box, [-side.start for side in box])] |= part.inside
+    return Cutout(box, inside)
 
 
 def _index_map(drawing: Drawing, image: Image, shape: tuple[int, ...]) -> Affine:
@@ -101,7 +137,7 @@ def _index_map(drawing: Drawing, image: Image, shape: tuple[int, ...]) -> Affine
         if is_default and sorted(drawing.shape) == sorted(shape) and not is_same_grid:
             raise ImageError(
                 "the mask has the image's size, but was saved without its geometry: "
-                f"{_extents(drawing, _whole(drawing.shape), image)}; save it with the image's"
+                f"{_extents(drawing, whole_box(drawing.shape), image)}; save it with the image's"
             )
         return np.asarray(mapping)
 
@@ -125,8 +161,8 @@ def _index_map(drawing: Drawing, image: Image, shape: tuple[int, ...]) -> Affine
 
 def _is_same_grid(mapping: Affine, shape: tuple[int, ...], drawing: Drawing) -> bool:
     return np.allclose(
-        np.sort(corners(mapping, _whole(shape)), axis=0),
-        np.sort(corners(np.eye(4), _whole(drawing.shape)), axis=0),
+        np.sort(corners(mapping, whole_box(shape)), axis=0),
+        np.sort(corners(np.eye(4), whole_box(drawing.shape)), axis=0),
         atol=0.1,
     )
 
@@ -138,15 +174,17 @@ def _has_same_extent(drawing: Drawing, image: Image) -> bool:
     return np.allclose(extent, np.multiply(image.shape, image.spacing), rtol=1e-4, atol=0)
 
 
-def _paint(drawing: Drawing, box: Box, mapping: Affine, grid: NDArray[np.bool_]) -> None:
+def _painted(drawing: Drawing, box: Box, mapping: Affine, shape: tuple[int, ...]) -> Cutout:
     reach = corners(np.linalg.inv(mapping), box)
-    low = np.floor(reach.min(axis=0)).clip(0, grid.shape).astype(int)
-    high = (np.ceil(reach.max(axis=0)) + 1).clip(0, grid.shape).astype(int)
+    low = np.floor(reach.min(axis=0)).clip(0, shape).astype(int)
+    high = (np.ceil(reach.max(axis=0)) + 1).clip(0, shape).astype(int)
     rows, columns = np.arange(low[1], high[1])[:, None], np.arange(low[2], high[2])
-    for k in range(low[0], high[0]):
-        index, inside = _nearest(mapping, (k, rows, columns), drawing.shape)
+    grid = np.zeros(high - low, bool)
+    for k, plane in enumerate(grid, low[0]):
+        index, inside = _nearest(mapping, (k, rows, columns), drawing)
         bits = drawing.bits[index[0], index[1], index[2] >> 3] >> (index[2] & 7).astype(np.uint8)
-        grid[k, low[1] : high[1], low[2] : high[2]] |= (bits & 1).view(bool) & inside
+        plane |= (bits & 1).view(bool) & inside
+    return Cutout(tuple(map(slice, low.tolist(), high.tolist())), grid)
 
 
 def _count_outside(
@@ -156,8 +194,9 @@ def _count_outside(
     margins = np.abs(to_image[:3, :3]).sum(axis=1) / 2 - 0.01
     rows, columns = (np.arange(side.start, side.stop) for side in box[1:])
     total = outside = 0
-    for k in range(box[0].start, box[0].stop):
-        plane = np.unpackbits(drawing.bits[k, box[1]], axis=1, bitorder="little")[:, box[2]]
+    held = _moved(box, np.negative(drawing.start).tolist())
+    for k, bits in enumerate(drawing.bits[held[:2]], box[0].start):
+        plane = np.unpackbits(bits, axis=1, bitorder="little")[:, held[2]]
         places = _mapped(to_image, (k, rows[:, None], columns))
         beyond = [
             np.abs(place - (size - 1) / 2) > size / 2 + margin
@@ -178,25 +217,30 @@ def _mapped(mapping: Affine, index: tuple[Any, ...]) -> list[Any]:
     ]
 
 
-def _nearest(
-    mapping: Affine, index: tuple[Any, ...], shape: tuple[int, ...]
-) -> tuple[list[Any], Any]:
-    indices, inside = [], np.True_
-    for row, place, size in zip(mapping[:3, :3], _mapped(mapping, index), shape, strict=True):
+def _nearest(mapping: Affine, index: tuple[Any, ...], drawing: Drawing) -> tuple[list[Any], Any]:
+    """Give places within what the drawing holds, and whether they lie there."""
+    indices, inside, places = [], np.True_, _mapped(mapping, index)
+    axes = zip(mapping[:3, :3], places, drawing.start, drawing.sides, strict=True)
+    for row, place, start, size in axes:
         # Ties go the way of the image's axis, so that flipping the drawing changes nothing.
-        nearest = np.floor(place + 0.5 + 1e-3 * np.sign(row[np.abs(row).argmax()]))
+        nearest = np.floor(place + 0.5 + 1e-3 * np.sign(row[np.abs(row).argmax()])) - start
         inside = inside & (nearest >= 0) & (nearest < size)
         indices.append(np.clip(nearest, 0, size - 1).astype(np.intp))
     return indices, inside
 
 
-def _whole(shape: tuple[int, ...]) -> Box:
+def whole_box(shape: tuple[int, ...]) -> Box:
+    """Give the box that is all of a grid."""
     return tuple(slice(0, size) for size in shape)
+
+
+def _moved(box: Box, steps: Sequence[int]) -> Box:
+    return tuple(slice(s.start + by, s.stop + by) for s, by in zip(box, steps, strict=True))
 
 
 def _extents(drawing: Drawing, box: Box, image: Image) -> str:
     assert drawing.affine is not None
-    whole = _whole((1, *image.shape)[-3:])
+    whole = whole_box((1, *image.shape)[-3:])
     return (
         f"the mask spans {describe_extent(drawing.affine, box)}, "
         f"and the image {describe_extent(image.placement.affine, whole)}"

@@ -19,7 +19,12 @@ from entrotex.measures.packing import bounding_box
 Places = NDArray[np.float64]
 
 
-def resample(image: Image, spacing: float | Sequence[float | None]) -> Image:
+def resample(
+    image: Image,
+    spacing: float | Sequence[float | None],
+    *,
+    cut_from: tuple[int, ...] | None = None,
+) -> Image:
     """Interpolate an image linearly to another spacing.
 
     An axis of n voxels gets ceil(n × old / new), and the two grids share their centre. Integer
@@ -31,6 +36,8 @@ def resample(image: Image, spacing: float | Sequence[float | None]) -> Image:
         A picture or a volume of known spacing. Do not crop it first: that moves the centre.
     spacing : float, or a sequence of float or None
         Millimetres, for all spatial axes or for each. None leaves an axis alone.
+    cut_from : tuple of int, optional
+        The shape of the whole image, if this is the part of it at ``image.corner``.
 
     Returns
     -------
@@ -56,7 +63,12 @@ def resample(image: Image, spacing: float | Sequence[float | None]) -> Image:
     box = tuple(slice(0, size) for size in image.shape)
     if image.region is not None and (box := bounding_box(image.region) or ()) == ():
         raise ImageError("its region is empty")
-    places = _places(image.shape, steps, box)
+    is_part = cut_from not in (None, image.shape)
+    first = np.array(image.corner[-len(box) :]) * is_part
+    spans = [(side.start + at, side.stop + at) for side, at in zip(box, first, strict=True)]
+    places = [
+        p - at for p, at in zip(_places(cut_from or image.shape, steps, spans), first, strict=True)
+    ]
 
     region = None
     if image.region is not None:
@@ -75,7 +87,7 @@ def resample(image: Image, spacing: float | Sequence[float | None]) -> Image:
     if region is not None and pixels.dtype.kind == "f":
         _drop_spread_nan(image, box, pixels, region)
     placement = image.placement and image.placement.regridded([p[0] for p in places], steps)
-    return replace(image, pixels=pixels, spacing=target, region=region, placement=placement)
+    return Image(pixels, image.channel_axis, target, region, placement)
 
 
 def keep_range(image: Image, low: float | None, high: float | None) -> Image:
@@ -113,14 +125,14 @@ def _target(old: tuple[float, ...], new: float | Sequence[float | None]) -> tupl
     return tuple(float(length or kept) for length, kept in zip(wanted, old, strict=True))
 
 
-def _places(shape: tuple[int, ...], steps: Places, box: tuple[slice, ...]) -> list[Places]:
+def _places(shape: tuple[int, ...], steps: Places, box: list[tuple[int, int]]) -> list[Places]:
     """Give, for each axis, the old coordinates of the new voxels that the box can reach."""
     spans = []
-    for size, step, side in zip(shape, steps, box, strict=True):
+    for size, step, (low, high) in zip(shape, steps, box, strict=True):
         count = max(1, math.ceil(min(size / step, 1e15) - 1e-6))
         start = (size - 1 - (count - 1) * step) / 2
-        first = max(0, math.floor((side.start - 1 - start) / step))
-        last = min(count - 1, math.ceil((side.stop - start) / step))
+        first = max(0, math.floor((low - 1 - start) / step))
+        last = min(count - 1, math.ceil((high - start) / step))
         spans.append((start, step, first, last + 1))
     check_voxels(tuple(stop - first for _, _, first, stop in spans))
     return [start + step * np.arange(first, stop) for start, step, first, stop in spans]

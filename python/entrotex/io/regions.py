@@ -2,11 +2,13 @@
 
 import os
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +16,9 @@ from numpy.typing import ArrayLike
 from entrotex.errors import EntrotexWarning, ImageError
 from entrotex.images.colour import is_grey
 from entrotex.images.image import Image
-from entrotex.images.placing import Drawing, lay
-from entrotex.io.geojson import is_geojson, read_annotations
+from entrotex.images.placing import Box, Cutout, Drawing, lay, whole_box
+from entrotex.io.geojson import Annotations, is_geojson, read_annotations
+from entrotex.io.label_index import LabelIndex
 from entrotex.io.masks import Mask, labelled, painted
 from entrotex.io.opening import dicom_files, format_of, opened
 from entrotex.io.reader import FilePath, decode, naming
@@ -32,6 +35,7 @@ from entrotex.measures.inputs import check_finite
 
 MaskSource = FilePath | Image | ArrayLike
 Label = int | str | None
+_Grids = list[Structure] | StoredScan | StoredImage
 
 _MOST_LABELS = 65535
 
@@ -69,25 +73,7 @@ def open_mask(mask: MaskSource, image: Image, label: Label = None) -> Mask:
     >>> open_mask(np.array([[0, 1, 2]]), Image(np.zeros((1, 3))), 2)
     array([[False, False,  True]])
     """
-    is_file = isinstance(mask, str | os.PathLike)
-    if is_geojson(mask):
-        with naming(path := str(mask)):
-            (drawn := read_annotations(Path(path))).check_fit(image.shape, path)
-            rows, cols = (np.arange(0.5, side, dtype=np.float64) for side in image.shape)
-            return drawn.draw(drawn.codes(label), rows, cols) > 0
-    with _source(mask) as source:
-        if isinstance(source, list):
-            scans = [structure.on(image) for structure in choose(source, label)]
-        elif isinstance(source, StoredScan):
-            scans = [_selected(source, _number(label))]
-        else:
-            scans = [_as_scan(_picture_region(source, _number(label)))]
-        region, outside = lay([_drawing(scan, is_file) for scan in scans], image)
-    if outside:
-        share = f"{outside:.0%}" if outside >= 0.01 else "under 1%"
-        message = f"{mask if is_file else 'the mask'}: {share} of the region lies outside the image"
-        warnings.warn(message, EntrotexWarning, stacklevel=2)
-    return region
+    return OpenedMask(mask).region(image, label).over(whole_box(image.shape))
 
 
 def list_regions(mask: MaskSource) -> list[int | str]:
@@ -101,56 +87,131 @@ def list_regions(mask: MaskSource) -> list[int | str]:
     >>> list_regions(np.array([[0, 5, 2, 2]]))
     [2, 5]
     """
-    if is_geojson(mask):
-        with naming(path := str(mask)):
-            return list(read_annotations(Path(path)).classes)
-    with _source(mask) as source:
+    return OpenedMask(mask).labels()
+
+
+class OpenedMask:
+    """A mask whose file is parsed once, however many of its regions are asked for."""
+
+    def __init__(self, mask: MaskSource) -> None:
+        self._path: FilePath | None = None
+        if isinstance(mask, str | os.PathLike):
+            self._path, (self._kind, self._source) = mask, _open(mask)
+        else:
+            self._source = _as_scan(mask)
+        self._lock, self._asked = threading.Lock(), 0
+        self._index: LabelIndex | None = None
+
+    def region(self, image: Image, label: Label) -> Cutout:
+        """Do as `open_mask`, but give only the box round the region."""
+        with self._reading():
+            if isinstance(drawn := self._source, Annotations):
+                drawn.check_fit(image.shape, str(self._path))
+                rows, cols = (np.arange(0.5, side, dtype=np.float64) for side in image.shape)
+                return Cutout.of(drawn.draw(drawn.codes(label), rows, cols) > 0)
+            with self._lock:
+                drawings = self._drawings(drawn, image, label)
+            region, outside = lay(drawings, image)
+        if outside:
+            share = f"{outside:.0%}" if outside >= 0.01 else "under 1%"
+            message = f"{self._path or 'the mask'}: {share} of the region lies outside the image"
+            warnings.warn(message, EntrotexWarning, stacklevel=3)
+        return region
+
+    def labels(self) -> list[int | str]:
+        """Do as `list_regions`."""
+        with self._reading():
+            if isinstance(source := self._source, Annotations):
+                return list(source.classes)
+            if isinstance(source, list):
+                return labels_of(source)
+            return list(_labels(source)) if isinstance(source, StoredScan) else _pictured(source)
+
+    def _drawings(self, source: _Grids, image: Image, label: Label) -> list[Drawing]:
         if isinstance(source, list):
-            return labels_of(source)
+            return [self._drawing(structure.on(image)) for structure in choose(source, label)]
+        # One region is streamed, in little memory. Whoever asks for a second may want them all.
+        self._asked += isinstance(number := _number(label), int)
+        if self._asked == 2 and isinstance(number, int):
+            self._index = _indexed(source)
+        if self._index and isinstance(number, int) and number in self._index:
+            return [self._drawing(self._index.scan, *self._index.find(number))]
         if isinstance(source, StoredScan):
-            return list(_labels(source))
-        numbers = _picture_numbers(source)
-        try:
-            region = painted(source)
-        except ImageError:
-            if numbers is None:
-                raise
-            return list(_labels(_as_scan(numbers)))
-        if not region.any():
-            return []
-        if numbers is not None and np.array_equal(region, numbers == (value := numbers[region][0])):
-            return [int(value)] if value % 1 == 0 else ["any"]
-        return ["any"]
+            return [self._drawing(_selected(source, number))]
+        return [self._drawing(_as_scan(_picture_region(source, number)))]
+
+    def _drawing(self, scan: StoredScan, held: Box | None = None, inside: Any = None) -> Drawing:
+        return Drawing(
+            scan.planes(0, 0) if inside is None else inside,
+            scan.shape,
+            scan.affine,
+            replace(scan, upright=True).image_spacing,
+            held=held,
+            is_flat=scan.is_flat,
+            in_file_order=self._path is not None,
+        )
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        if self._path is None:
+            yield
+            return
+        with naming(self._path), reading(self._kind):
+            yield
 
 
-@contextmanager
-def _source(mask: MaskSource) -> Iterator[list[Structure] | StoredScan | StoredImage]:
-    """Give a mask's named structures, its grid of labels, or its single picture."""
-    if not isinstance(mask, str | os.PathLike):
-        yield _as_scan(mask)
-        return
+def _open(mask: FilePath) -> tuple[str, Annotations | _Grids]:
+    """Give a file's format, and its outlines, its structures, its grid of labels or its picture."""
     path = Path(mask)
     with naming(mask):
+        if is_geojson(mask):
+            return "GeoJSON", read_annotations(path)
         kind = format_of(path)
         # Archives give each series a folder, even a series of one structure set.
         if kind == "DICOM folder" and len(files := dicom_files(path)) == 1:
             kind, path = "DICOM", files[0]
         if kind == "DICOM":
-            with reading("DICOM"):
+            with reading(kind):
                 if (structures := _dicom_structures(path)) is not None:
-                    yield structures
-                    return
+                    return kind, structures
+    kind = kind.removesuffix(" folder")
     with opened(mask, labels=True) as (_, scan):
         if scan is None:
             stored = decode(path)
             check_finite(stored.pixels)
-            yield stored
-        elif any(key.endswith(("_ID", "_Name")) for key in scan.notes):
-            yield slicer_structures(scan)
-        elif scan.channels * scan.times > 1:
+            return kind, stored
+        if any(key.endswith(("_ID", "_Name")) for key in scan.notes):
+            return kind, slicer_structures(scan)
+        if scan.channels * scan.times > 1:
             raise ImageError("the mask has several channels or time points; save one as a file")
-        else:
-            yield replace(scan, planes=lambda *at: map(_whole_numbers, scan.planes(*at)))
+        return kind, replace(scan, planes=lambda *at: map(_whole_numbers, scan.planes(*at)))
+
+
+def _indexed(source: StoredScan | StoredImage) -> LabelIndex | None:
+    """Index a mask's labels, if it holds numbers that can be listed."""
+    if isinstance(source, StoredImage):
+        if (numbers := _picture_numbers(source)) is None:
+            return None
+        source = _as_scan(upright(numbers, source.orientation))
+    try:
+        return LabelIndex(source, _labels(source))
+    except ImageError:
+        return None
+
+
+def _pictured(stored: StoredImage) -> list[int | str]:
+    numbers = _picture_numbers(stored)
+    try:
+        region = painted(stored)
+    except ImageError:
+        if numbers is None:
+            raise
+        return list(_labels(_as_scan(numbers)))
+    if not region.any():
+        return []
+    if numbers is not None and np.array_equal(region, numbers == (value := numbers[region][0])):
+        return [int(value)] if value % 1 == 0 else ["any"]
+    return ["any"]
 
 
 def _dicom_structures(path: Path) -> list[Structure] | None:
@@ -185,18 +246,6 @@ def _as_scan(mask: Image | ArrayLike) -> StoredScan:
     affine = image.placement and image.placement.affine
     spacing = image.spacing and (1, *image.spacing)[-3:]
     return StoredScan((1, *image.shape)[-3:], planes, affine, spacing)
-
-
-def _drawing(scan: StoredScan, is_file: bool) -> Drawing:
-    spacing = replace(scan, upright=True).image_spacing
-    return Drawing(
-        scan.planes(0, 0),
-        scan.shape,
-        scan.affine,
-        spacing,
-        is_flat=scan.is_flat,
-        in_file_order=is_file,
-    )
 
 
 def _number(label: Label) -> Label:

@@ -82,12 +82,21 @@ def moved(corner: tuple[int, ...], box: tuple[slice, ...]) -> tuple[int, ...]:
 def bounding_box(region: Array, margin: int = 0) -> tuple[slice, ...] | None:
     """Give the smallest box round the non-zero pixels and `margin` more, or None if none is."""
     box: tuple[slice, ...] = ()
-    for axis, size in enumerate(region.shape):
+    for axis in range(region.ndim):
         others = tuple(other for other in range(region.ndim) if other != axis)
         if not (used := np.flatnonzero(region[box].any(axis=others)).tolist()):
             return None
-        box += (slice(max(used[0] - margin, 0), min(used[-1] + 1 + margin, size)),)
-    return box
+        box += (slice(used[0], used[-1] + 1),)
+    return widened(box, margin, region.shape)
+
+
+def widened(box: tuple[slice, ...], margin: int, shape: tuple[int, ...]) -> tuple[slice, ...]:
+    """Add a margin to a box, as far as an image of this shape goes."""
+    unit = 2 if margin else 1  # wavelets take every second pixel, counting from the first
+    return tuple(
+        slice(max(side.start - margin, 0) // unit * unit, min(side.stop + margin, size))
+        for side, size in zip(box, shape, strict=True)
+    )
 
 
 def check_unit_range(part: Packed, first_index: int) -> None:

@@ -243,9 +243,10 @@ def has_volumes(dataset: Dataset, sampling: Sampling) -> bool:
 def is_colour_set(dataset: Dataset, sampling: Sampling) -> bool:
     """Tell from images spread through a data set whether nearly all are in colour."""
     votes = []
-    for index in np.unique(np.linspace(0, len(dataset) - 1, _COLOUR_SAMPLE).astype(int)):
+    sources = list({s if isinstance(s, str) else id(s): s for s in dataset.images}.values())
+    for index in np.unique(np.linspace(0, len(sources) - 1, _COLOUR_SAMPLE).astype(int)):
         try:
-            image = load_image(dataset.images[index], sampling).overview()
+            image = load_image(sources[index], sampling).overview()
         except ImageError:
             continue  # reported when it is measured
         if image.pixels.min() != image.pixels.max():  # a blank frame is neither

@@ -1,6 +1,7 @@
 """The spacing at which a training set is measured, and whether its templates lie within slices."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,11 @@ def settle_spacing(dataset: Dataset, sampling: Sampling) -> tuple[Dataset, Sampl
     is_scaled = sampling.spacing is not None or sampling.resize
     if is_scaled or (sampling.tile and not any(map(is_slide, dataset.images))):
         return dataset, sampling
-    known = {place: found for place, image in enumerate(dataset.images) if (found := _of(image))}
+    in_file = cache(_in_file)  # a scan has a row for each of its regions
+    stated = (
+        in_file(s) if isinstance(s, str) else getattr(s, "spacing", None) for s in dataset.images
+    )
+    known = {place: found for place, found in enumerate(stated) if found}
     if len({len(spacing) for spacing in known.values()}) != 1:
         return dataset, sampling  # pictures beside volumes are refused once they are read
     spacings = np.array(list(known.values()))
@@ -49,9 +54,7 @@ def within_slices(feature: Component) -> Component:
     return feature
 
 
-def _of(image: Any) -> tuple[float, ...] | None:
-    if not isinstance(image, str):
-        return getattr(image, "spacing", None)
+def _in_file(image: str) -> tuple[float, ...] | None:
     if _is_picture(image) and not image.lower().endswith((".tif", ".tiff", ".svs", ".btf")):
         return None
     try:
