@@ -94,6 +94,16 @@ def photographs(root, times):
     _listed(root, _stains(), (int((2e6 * times) ** 0.5),) * 2, 12, _picture(".jpg"))
 
 
+def cells(root, times):
+    """12 grey pictures of 512×512 with 64 labelled regions each, which grow in both."""
+    count = int(8 * times**0.5)
+    labels = np.kron(np.arange(1, count**2 + 1).reshape(count, count), ball((64, 64), 0.75))
+    Image.fromarray(labels.astype(np.uint16)).save(root / "mask.png")
+    _listed(root, (data.grass(), data.gravel()), labels.shape, 12, _picture(".png"))
+    regions = pd.DataFrame({"mask": "mask.png", "region": range(1, count**2 + 1)})
+    pd.read_csv(root / "list.csv").merge(regions, "cross").to_csv(root / "list.csv", index=False)
+
+
 def nifti(root, times):
     """20 compressed CT scans of 40×256×256, with a tumour's mask each."""
     write = _with_tumour(lambda stem, voxels: _nifti(stem.with_suffix(".nii.gz"), voxels))
@@ -142,4 +152,4 @@ def slide(root, times):
     )
 
 
-KINDS = [grey, colour, photographs, nifti, dicom, slide]
+KINDS = [grey, colour, photographs, cells, nifti, dicom, slide]

@@ -135,7 +135,7 @@ class Image:
     def cut(self, box: tuple[slice, ...]) -> Self:
         """Give a `part` that remembers where it lay."""
         part = self.part([side.start for side in box], [side.stop - side.start for side in box])
-        return replace(part, corner=moved(self.corner, box))
+        return self if part is self else replace(part, corner=moved(self.corner, box))
 
     def masked(self) -> Array:
         """Give the pixels, as a masked array if there is a region."""

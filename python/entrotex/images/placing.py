@@ -81,6 +81,12 @@ class Drawing:
             used = np.flatnonzero(np.unpackbits(columns, bitorder="little"))
             self.box = _moved((*box[:2], slice(int(used[0]), int(used[-1]) + 1)), self.start)
 
+    def unpacked(self, box: Box) -> NDArray[np.bool_]:
+        """Give a box of what it holds."""
+        *lines, columns = _moved(box, [-start for start in self.start])
+        bits = np.unpackbits(self.bits[*lines], axis=2, count=columns.stop, bitorder="little")
+        return bits[..., columns].view(bool)
+
 
 def lay(drawings: Sequence[Drawing], image: Image) -> tuple[Cutout, float]:
     """Give the union of regions on an image's grid, and the share of them that lies outside it.
@@ -91,7 +97,11 @@ def lay(drawings: Sequence[Drawing], image: Image) -> tuple[Cutout, float]:
     shape, parts, total, outside = (1, *image.shape)[-3:], list[Cutout](), 0, 0
     for drawing in drawings:
         to_drawing = _index_map(drawing, image, shape)
-        if drawing.box:
+        drift = np.abs(to_drawing - np.eye(4)) @ (*shape, 1)
+        if drawing.box and drawing.shape == shape and drift.max() < 0.1:  # voxel on voxel
+            parts.append(Cutout(drawing.box, drawing.unpacked(drawing.box)))
+            total += int(np.count_nonzero(parts[-1].inside))
+        elif drawing.box:
             parts.append(_painted(drawing, drawing.box, to_drawing, shape))
             counts = _count_outside(drawing, drawing.box, np.linalg.inv(to_drawing), shape)
             total, outside = total + counts[0], outside + counts[1]
@@ -106,13 +116,13 @@ def lay(drawings: Sequence[Drawing], image: Image) -> tuple[Cutout, float]:
 
 
 def _union(parts: Sequence[Cutout]) -> Cutout:
+    if len(parts) == 1:
+        return parts[0]
     boxes = [part.box for part in parts] or [whole_box((1, 0, 0))]
     box = tuple(
         slice(min(side.start for side in sides), max(side.stop for side in sides))
         for sides in zip(*boxes, strict=True)
     )
-    if len(parts) == 1:
-        return parts[0]
     inside = np.zeros([side.stop - side.start for side in box], bool)
     for part in parts:
         inside[_moved(part.box, [-side.start for side in box])] |= part.inside
@@ -194,9 +204,8 @@ def _count_outside(
     margins = np.abs(to_image[:3, :3]).sum(axis=1) / 2 - 0.01
     rows, columns = (np.arange(side.start, side.stop) for side in box[1:])
     total = outside = 0
-    held = _moved(box, np.negative(drawing.start).tolist())
-    for k, bits in enumerate(drawing.bits[held[:2]], box[0].start):
-        plane = np.unpackbits(bits, axis=1, bitorder="little")[:, held[2]]
+    for k in range(box[0].start, box[0].stop):
+        [plane] = drawing.unpacked((slice(k, k + 1), *box[1:]))
         places = _mapped(to_image, (k, rows[:, None], columns))
         beyond = [
             np.abs(place - (size - 1) / 2) > size / 2 + margin

@@ -31,7 +31,7 @@ _VOLUMES = {
     "NRRD": volumes.read_nrrd,
     "MetaImage": volumes.read_metaimage,
 }
-_ONE_PICTURE = ("PNG", "JPEG", "BMP", "GIF", "WebP", "Netpbm")
+ONE_PICTURE = ("PNG", "JPEG", "BMP", "GIF", "WebP", "Netpbm")
 _FILES_TO_JUDGE = 24
 
 
@@ -65,7 +65,7 @@ def open_image(path: FilePath, *, channel: int | None = None, time: int | None =
     """
     with naming(path):
         kind, spacing = format_of(Path(path)), None
-    if kind in _ONE_PICTURE:  # looking for a header would cost a small file more than decoding it
+    if kind in ONE_PICTURE:  # looking for a header would cost a small file more than decoding it
         pixels = read_image(path, allow_nan=True)
     elif slide := as_slide(path, channel, time):
         return slide

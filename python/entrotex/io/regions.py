@@ -20,7 +20,7 @@ from entrotex.images.placing import Box, Cutout, Drawing, lay, whole_box
 from entrotex.io.geojson import Annotations, is_geojson, read_annotations
 from entrotex.io.label_index import LabelIndex
 from entrotex.io.masks import Mask, labelled, painted
-from entrotex.io.opening import dicom_files, format_of, opened
+from entrotex.io.opening import ONE_PICTURE, dicom_files, format_of, opened
 from entrotex.io.reader import FilePath, decode, naming
 from entrotex.io.scans import StoredScan, reading
 from entrotex.io.segmentations import (
@@ -166,7 +166,8 @@ def _open(mask: FilePath) -> tuple[str, Annotations | _Grids]:
     with naming(mask):
         if is_geojson(mask):
             return "GeoJSON", read_annotations(path)
-        kind = format_of(path)
+        if (kind := format_of(path)) in ONE_PICTURE:
+            return kind, _picture(path)
         # Archives give each series a folder, even a series of one structure set.
         if kind == "DICOM folder" and len(files := dicom_files(path)) == 1:
             kind, path = "DICOM", files[0]
@@ -177,14 +178,17 @@ def _open(mask: FilePath) -> tuple[str, Annotations | _Grids]:
     kind = kind.removesuffix(" folder")
     with opened(mask, labels=True) as (_, scan):
         if scan is None:
-            stored = decode(path)
-            check_finite(stored.pixels)
-            return kind, stored
+            return kind, _picture(path)
         if any(key.endswith(("_ID", "_Name")) for key in scan.notes):
             return kind, slicer_structures(scan)
         if scan.channels * scan.times > 1:
             raise ImageError("the mask has several channels or time points; save one as a file")
         return kind, replace(scan, planes=lambda *at: map(_whole_numbers, scan.planes(*at)))
+
+
+def _picture(path: Path) -> StoredImage:
+    check_finite((stored := decode(path)).pixels)
+    return stored
 
 
 def _indexed(source: StoredScan | StoredImage) -> LabelIndex | None:
