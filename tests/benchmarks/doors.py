@@ -32,15 +32,13 @@ def as_folders(root, side, each):
 
 def features():
     warnings.simplefilter("ignore", et.EntrotexWarning)
-    print(f"{'ms an image':27} function: 32, 100, 1024 px | batch: 32, 100 | command: 50")
+    print(f"{'ms an image':27} function: 32, 100 px | batch: 32, 100 | command: 50")
     with tempfile.TemporaryDirectory() as scratch:
         folder = as_folders(Path(scratch, "images"), 50, 700)
         for name in et.list_features():
             transform = et.make_feature(name).transform
             function = getattr(et, name, lambda image, transform=transform: transform([image]))
-            large = {"precision": 1e-2} if name in EXACT_PAIRS else {}
             times = [seconds(function, patches("gravel", side, 1)[0]) for side in (32, 100)]
-            times.append(seconds(function, patches("gravel", 1024, 1)[0], **large))
             times += [
                 seconds(transform, patches("gravel", s, n)) / n for s, n in [(32, 1000), (100, 50)]
             ]
