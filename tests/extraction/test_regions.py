@@ -68,7 +68,7 @@ def test_a_plugins_blocks_and_shifted_blocks_are_those_of_the_whole_image():
 @pytest.mark.parametrize("spacing", [0.7, 1, 2.3, 9])
 @pytest.mark.parametrize("pixels", [VOLUME, PICTURE[..., 0] / 3])
 def test_a_region_is_resampled_on_the_grid_of_the_whole_image(pixels, spacing):
-    image = et.Image(pixels, spacing=(2, 0.8, 0.8)[-pixels.ndim :])
+    image = et.Image(pixels, spacing=(2, 0.8, 0.8)[-pixels.ndim :], corner=(0, 7, 3))
     feature, labels = et.make_feature("intensity", scales=1), balls(pixels.shape)
     expected = each_alone(
         feature, image, labels, lambda region: keep_range(resample(region, spacing), -90, 80)

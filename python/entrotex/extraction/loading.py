@@ -125,7 +125,7 @@ def load_frame(
     return Frame(stored, image, lambda origin, shape: codes[_box(origin, shape)])
 
 
-def prepare(image: Image, sampling: Sampling, cut_from: tuple[int, ...] | None = None) -> Image:
+def prepare(image: Image, sampling: Sampling, cut_from: Image | None = None) -> Image:
     """Resample an image if it is not of the wanted spacing or size, and keep the wanted values."""
     if isinstance(image, Slide):  # its values are judged as they are read
         return image.at(sampling.spacing) if sampling.spacing else image
@@ -277,7 +277,7 @@ def _sample(
         if sampling.crop and sampling.spacing:  # or the crop would be of the region's box
             image = prepare(whole, sampling).within(resample_mask(mask, whole, sampling))
         else:
-            image = prepare(image, sampling, whole.shape)
+            image = prepare(image, sampling, whole)
     (origin,) = origins = sampling.origins(image.shape)
     samples = _samples(origins, whole.shape if image.spacing == whole.spacing else image.shape)
     if not (image := image.part(origin.tolist(), sampling.size(image.shape))).region_size:

@@ -23,7 +23,7 @@ def resample(
     image: Image,
     spacing: float | Sequence[float | None],
     *,
-    cut_from: tuple[int, ...] | None = None,
+    cut_from: Image | None = None,
 ) -> Image:
     """Interpolate an image linearly to another spacing.
 
@@ -36,8 +36,8 @@ def resample(
         A picture or a volume of known spacing. Do not crop it first: that moves the centre.
     spacing : float, or a sequence of float or None
         Millimetres, for all spatial axes or for each. None leaves an axis alone.
-    cut_from : tuple of int, optional
-        The shape of the whole image, if this is the part of it at ``image.corner``.
+    cut_from : Image, optional
+        The whole image, if this is a `cut` of it that has room round its region.
 
     Returns
     -------
@@ -63,12 +63,10 @@ def resample(
     box = tuple(slice(0, size) for size in image.shape)
     if image.region is not None and (box := bounding_box(image.region) or ()) == ():
         raise ImageError("its region is empty")
-    is_part = cut_from not in (None, image.shape)
-    first = np.array(image.corner[-len(box) :]) * is_part
+    whole = image if cut_from is None else cut_from
+    first = np.subtract(image.corner, whole.corner)[-len(box) :]
     spans = [(side.start + at, side.stop + at) for side, at in zip(box, first, strict=True)]
-    places = [
-        p - at for p, at in zip(_places(cut_from or image.shape, steps, spans), first, strict=True)
-    ]
+    places = [axis - at for axis, at in zip(_places(whole.shape, steps, spans), first, strict=True)]
 
     region = None
     if image.region is not None:
