@@ -92,9 +92,8 @@ def test_unscaled_svm_has_the_librarys_margins(kernel, classes):
         table[:, first, second], table[:, second, first] = duels, -duels
         duels = table.min(axis=2)
     ours = SVM(C=1, scale=False, kernel=kernel).fit(X, y)
-    np.testing.assert_allclose(
-        ours.decision_function(X), duels, atol=1e-10
-    )  # sums in another order
+    # The sums run in another order.
+    np.testing.assert_allclose(ours.decision_function(X), duels, rtol=0, atol=1e-10)
 
 
 @pytest.mark.parametrize("leaves", [2, 8, 15, 31, 64, None])

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -201,7 +202,7 @@ class Model(ModelParts):
             raise ModelError("this model resizes each whole image, so it has no window to slide")
         if own.tile and window not in (None, own.tile):
             raise ParameterError(f"this model's window is its tile, {own.tile}; leave window out")
-        if window is None and not (window := own.tile or own.crop or self._usual_window()):
+        if window is None and not (window := own.tile or own.crop or self._usual_window):
             raise ModelError(
                 "this model's file does not say how large its training images were; give their "
                 "side with --window N (window= in Python)"
@@ -217,6 +218,7 @@ class Model(ModelParts):
         scope = replace(self.scope, needs_masks=False)
         return replace(self, recipe=recipe, fitted=fitted, scope=scope)
 
+    @cached_property
     def _usual_window(self) -> int:
         """Give a typical sample's side. Flat or thin regions hold scales that its cube may not."""
         typical, axes = self.scope.window, 3 if self.scope.of_volumes else 2
