@@ -1,5 +1,6 @@
 import pickle
 import tracemalloc
+from functools import wraps
 
 import imagecodecs
 import numpy as np
@@ -139,7 +140,8 @@ def test_a_tile_that_claims_a_vast_size_is_not_decoded(
     data[data.index(marker) + offset] = 200
     path.write_bytes(data)
     for name in ("jpeg_decode", "jpeg2k_decode"):
-        monkeypatch.setattr(imagecodecs, name, lambda *_, **__: pytest.fail("it was decoded"))
+        spy = wraps(getattr(imagecodecs, name))(lambda *_, **__: pytest.fail("it was decoded"))
+        monkeypatch.setattr(imagecodecs, name, spy)
     assert et.open_image(path).read((0, 0), (9, 9))[1] == ["row 0 col 0 of level 0"]
 
 

@@ -21,7 +21,7 @@ IMAGES = {
     "two levels": crop(height=60) > 128,
     "10 bits": deepened(crop(height=60)) >> 6,
     "12 bits": deepened(crop(height=60)) >> 4,
-    "a hot pixel": np.where(np.arange(3600).reshape(60, 60) == 99, 2000, stretched(20)),
+    "a hot pixel": np.where(np.arange(3600).reshape(60, 60) == 99, np.uint16(2000), stretched(20)),
     "volume": np.stack([stretched(50, 30)[k : k + 16, :17] for k in range(14)]),
 }
 

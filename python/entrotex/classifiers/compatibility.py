@@ -1,7 +1,6 @@
 """Read and set up estimators in ways that hold under every version of scikit-learn."""
 
 import inspect
-import threading
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,8 +8,6 @@ import numpy as np
 
 from entrotex import _checks as check
 
-#: `warnings.catch_warnings` changes global state, so threads take turns in it.
-WARNINGS_LOCK = threading.RLock()
 _L1_RATIOS = {"l2": 0.0, "l1": 1.0, None: 0.0}
 
 

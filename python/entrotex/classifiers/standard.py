@@ -5,7 +5,6 @@ scikit-learn estimator underneath, so ``SVM(kernel="linear")`` works as ``SVC`` 
 Once fitted, `scaler_` is the scaler or None, and `estimator_` predicts indices into `classes_`.
 """
 
-import warnings
 from types import MappingProxyType
 from typing import Any
 
@@ -21,9 +20,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from entrotex._warnings import filtered
 from entrotex.classifiers.base import Codes, Floats
 from entrotex.classifiers.boosted_trees import as_arrays
-from entrotex.classifiers.compatibility import WARNINGS_LOCK
 from entrotex.classifiers.svm_fitting import EXACT_ROWS, fit_svm
 from entrotex.classifiers.wrapper import Wrapper
 
@@ -142,10 +141,11 @@ class MLP(Wrapper):
         if len(X) <= _MLP_BATCH and "batch_size" not in params:
             # Order within a single batch changes nothing, and shuffling takes half the time.
             params.setdefault("shuffle", False)
-        with WARNINGS_LOCK, warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
+        with (
+            filtered("ignore", ConvergenceWarning),
             # scikit-learn swallows Ctrl-C here and would hand back a half-trained network.
-            warnings.filterwarnings("error", "Training interrupted by user")
+            filtered("error", message="Training interrupted by user"),
+        ):
             try:
                 return super()._fit_library(params, X, y, **weighted)
             except UserWarning as warning:

@@ -23,8 +23,9 @@ from entrotex.io.dicom_frames import (
     real_values,
     stored_values,
 )
+from entrotex.io.libraries import reading
 from entrotex.io.reader import naming
-from entrotex.io.scans import MAX_TILT, REGRID, StoredScan, reading
+from entrotex.io.scans import MAX_TILT, REGRID, StoredScan
 from entrotex.io.stored import Pixels
 
 # What FrameIncrementPointer names when frames are slices: slice, page and location vectors.

@@ -13,9 +13,10 @@ from entrotex.errors import ImageError
 from entrotex.images.image import Image
 from entrotex.images.slide import Slide
 from entrotex.io import volumes
+from entrotex.io.libraries import reading
 from entrotex.io.pictures import decoder_for
 from entrotex.io.reader import FilePath, naming, read_image
-from entrotex.io.scans import StoredScan, check_choice, reading, to_image
+from entrotex.io.scans import StoredScan, check_choice, to_image
 
 PICTURE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp"),

@@ -19,10 +19,11 @@ from entrotex.images.image import Image
 from entrotex.images.placing import Box, Cutout, Drawing, lay, whole_box
 from entrotex.io.geojson import Annotations, is_geojson, read_annotations
 from entrotex.io.label_index import LabelIndex
+from entrotex.io.libraries import reading
 from entrotex.io.masks import Mask, labelled, painted
 from entrotex.io.opening import ONE_PICTURE, dicom_files, format_of, opened
 from entrotex.io.reader import FilePath, decode, naming
-from entrotex.io.scans import StoredScan, reading
+from entrotex.io.scans import StoredScan
 from entrotex.io.segmentations import (
     Structure,
     choose,

@@ -4,18 +4,14 @@ Readers hand over a header and a stream of planes. So limits are judged before m
 and each plane goes straight to its place in the one array that is kept.
 """
 
-import logging
-import re
-import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from entrotex.errors import EntrotexError, ImageError
+from entrotex.errors import ImageError
 from entrotex.images.colour import is_grey
 from entrotex.images.geometry import (
     Affine,
@@ -43,10 +39,6 @@ MILLIMETRES = {
     "Å": 1e-7,
 } | dict.fromkeys(("um", "µm", "μm", "\\u00B5m", "micron", "microns", "micrometer"), 1e-3)
 
-_EXTRA = ("isal", "nibabel", "nrrd", "pydicom")
-# tifffile's warnings name its caller.
-_NOISY = re.compile("|".join([*_EXTRA, "tifffile", "entrotex.io.s(tacks|lides)"]))
-_NOISE: Any = ("ignore", None, Warning, _NOISY, 0)
 _TYPES = (np.int16, np.int32, np.float32, np.float64)
 
 
@@ -158,46 +150,6 @@ def rescaled(plane: Pixels, slope: float, intercept: float) -> Pixels:
         if max(map(abs, ends)) < 2**15:  # most CT, which so needs no wider copy
             return np.add(plane, int(intercept), dtype=np.int16, casting="unsafe")
     return np.asarray(plane.astype(np.float64) * slope + intercept)
-
-
-@contextmanager
-def needing_extra(task: str) -> Iterator[None]:
-    """Say how to install a library that the block cannot import."""
-    try:
-        yield
-    except ImportError as error:
-        if str(error.name).split(".")[0] not in _EXTRA:
-            raise
-        raise EntrotexError(f'{task} needs the scans extra: pip install ".[scans]"') from None
-
-
-@contextmanager
-def reading(kind: str) -> Iterator[None]:
-    """Silence the libraries that read scans, and turn what they raise into our errors."""
-
-    def silent(record: logging.LogRecord) -> bool:
-        return False
-
-    # catch_warnings would restore other threads' filters too; this adds one and takes one away.
-    filters: Any = warnings.filters
-    filters.insert(0, _NOISE)
-    logging.getLogger("tifffile").addFilter(silent)
-    try:
-        with needing_extra(kind), np.errstate(all="ignore"):
-            yield
-    except (EntrotexError, Warning):
-        raise
-    except MemoryError:
-        raise ImageError("there is not enough memory to read it") from None
-    except (FileNotFoundError, PermissionError) as error:
-        raise ImageError(f"{error.filename} cannot be read ({error.strerror})") from None
-    except Exception:
-        # A library's own message may quote the header, and with it a patient's name.
-        raise ImageError(f"the {kind} file is damaged or truncated") from None
-    finally:
-        logging.getLogger("tifffile").removeFilter(silent)
-        if _NOISE in filters:
-            filters.remove(_NOISE)
 
 
 def chosen_plane(sizes: tuple[int, ...], channel: int | None, time: int | None) -> tuple[int, int]:

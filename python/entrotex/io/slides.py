@@ -17,7 +17,8 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, RESUNI
 from entrotex.errors import ImageError
 from entrotex.images.geometry import rounded
 from entrotex.images.slide import Read, Slide
-from entrotex.io.scans import check_choice, chosen_plane, reading
+from entrotex.io.libraries import reading
+from entrotex.io.scans import check_choice, chosen_plane
 from entrotex.io.stacks import file_of, has_channels, is_preview, picture_spacing
 from entrotex.io.stored import JPEG2K_START, jpeg2k_size
 from entrotex.measures.inputs import Array

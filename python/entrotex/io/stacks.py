@@ -142,7 +142,9 @@ def is_preview(series: Any) -> bool:
 def file_of(page: Any, tiff: Any) -> Path:
     """Give the file that holds a page of a series, which OME may spread over several."""
     if page is None:
-        raise ImageError("some of its slices are missing, or lie in a missing file")
+        raise ImageError(
+            "some of its slices are missing, or lie in a missing file or outside its folder"
+        )
     own = Path(tiff.filehandle.path)
     return own if page.parent is tiff else data_file(own, page.parent.filehandle.path)
 

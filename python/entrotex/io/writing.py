@@ -12,8 +12,8 @@ from entrotex._output import atomic_file
 from entrotex.errors import ParameterError
 from entrotex.images.geometry import Affine, Placement, plain_affine
 from entrotex.images.image import Image
+from entrotex.io.libraries import quiet_libraries
 from entrotex.io.reader import FilePath
-from entrotex.io.scans import needing_extra
 from entrotex.io.stored import Pixels
 from entrotex.io.volumes import RAS_TO_LPS
 
@@ -53,7 +53,7 @@ def write_scan(
     affine = placement.regridded((window_ - 1) / 2, step_).affine[:, [2, 1, 0, 3]]
     grid: Pixels = values.astype(_type_for(values), copy=False)
     grid = grid.reshape(*(1, *values.shape[:count])[-3:], -1)
-    with needing_extra("writing a scan"), atomic_file(path) as temporary:
+    with quiet_libraries("writing a scan"), atomic_file(path) as temporary:
         if name.endswith(".nrrd"):
             _write_nrrd(temporary, grid, affine)
         else:

@@ -1,6 +1,5 @@
 """A trained model: sampling, features and classifier, applied to new images."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from entrotex._checks import integer
 from entrotex._output import FilePath, check_output
 from entrotex._progress import Progress, silent
+from entrotex._warnings import filtered, restores_filters
 from entrotex.datasets.dataset import Dataset, gather_images
 from entrotex.errors import ImageError, ModelError, ParameterError, PluginError
 from entrotex.extraction.extractor import Extractor, whole_table
@@ -225,7 +225,7 @@ class Model(ModelParts):
         features = FeatureSet(self.features, Sampling(), 0)
         for side in range(typical, typical + _MOST_WIDENING) if typical else ():
             noise = np.random.default_rng(0).integers(0, 256, (side,) * axes, np.uint8)
-            with suppress(ImageError, PluginError), warnings.catch_warnings(action="ignore"):
+            with suppress(ImageError, PluginError), filtered("ignore"):
                 features.of_batches([Batch.of(Image(noise))])
                 return side
         return typical
@@ -237,10 +237,12 @@ class Model(ModelParts):
             raise ImageError(f"{method} takes one image; got {len(dataset)}")
         return dataset
 
+    @restores_filters
     def _all(self, dataset: Dataset) -> SampleTable:
         return whole_table(self.stream(dataset), dataset)
 
 
+@restores_filters
 def load_model(path: FilePath, *, trust: str | type | Iterable[str | type] = ()) -> Model:
     """Load a model that `train` saved, in this or any earlier release.
 

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from sklearn.utils import gen_batches
 
 from entrotex._checks import number
+from entrotex.classifiers.compatibility import respelled
 from entrotex.datasets.dataset import Dataset
 from entrotex.extraction.loading import Frame, load_frame
 from entrotex.extraction.table import Indices, SampleTable
@@ -193,11 +194,10 @@ def _candidates(terms: Array, cover: Array, worth: Array, surroundings: int) -> 
     rows, labels = np.nonzero(counts)
 
     def fit(columns: slice, inverse_penalty: float) -> Floats:
-        weights, model = (
-            np.zeros(terms.shape[1]),
-            LogisticRegression(C=inverse_penalty, tol=1e-3, max_iter=1000),
-        )
+        settings = {"C": inverse_penalty, "tol": 1e-3, "max_iter": 1000}
+        model = LogisticRegression(**respelled(LogisticRegression, settings))
         model.fit(terms[rows, columns], labels, counts[rows, labels])
+        weights = np.zeros(terms.shape[1])
         weights[0], weights[columns] = model.intercept_[0], model.coef_[0]
         return weights
 

@@ -4,7 +4,6 @@ import base64
 import io
 import math
 import threading
-import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -12,6 +11,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context, style
 from matplotlib.figure import Figure
+
+from entrotex._warnings import filtered
 
 # Text stays text, so the browser finds a font for any script; the salt makes pages repeatable.
 _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "entrotex", "font.size": 9}
@@ -27,9 +28,8 @@ def render(template: str, **context: Any) -> str:
 def picture(draw: Callable[..., object], width: float, height: float, *arguments: Any) -> str:
     """Call ``draw(*arguments, ax=...)`` on a figure of this size in inches; give it as a URL."""
     svg = io.BytesIO()
-    # The filter stays, since restoring filters is not safe among threads; it binds only our calls.
-    warnings.filterwarnings("ignore", _MISSING_GLYPH, module=r"entrotex\.(reports|plots)\.")
-    with _STYLE_LOCK, style.context("default"), rc_context(_SVG):
+    no_glyph_warnings = filtered("ignore", message=_MISSING_GLYPH)
+    with _STYLE_LOCK, no_glyph_warnings, style.context("default"), rc_context(_SVG):
         figure = Figure((width, height))
         draw(*arguments, ax=figure.add_axes((0, 0, 1, 1)))
         figure.savefig(svg, format="svg", bbox_inches="tight", metadata={"Date": None})

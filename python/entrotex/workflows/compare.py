@@ -9,6 +9,7 @@ import pandas as pd
 
 from entrotex._output import FilePath, check_output, protect_inputs
 from entrotex._progress import Progress, silent
+from entrotex._warnings import restores_filters
 from entrotex.evaluation.covariates import listed_covariate, size_covariate
 from entrotex.evaluation.group_tests import check_groups, group_tests
 from entrotex.evaluation.provenance import DataSummary, Run, reading_options
@@ -32,6 +33,7 @@ _PERCENTILES, _LEAST_BLOCKS, _LEAST_SIDE = (10, 50), (25, 100), 3
 _MOST_EXACT_PIXELS, _PRECISION = 10_000, 0.003
 
 
+@restores_filters
 @documented
 def compare(
     dataset: Any,

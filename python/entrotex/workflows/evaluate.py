@@ -9,6 +9,7 @@ import pandas as pd
 
 from entrotex._output import FilePath, check_output, protect_inputs
 from entrotex._progress import Progress, silent
+from entrotex._warnings import restores_filters
 from entrotex.errors import DatasetError, ParameterError
 from entrotex.evaluation.assessment import Assessment
 from entrotex.evaluation.controls import Candidate, survey_features
@@ -45,6 +46,7 @@ _EXTERNAL = (
 )
 
 
+@restores_filters
 @documented
 def evaluate(
     dataset: Any,

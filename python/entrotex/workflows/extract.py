@@ -10,6 +10,7 @@ import numpy as np
 
 from entrotex._output import FilePath, check_output
 from entrotex._progress import Progress, silent
+from entrotex._warnings import restores_filters
 from entrotex.datasets.dataset import Dataset, gather_images
 from entrotex.extraction.cache import open_cache
 from entrotex.extraction.extractor import Extractor
@@ -64,6 +65,7 @@ class Extraction:
     notes: tuple[str, ...]
 
 
+@restores_filters
 @documented
 def extract(
     images: Any,

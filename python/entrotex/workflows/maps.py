@@ -12,6 +12,7 @@ from entrotex._authorship import MARK
 from entrotex._checks import integer
 from entrotex._output import FilePath, atomic_file, check_output
 from entrotex._progress import Progress, silent
+from entrotex._warnings import restores_filters
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import ParameterError
 from entrotex.extraction.cache import open_cache
@@ -33,6 +34,7 @@ from entrotex.plugins.spec import Spec
 from entrotex.workflows._parameters import documented
 
 
+@restores_filters
 @documented
 def entropy_map(
     image: Any,

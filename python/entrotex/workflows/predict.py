@@ -13,6 +13,7 @@ import numpy as np
 from entrotex._output import FilePath, atomic_folder, check_output, protect_inputs, write_csv
 from entrotex._progress import Progress, silent
 from entrotex._threads import default_threads
+from entrotex._warnings import restores_filters
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import ParameterError
 from entrotex.extraction.failures import FailedImage, Failure, raise_failures, record_failures
@@ -70,6 +71,7 @@ class Predictions:
     masks: Path | None = None
 
 
+@restores_filters
 def predict(
     model: Model | FilePath,
     images: Any,

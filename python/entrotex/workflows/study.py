@@ -9,6 +9,7 @@ from sklearn.base import clone
 from entrotex._checks import choice
 from entrotex._output import FilePath, check_output, protect_inputs
 from entrotex._progress import Progress, silent
+from entrotex._warnings import restores_filters
 from entrotex.errors import ParameterError
 from entrotex.evaluation.assessment import Assessment
 from entrotex.evaluation.controls import Candidate, survey_features
@@ -40,6 +41,7 @@ CHECKPOINT = "checkpoint.sqlite"
 MAX_CELLS = 5_000_000
 
 
+@restores_filters
 @documented
 def study(
     dataset: Any,

@@ -8,6 +8,7 @@ import numpy as np
 
 from entrotex._output import FilePath, check_output
 from entrotex._progress import Progress, silent
+from entrotex._warnings import restores_filters
 from entrotex.errors import ParameterError
 from entrotex.extraction.survey import Survey
 from entrotex.images.sampling import Sampling, SamplingOptions
@@ -19,6 +20,7 @@ from entrotex.models.scope import Scope
 from entrotex.workflows._parameters import documented
 
 
+@restores_filters
 @documented
 def train(
     dataset: Any,

@@ -7,7 +7,6 @@ import pkgutil
 import re
 import shlex
 import sys
-import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -18,7 +17,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.tree import BaseDecisionTree
 
-from entrotex.classifiers.compatibility import WARNINGS_LOCK, defaults_of, parts_of
+from entrotex._warnings import filtered
+from entrotex.classifiers.compatibility import defaults_of, parts_of
 from entrotex.errors import ModelError
 from entrotex.models.file.archive import read_member
 from entrotex.plugins.function import FunctionFeature
@@ -116,8 +116,7 @@ def _load(state: bytes, trusted: list[str]) -> Any:
 
     try:
         # `load_model` tries out what another version stored, and says so itself.
-        with WARNINGS_LOCK, warnings.catch_warnings():
-            warnings.simplefilter("ignore", InconsistentVersionWarning)
+        with filtered("ignore", InconsistentVersionWarning):
             estimator = skops.io.loads(state, trusted=trusted)
     except ImportError as error:
         raise ModelError(f"it needs a package that cannot be imported ({error})") from error
