@@ -12,7 +12,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from entrotex.classifiers.fuzzy import FuzzyRules, Mamdani
 from entrotex.features.context import add_context
 from entrotex.features.descriptor import TileDescriptor
-from entrotex.images.image import Image
+from entrotex.images.arrays import open_array
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from descriptor_twin import twin_descriptor
@@ -66,7 +66,7 @@ def inputs():
             np.mgrid[: shape[0] - tile + 1 : step, : shape[1] - tile + 1 : step].reshape(2, -1).T
         )
         values = rng.random((len(origins), 99))
-        frame = Image.of(cut(shape, 1)[0])
+        frame = open_array(cut(shape, 1)[0])
         each = seconds(add_context, values, range(99), frame, origins, tile, step)
         print(f"context, {shape}, tile {tile}, step {step}: {each * 1e3:.0f} ms a frame")
 

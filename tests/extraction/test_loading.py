@@ -56,7 +56,7 @@ def test_an_rgba_array_is_read_like_its_file(tmp_path):
         with pytest.raises(ImageError, match="empty where the image is not transparent"):
             load(image, ~OPAQUE)
     assert type(load(rgba[:, :40], None)[0].masked()) is np.ndarray
-    with pytest.raises(ImageError, match="its region is empty"):
+    with pytest.raises(ImageError, match="looks like 4 channels"):  # its fourth is blank
         load(rgba[:, 40:], None)
 
 
@@ -106,7 +106,7 @@ IMAGE = np.arange(7 * 10).reshape(7, 10)
     ("mask", "sampling", "message"),
     [
         (None, Sampling(crop=8), "7x10 pixels, too small for a crop of 8; at most 7"),
-        (IMAGE.T, Sampling(), "the mask is 10x7 but the image is 7x10"),
+        (IMAGE.T > 0, Sampling(), "the mask is 10x7 but the image is 7x10"),
         (IMAGE < 0, Sampling(), "its mask is empty"),
         (IMAGE == 0, Sampling(crop=3), "empty within the crop"),
     ],

@@ -8,6 +8,7 @@ from skimage import data
 import entrotex as et
 from entrotex.errors import ImageError
 from entrotex.extraction import loading
+from entrotex.images.arrays import open_array
 from entrotex.images.resampling import keep_range, resample
 from entrotex.io import regions, write_scan
 from entrotex.plugins.function import feature_class
@@ -45,7 +46,7 @@ def all_at_once(feature, image, labels, **options):
     + [(VOLUME, name) for name in ("dispersion_entropy", "intensity", "lbp", "glcm", "texture")],
 )
 def test_a_region_measures_as_it_does_in_the_whole_image(pixels, name):
-    image, feature = et.Image.of(pixels), et.make_feature(name)
+    image, feature = open_array(pixels), et.make_feature(name)
     if name != "tile_descriptor":
         feature.set_params(scales=[1, 2] if name == "texture" else [1, 2, 3, 5])
     labels = balls(image.shape)
@@ -57,7 +58,7 @@ def test_a_region_measures_as_it_does_in_the_whole_image(pixels, name):
 def test_a_plugins_blocks_and_shifted_blocks_are_those_of_the_whole_image():
     mean = feature_class(lambda image: np.ma.mean(image), "mean", __name__)(scales=3)
     shifted = et.make_feature("dispersion_entropy", scales=[3], composite="refined")
-    for image in (et.Image(VOLUME), et.Image.of(PICTURE)):
+    for image in (et.Image(VOLUME), open_array(PICTURE)):
         for feature in (mean, shifted):
             labels = balls(image.shape)
             np.testing.assert_allclose(
@@ -105,3 +106,16 @@ def test_the_work_for_a_region_is_that_of_its_box(tmp_path, monkeypatch):
     assert len(et.train(listed, "dispersion_entropy", "logistic").table) == 400
     assert len(opened) == 1
     assert sorted(digested)[-2:] == [(25 + 2 * 32 + 1) ** 2, 500**2]
+
+
+@pytest.mark.parametrize("broken", ["images/0.png", "masks/0_mask_1.png"])
+def test_a_bad_frame_with_two_masks_is_skipped_like_any_other(tmp_path, broken):
+    for number in range(5):
+        save(tmp_path / "images" / f"{number}.png", np.roll(PICTURE, number, axis=1))
+        for name in (f"{number}_mask.png", f"{number}_mask_1.png"):
+            save(tmp_path / "masks" / name, np.indices(PICTURE.shape[:2])[0] < 16)
+    (tmp_path / broken).write_bytes(b"\x89PNG cut short")
+    model = et.train(tmp_path, "intensity", "logistic", tile=16, skip_bad=True)
+    [(path, cause)] = model.skipped
+    assert path.endswith("0.png")
+    assert "damaged" in cause

@@ -11,6 +11,7 @@ from skimage import data, transform
 from entrotex.errors import ImageError
 from entrotex.features.context import add_context, context_names, smooth_scores
 from entrotex.features.context.frame_view import widen
+from entrotex.images.arrays import open_array
 from entrotex.images.image import Image
 
 TISSUE = data.immunohistochemistry()[:140, :175]
@@ -28,7 +29,7 @@ def context(frame, tile, values=None, **options):
     origins = grid(frame.shape, tile, **options)
     values = np.atleast_3d(frame)[*origins.T, 0] * 1.0 if values is None else values
     table = add_context(
-        np.c_[values], ["f"], Image.of(frame), origins, tile, options.get("step", tile)
+        np.c_[values], ["f"], open_array(frame), origins, tile, options.get("step", tile)
     )
     return pd.DataFrame(table, pd.MultiIndex.from_arrays(origins.T), context_names(["f"]))
 

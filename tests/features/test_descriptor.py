@@ -115,7 +115,7 @@ SAME_BRIGHTNESS = {
     "float64": lambda x: x / 255,
     "float32": lambda x: x.astype(np.float32) / 255,
     "fortran": np.asfortranarray,
-    "with opacity": lambda x: np.dstack([x, x[..., 0]]),
+    "with opacity": lambda x: np.dstack([x, np.full_like(x[..., 0], 255)]),
 }
 OTHER_BRIGHTNESS = {
     "12 bits in 16": lambda x: x.astype(np.uint16) * 16,

@@ -16,6 +16,7 @@ from entrotex import features
 from entrotex.errors import ImageError, ParameterError
 from entrotex.features._grids import expand
 from entrotex.features.base import columns_of
+from entrotex.images.arrays import open_array
 from entrotex.plugins.components import learns
 from entrotex.testing import images
 from pictures import labelled, save
@@ -168,8 +169,10 @@ def test_a_subclass_keeps_its_own_constructor():
 @pytest.mark.parametrize("shape", [(9, 11), (9, 11, 1), (9, 11, 3), (9, 11, 4), (7, 9, 11)])
 def test_small_images_in_a_list_measure_as_each_does_alone(shape):
     images = list(np.random.default_rng(0).integers(0, 99, (5, *shape), np.uint8))
+    for image in images if shape[-1] == 4 else ():
+        image[..., 3] = 255 * (image[..., 3] > 0)
     feature = et.make_feature("dispersion_entropy", color=["grey", "rgb"])
-    alone = [feature.transform([et.Image.of(image)])[0] for image in images]
+    alone = [feature.transform([open_array(image)])[0] for image in images]
     np.testing.assert_array_equal(feature.transform(images), alone)
 
 

@@ -6,15 +6,16 @@ from skimage.color import rgb2hsv
 
 import entrotex as et
 from entrotex.errors import ImageError
+from entrotex.images.arrays import open_array
 from entrotex.images.colour import is_colour, split_channels
-from entrotex.images.image import Batch, Image
+from entrotex.images.image import Batch
 from entrotex.testing import images
 
 STAIN = data.immunohistochemistry()[200:240, 100:148]
 
 
 def channels(image, color):
-    return [batch.pixels[0] for batch in split_channels(Batch.of(Image.of(image)), color)]
+    return [batch.pixels[0] for batch in split_channels(Batch.of(open_array(image)), color)]
 
 
 @given(images(colour=True))
@@ -39,7 +40,7 @@ def test_luma_is_exact(kind, step):
 def test_a_colour_picture_gives_one_value_however_it_is_stored(color, name):
     wide = STAIN.astype(np.uint16)
     forms = [STAIN, wide * 257, wide * 16, STAIN / 255, STAIN / np.float32(255), STAIN * 1.0]
-    forms.append(np.dstack([STAIN, STAIN[..., 0]]))
+    forms.append(np.dstack([STAIN, np.full_like(STAIN[..., 0], 255)]))
     table = et.make_feature(name, color=color, scales=3).transform(forms)
     np.testing.assert_allclose(table, table[[0] * len(forms)], rtol=1e-9)
 
@@ -61,8 +62,8 @@ def test_unit_range_follows_the_stored_type():
 
 def test_grey_stored_as_colour_is_grey():
     grey = np.dstack([STAIN[..., 0]] * 3)
-    assert is_colour(Image.of(STAIN))
-    assert not is_colour(Image.of(grey))
+    assert is_colour(open_array(STAIN))
+    assert not is_colour(open_array(grey))
     assert channels(grey, "grey")[0].dtype == np.uint8
 
 

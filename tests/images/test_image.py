@@ -3,6 +3,7 @@ import pytest
 
 import entrotex as et
 from entrotex.errors import ImageError
+from entrotex.images.arrays import open_array
 
 RGB = np.random.default_rng(0).integers(1, 255, (12, 14, 3), dtype=np.uint8)
 
@@ -19,7 +20,7 @@ RGB = np.random.default_rng(0).integers(1, 255, (12, 14, 3), dtype=np.uint8)
     ],
 )
 def test_a_bare_array_is_interpreted_by_its_last_axis(shape, spatial, channel_axis):
-    image = et.Image.of(np.ones(shape))
+    image = open_array(np.ones(shape))
     assert (image.shape, image.channel_axis) == (spatial, channel_axis)
 
 
@@ -41,7 +42,7 @@ def test_masks_opacity_and_a_region_all_narrow_the_region():
     [
         ((np.ones(5),), "must have shape"),
         ((np.ones((0, 5)),), "must have shape"),
-        ((RGB, 0), "does not hold 1, 3 or 4 channels"),
+        ((RGB, 3), "has no axis 3 to hold channels"),
         ((RGB, -1, (1, 1, 1)), "spacing must be 2 positive numbers"),
         ((RGB, -1, None, np.ones((3, 3))), "the region has shape"),
     ],

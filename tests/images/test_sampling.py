@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from entrotex.errors import ImageError, ParameterError
 from entrotex.images import Image
+from entrotex.images.arrays import open_array
 from entrotex.images.sampling import Sampling, paint_tiles
 
 IMAGE = np.arange(7 * 10).reshape(7, 10)
@@ -31,7 +32,7 @@ def test_edge_tiles_cover_the_frame_and_keep_the_others(tile, step, colour):
     assert (paint_tiles(np.ones(len(origins)), origins, tile, IMAGE.shape) == 1).all()
     expected = [image[row : row + tile, col : col + tile] for row, col in origins]
     np.testing.assert_array_equal(
-        np.concatenate([b.pixels for b in sampling.batches(Image.of(image), origins)]), expected
+        np.concatenate([b.pixels for b in sampling.batches(open_array(image), origins)]), expected
     )
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from entrotex.errors import ImageError
+from entrotex.images.arrays import open_array
 from entrotex.images.image import Image
 from entrotex.images.sizing import resize
 
@@ -11,7 +12,7 @@ from entrotex.images.sizing import resize
 def test_a_fine_pattern_is_averaged_and_keeps_its_type(dtype, channels):
     pixels = np.zeros((40, 60, *channels), dtype)
     pixels[:, ::2] = 200
-    small = resize(Image.of(pixels), 10).pixels
+    small = resize(open_array(pixels), 10).pixels
     assert (small.shape, small.dtype) == ((10, 15, *channels), dtype)
     np.testing.assert_allclose(small[:, 1:-1], 100)
 

@@ -304,12 +304,18 @@ def test_spacings_of_projections_and_ultrasound(tmp_path):
 
 
 def test_tiles_and_mosaics_are_not_taken_for_slices_or_pictures(tmp_path):
-    tiles = picture(voxels(), kind=uid.VLWholeSlideMicroscopyImageStorage)
+    tiles = picture(voxels(), kind=uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage)
     tiles.TotalPixelMatrixColumns = 33
-    with pytest.raises(ImageError, match="tiles of a slide"):
+    with pytest.raises(ImageError, match="its frames are tiles"):
         open_image(write(tiles, tmp_path / "a"))
     unnamed = picture(voxels()[0], ImageType=["DERIVED", "PRIMARY"])
     unnamed.private_block(0x19, "SIEMENS MR HEADER", create=True).add_new(0x0A, "US", 4)
-    for dataset in (unnamed, picture(voxels()[0], ImageType=["ORIGINAL", "PRIMARY", "MOSAIC"])):
+    united = picture(voxels()[0], ImageType=["ORIGINAL", "PRIMARY", "M"])
+    united.private_block(0x65, "Image Private Header", create=True).add_new(0x50, "DS", "4")
+    for dataset in (
+        unnamed,
+        united,
+        picture(voxels()[0], ImageType=["ORIGINAL", "PRIMARY", "MOSAIC"]),
+    ):
         with pytest.raises(ImageError, match="mosaic"):
             open_image(write(dataset, tmp_path / "a"))

@@ -3,6 +3,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import tifffile
 from matplotlib.path import Path
 
 import entrotex as et
@@ -71,3 +72,35 @@ def test_qupaths_own_files(data_dir):
     assert list_regions(folder / "annotated_regions_Qupath.geojson") == ["Region1", "region2"]
     with pytest.raises(ImageError, match="another image's"):
         open_mask(folder / "objects.geojson", et.open_image(folder / "cmu-1-small-region.svs"))
+
+
+def test_of_two_that_overlap_the_smaller_in_area_counts(tmp_path):
+    sliver = [[0, 0], [2, 0], [50, 38], [50, 40], [48, 40], [0, 2], [0, 0]]
+    features = [annotation("vessel", sliver), annotation("tumour", ring(10, 10, 30, 30))]
+    both = annotate(tmp_path / "both.geojson", features)
+    alone = annotate(tmp_path / "alone.geojson", features[:1])
+    np.testing.assert_array_equal(open_mask(both, IMAGE, "vessel"), open_mask(alone, IMAGE))
+
+
+def test_cells_as_older_qupath_marks_them_are_passed_over(tmp_path):
+    features = [annotation("tumour", ring(0, 0, 20, 20)), annotation("immune", ring(2, 2, 6, 6))]
+    for feature, kind in zip(features, ["PathAnnotationObject", "PathCellObject"], strict=True):
+        feature["id"] = kind
+        del feature["properties"]["objectType"]
+    assert open_mask(annotate(tmp_path / "a.geojson", features), IMAGE).sum() == 400
+
+
+def test_an_annotation_lies_on_its_own_slice_and_time_point(tmp_path):
+    features = [annotation("a", ring(0, 0, side, side)) for side in (2, 3, 4)]
+    features[1]["geometry"]["plane"] = {"c": -1, "z": 2, "t": 0}
+    features[2]["geometry"]["plane"] = {"c": -1, "z": 1, "t": 1}
+    path = annotate(tmp_path / "a.geojson", features)
+    film = np.zeros((2, 3, 40, 50), np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", film, imagej=True, metadata={"axes": "TZYX"})
+    for time, areas in enumerate([[4, 0, 9], [0, 16, 0]]):
+        volume = et.open_image(tmp_path / "a.tif", time=time)
+        assert open_mask(path, volume).sum(axis=(1, 2)).tolist() == areas
+    with pytest.raises(ImageError, match="several slices"):
+        open_mask(path, IMAGE)
+    with pytest.raises(ImageError, match="no annotation states its slice"):
+        open_mask(annotate(path, features[:1]), volume)

@@ -186,3 +186,13 @@ def test_the_aperio_sample(data_dir):
         slide.part((900, 700), (500, 500)), tifffile.imread(path)[900:1400, 700:1200]
     )
     assert 0.25 < find_tissue(slide).mean() < 0.5
+
+
+@pytest.mark.parametrize("filling", [0, 255])
+@pytest.mark.parametrize("compression", ["zlib", "jpeg"])
+def test_what_the_scanner_filled_in_is_no_tissue_and_hides_no_glass(tmp_path, filling, compression):
+    pixels = np.pad(section() - 8, [(640, 640), (512, 768), (0, 0)], constant_values=filling)
+    path = write_slide(tmp_path / "a.tif", pixels, compression=compression)
+    tiles = et.extract(path, "intensity", tile=64)
+    assert len(tiles) == 32
+    assert (tiles.row.min(), tiles.col.min()) == (640 + 64, 512 + 64)

@@ -5,6 +5,7 @@ from entrotex.datasets.dataset import Dataset
 from entrotex.extraction.loading import Frame
 from entrotex.extraction.table import SAMPLE, SampleTable
 from entrotex.features.context.spreading import EdgeMap
+from entrotex.images.arrays import open_array
 from entrotex.images.image import Image
 from entrotex.images.sampling import Sampling
 from entrotex.models.outlining import Outliner, fit_outliner
@@ -15,7 +16,9 @@ SAMPLING = Sampling(tile=16)
 def disc(centre, radius, shape=(96, 112)):
     mask = np.hypot(*(np.indices(shape) - np.reshape(centre, (2, 1, 1)))) < radius
     noise = np.random.default_rng(0).normal(0, 2, (*shape, 3))
-    return Image.of(np.uint8(np.where(mask[..., None], (200, 90, 80), (140, 95, 85)) + noise)), mask
+    return open_array(
+        np.uint8(np.where(mask[..., None], (200, 90, 80), (140, 95, 85)) + noise)
+    ), mask
 
 
 def tiles(mask, number=0):
@@ -60,7 +63,7 @@ def test_spreading_solves_each_line_as_a_dense_solver_does():
 @pytest.mark.parametrize("store", [lambda x: x / 255, lambda x: x.astype(np.uint16) * 16])
 def test_edges_do_not_depend_on_storage(store):
     frame = disc((40, 50), 20)[0]
-    links = EdgeMap.of(Image.of(store(frame.pixels)), 16).links
+    links = EdgeMap.of(open_array(store(frame.pixels)), 16).links
     np.testing.assert_allclose(links, EdgeMap.of(frame, 16).links, atol=1e-3)
 
 

@@ -20,6 +20,7 @@ _PATH = (
 )
 _MASK = f"(mask|roi|segmentation|seg|groundtruth|gt|annotation|labelmap|label)s?{_FILE}?"
 _MASK_LABEL = f"region{_ID}?|(mask|region)(label|value)|labelvalue"
+_MASK_LAYER = "(label|mask)(channel|layer)"  # pyradiomics' Label_channel
 _LABEL = f"(label|class|classe|classlabel)s?{_ID}?"
 _GROUP = f"(id)?({GROUP_WORDS})s?({_ID}|{_FILE})?|pid|patid|mrn"
 # These mean other things too, so they count only where no plainer name is there.
@@ -43,7 +44,7 @@ def header_score(cells: Sequence[str]) -> int:
 
 
 def image_roles(table: Table, exists: Callable[[str], bool]) -> dict[str, str]:
-    """Find the headers of the ``path`` column and, if there, the ``mask`` and ``mask label``.
+    """Find the headers of the ``path`` column and, if there, the mask's columns.
 
     `exists` tells whether a cell names a file, which sets ``image_id`` apart from ``filename``.
     """
@@ -68,6 +69,8 @@ def image_roles(table: Table, exists: Callable[[str], bool]) -> dict[str, str]:
         roles["mask"] = _only(table, masks, "mask", tuple)
         if values := _filled(table, _MASK_LABEL) or _pyradiomics_label(table, roles):
             roles["mask label"] = _only(table, values, "region", tuple)
+        if layers := _filled(table, _MASK_LAYER):
+            roles["mask layer"] = _only(table, layers, "layer", tuple)
     return roles
 
 
@@ -124,7 +127,7 @@ def _pyradiomics_label(table: Table, roles: dict[str, str]) -> list[str]:
         if all(re.fullmatch(r"([1-9]\d*(\.0)?)?", cell) for cell in table[name])
         and (
             (image, mask, name) == ("Image", "Mask", "Label")
-            or _named(table, "id")
+            or _named(table, f"id|{_MASK_LAYER}")
             or len(_filled(table, f"{_LABEL}|{_PERHAPS_LABEL}")) > 1
             or not _lies_within(files, table[name])
         )

@@ -16,14 +16,15 @@ from entrotex.datasets.listing import checked_names, frame_listing, ignoring, re
 from entrotex.datasets.numbers import parse_numbers
 from entrotex.datasets.pairing import Found, Search
 from entrotex.errors import DatasetError
-from entrotex.images.image import Image, is_one_picture
+from entrotex.images.image import Image
 from entrotex.io.reader import FilePath
+from entrotex.measures.axes import is_one_image
 from entrotex.measures.inputs import Array
 
 Source = str | Array | Image
 """An image or a mask: the path of its file, or its pixels."""
 
-_SEQUENCES = ("images", "labels", "masks", "groups", "mask_labels", "places", "targets")
+_SEQUENCES = ("images", "labels", "masks", "groups", "mask_labels", "places", "targets", "indices")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +54,10 @@ class Dataset:
         The number to predict for each image, in place of a class.
     tile_classes : tuple, optional
         The regions of the masks, if each of them is a class of tiles.
+    indices : sequence of int, optional
+        Each row's place in the data set that it was taken from, by which arrays are named.
+    decimal_mark : {".", ","}
+        The one that the list's way of saving suggests.
     """
 
     images: Sequence[Any]
@@ -67,6 +72,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     targets: Sequence[float] | None = None
     tile_classes: tuple[int | str, ...] = ()
+    indices: Sequence[int] | None = None
+    decimal_mark: str = "."
 
     def __post_init__(self) -> None:
         for name in _SEQUENCES:
@@ -113,12 +120,15 @@ class Dataset:
     def name(self, index: int) -> str:
         """Name one image, for messages and tables. Bytes that are not UTF-8 are escaped."""
         image = self.images[index]
-        return _printable(image) if isinstance(image, str) else f"image {index}"
+        return _printable(image) if isinstance(image, str) else f"image {self._given_at(index)}"
 
     def mask_name(self, index: int) -> str:
         """Name one image's mask likewise."""
         mask = self.masks[index] if self.masks else None
-        return _printable(mask) if isinstance(mask, str) else f"mask {index}"
+        return _printable(mask) if isinstance(mask, str) else f"mask {self._given_at(index)}"
+
+    def _given_at(self, index: int) -> int:
+        return self.indices[index] if self.indices else index
 
     def cells(self, column: str) -> Sequence[str]:
         """Give a column of the list as text, whatever the case and spacing of its name."""
@@ -134,7 +144,9 @@ class Dataset:
 
     def numbers(self, column: str) -> tuple[float, ...]:
         """Give a column of the list as numbers. A decimal comma is read as a point."""
-        return parse_numbers(column, self.cells(column), self.places or self.names)
+        return parse_numbers(
+            column, self.cells(column), self.places or self.names, self.decimal_mark
+        )
 
     def using(self, column: str, role: str) -> "Dataset":
         """Note that a column which was to be ignored has a use, such as "gives the folds"."""
@@ -149,6 +161,7 @@ class Dataset:
         chosen = list(indices)
         given = {name: getattr(self, name) for name in _SEQUENCES}
         taken: Any = {name: [full[i] for i in chosen] for name, full in given.items() if full}
+        taken["indices"] = [self._given_at(index) for index in chosen]
         columns = {name: tuple(cells[i] for i in chosen) for name, cells in self.columns.items()}
         return replace(self, **taken, columns=columns)
 
@@ -313,9 +326,7 @@ def _printable(text: str) -> str:
 
 
 def _as_list(images: Any) -> list[Any]:
-    if isinstance(images, str | os.PathLike | Image) or is_one_picture(
-        getattr(images, "shape", ())
-    ):
+    if isinstance(images, str | os.PathLike | Image) or is_one_image(images):
         return [images]
     if not isinstance(images, Iterable):
         raise DatasetError(f"images must be paths or arrays; got {type(images).__name__}")
@@ -323,7 +334,7 @@ def _as_list(images: Any) -> list[Any]:
 
 
 def _as_source(value: Any) -> Source:
-    if isinstance(value, Image):
+    if isinstance(value, Image) or hasattr(value, "dims"):  # an xarray names its axes
         return value
     return str(os.fspath(value)) if isinstance(value, str | os.PathLike) else np.asanyarray(value)
 

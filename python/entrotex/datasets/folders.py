@@ -1,7 +1,7 @@
 """Find image files in folders."""
 
 # Paths stay strings: a folder may hold a million, and Path objects are large and slow.
-# ruff: noqa: PTH112, PTH118, PTH119, PTH122
+# ruff: noqa: PTH112, PTH118, PTH119, PTH120, PTH122
 
 import os
 import re
@@ -11,14 +11,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from entrotex.errors import DatasetError, EntrotexWarning
-from entrotex.io.opening import PICTURE_SUFFIXES, VOLUME_SUFFIXES, is_dicom_series, is_mask_file
+from entrotex.io import opening
+from entrotex.io.opening import is_dicom_series, is_mask_file, slide_series
 from entrotex.io.reader import FilePath
 
-IMAGE_SUFFIXES = frozenset(PICTURE_SUFFIXES + VOLUME_SUFFIXES)
+IMAGE_SUFFIXES = frozenset(opening.IMAGE_SUFFIXES)
 _UNREAD_SUFFIXES = frozenset(
-    {".avif", ".czi", ".dng", ".heic", ".jp2", ".jxl", ".lif", ".nd2", ".ndpi", ".psd"}
+    {".avif", ".dng", ".heic", ".isyntax", ".jp2", ".jxl", ".lif", ".nd2", ".psd", ".vsi"}
 )
-_ALL_SUFFIXES = IMAGE_SUFFIXES | _UNREAD_SUFFIXES | {".dcm", ".dicom", ".geojson", ".hdr", ".ima"}
+#: Files that are images or masks if their content says so.
+_OTHER_SUFFIXES = frozenset({".dcm", ".dicom", ".geojson", ".hdr", ".ima", ".npy"})
+_ALL_SUFFIXES = IMAGE_SUFFIXES | _UNREAD_SUFFIXES | _OTHER_SUFFIXES
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 
 
@@ -38,15 +41,22 @@ def stem(path: str) -> str:
 def images_under(folder: FilePath, *, skip: FilePath | None = None) -> list[str]:
     """List the images under a folder, at any depth and in natural order (2 before 10).
 
-    A folder of DICOM slices is one image, and masks count as images. Hidden files and the folder
-    `skip` are passed over.
+    A folder of DICOM slices is one image, and so are the DICOM files of one slide. Masks and doses
+    count as images. Hidden files and the folder `skip` are passed over.
     """
     images, unreadable = [], []
+    slides = set[tuple[str, str]]()
     for path in _walk(os.fspath(folder), {os.path.realpath(skip)} if skip else set()):
         suffix = _suffix(path)
         if suffix in _UNREAD_SUFFIXES:
             unreadable.append(path)
-        elif suffix in IMAGE_SUFFIXES or os.path.isdir(path) or is_mask_file(path):
+        elif suffix in IMAGE_SUFFIXES or os.path.isdir(path):
+            images.append(path)
+        elif series := slide_series(path):
+            if (os.path.dirname(path), series) not in slides:
+                slides.add((os.path.dirname(path), series))
+                images.append(path)
+        elif is_mask_file(path):
             images.append(path)
     if unreadable:
         warnings.warn(

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from entrotex.datasets.columns import (
     quoted,
 )
 from entrotex.errors import DatasetError
+from entrotex.io.structures import in_layer
 
 MAX_BYTES = 2**28
 
@@ -30,6 +31,7 @@ _MEANINGS = {
     "path": "the images",
     "mask": "the masks",
     "mask label": "the region within each mask (not the class)",
+    "mask layer": "the layer of each mask that holds the region",
     "label": "the classes",
     "group": "the groups, whose images are not taken to be independent",
 }
@@ -47,11 +49,13 @@ class Listing:
         Where each row stands, for messages.
     path : Path, optional
         The file, if it is not a DataFrame.
+    separator : str
     """
 
     table: dict[str, tuple[str, ...]]
     places: list[str]
     path: Path | None = None
+    separator: str = ","
 
     def roles(
         self, *, masks: bool = True, labels: bool = True, group: str | None = None
@@ -70,6 +74,9 @@ class Listing:
     def fields(self, roles: dict[str, str]) -> dict[str, Any]:
         """Give the arguments of a `Dataset`, refusing cells that are missing or ambiguous."""
         used = {role: self._values(role, name) for role, name in roles.items()}
+        if "mask layer" in used:
+            values = used.get("mask label", [1] * len(self.places))  # pyradiomics' default
+            used["mask label"] = list(map(_in_layer, values, used["mask layer"]))
         if "label" in used:
             self._refuse_two_labels(used)
         notes = [f"The column {name!r} gives {_MEANINGS[role]}." for role, name in roles.items()]
@@ -85,6 +92,8 @@ class Listing:
             "columns": {name: cells for name, cells in self.table.items() if name not in files},
             "places": self.places,
             "notes": notes,
+            # Spreadsheets separate cells by semicolons where the comma marks decimals.
+            "decimal_mark": "," if self.separator == ";" else ".",
         }
 
     @property
@@ -95,6 +104,8 @@ class Listing:
         cells: Sequence[str] = self.table[name]
         if role == "mask label" and plain(name) == "label":
             cells = [cell or "1" for cell in cells]  # pyradiomics' default
+        if role == "mask layer":
+            return list(map(_layer, cells, self.places))
         if role in ("label", "group"):
             return checked_names(role, cells, self.places)
         _refuse_empty(role, cells, self.places)
@@ -146,7 +157,8 @@ def read_listing(path: Path) -> Listing:
             )
         rows.append((cells + [""] * len(header))[: len(header)])
         places.append(place)
-    return _listing(header, list(zip(*rows, strict=True)), places, path)
+    listing = _listing(header, list(zip(*rows, strict=True)), places, path)
+    return replace(listing, separator=separator)
 
 
 def frame_listing(frame: Any) -> Listing:
@@ -179,6 +191,17 @@ def checked_names(role: str, cells: Sequence[str], places: Sequence[str]) -> lis
                 f"{usual!r} only in case or lettering; spell them alike, or name them apart"
             )
     return values
+
+
+def _layer(cell: str, place: str) -> int:
+    if not re.fullmatch(r"(\d{1,9}(\.0)?)?", cell):
+        raise DatasetError(f"{place}: the mask's layer is {cell!r}, not a whole number")
+    return int(float(cell or 0))
+
+
+def _in_layer(label: int | str, layer: int) -> int | str:
+    """A structure's name needs no layer."""
+    return in_layer(label, layer) if isinstance(label, int) else label
 
 
 def _refuse_empty(role: str, cells: Sequence[str], places: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from entrotex.datasets.folders import images_under, stem
 from entrotex.errors import DatasetError, EntrotexWarning
 from entrotex.io.geojson import is_geojson
-from entrotex.io.opening import is_image_file
+from entrotex.io.opening import is_dose_file, is_image_file
 from entrotex.io.reader import FilePath
 
 _SURE_MASK = r"masks?|segmentations?|ground[-_ ]?truths?"
@@ -78,9 +78,11 @@ class Search:
         """Find the images under a folder, in natural order."""
         files = images_under(folder, skip=skip)
         order = {path: place for place, path in enumerate(files)}
-        found = self._sort(os.fspath(folder), files, ())
+        candidates = self._sort(os.fspath(folder), files, ())
         # A structure set or a segmentation that no name gave away is no image either.
-        found = [i for i in found if is_image_file(i.path) or os.path.isdir(i.path)]
+        found = [i for i in candidates if is_image_file(i.path) or os.path.isdir(i.path)]
+        # Beside the scans that it was planned on, a dose would pass for one of them.
+        found = found or [each for each in candidates if is_dose_file(each.path)]
         return sorted(found, key=lambda image: order[image.path])
 
     def with_masks_in(self, folder: FilePath, images: Sequence[str]) -> list[Found]:

@@ -153,4 +153,6 @@ def _content(source: Any) -> bytes:
         return digest(source.masked(), repr((source, source.spacing)))
     if isinstance(source, str):
         return b"".join(file_digest(file) for file in files_of(source))
+    if hasattr(source, "dims"):
+        return digest(np.asarray(source), repr(source.dims))
     return source if isinstance(source, bytes) else digest(source)

@@ -18,6 +18,7 @@ from entrotex.extraction.keeping import Sampled, kept_by
 from entrotex.extraction.parts import Part, peak_of
 from entrotex.extraction.slide_masks import Labels, in_memory, slide_labels
 from entrotex.extraction.table import SAMPLE
+from entrotex.images.arrays import open_array
 from entrotex.images.colour import is_colour
 from entrotex.images.image import Image, Mask
 from entrotex.images.placing import Cutout, whole_box
@@ -28,7 +29,6 @@ from entrotex.images.slide import Slide
 from entrotex.io import list_regions, open_image
 from entrotex.io.reader import decode
 from entrotex.io.regions import OpenedMask
-from entrotex.io.scans import check_choice
 from entrotex.measures.inputs import Array, check_finite
 from entrotex.measures.packing import widened
 
@@ -60,12 +60,7 @@ def load_image(source: Any, sampling: Sampling) -> Image:
     """Open a file or a folder, or interpret an array. NaN is left for a mask to hide."""
     if isinstance(source, str):
         return open_image(source, channel=sampling.channel, time=sampling.time)
-    image = Image.of(source)
-    if sampling.channel is None:
-        return image
-    check_choice("channel", sampling.channel, 3 if image.channel_axis else 1)
-    pixels = image.pixels[..., sampling.channel] if image.channel_axis else image.pixels
-    return replace(image.whole(), pixels=pixels, channel_axis=None)
+    return open_array(source, sampling.channel, sampling.time)
 
 
 def open_row(dataset: Dataset, index: int, sampling: Sampling) -> Image:
@@ -94,9 +89,7 @@ def _load_region(dataset: Dataset, index: int, image: Image, sampling: Sampling)
 
 
 def _label(dataset: Dataset, index: int, sampling: Sampling) -> Any:
-    label = dataset.mask_labels[index] if dataset.mask_labels else sampling.mask_label
-    is_array = dataset.masks and not isinstance(dataset.masks[index], str)
-    return "any" if label is None and is_array else label  # inside wherever it is not zero
+    return dataset.mask_labels[index] if dataset.mask_labels else sampling.mask_label
 
 
 def load_frame(

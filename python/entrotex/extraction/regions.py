@@ -11,6 +11,7 @@ from entrotex.datasets.dataset import Dataset, load_dataset
 from entrotex.errors import DatasetError, ImageError
 from entrotex.extraction.loading import load_image, load_mask
 from entrotex.extraction.slide_masks import in_memory
+from entrotex.images.image import Image
 from entrotex.images.sampling import Sampling
 from entrotex.io import list_regions
 from entrotex.io.geojson import is_geojson
@@ -44,10 +45,10 @@ def settle_tile_classes(dataset: Dataset, sampling: Sampling) -> Sampling:
     """Make each region a class of tiles, if the masks hold several and none was named."""
     if not sampling.tile or sampling.mask_label is not None or dataset.mask_labels:
         return sampling
-    files = [mask for mask in dataset.masks or () if isinstance(mask, str)]
-    drawn = {name for file in files if is_geojson(file) for name in _regions(file)} - {"any"}
-    some = files[:: len(files) // _MASKS_TO_JUDGE + 1]
-    if len(drawn) > 1 or any(len(_regions(file)) > 1 for file in some):
+    masks = dataset.masks or ()
+    drawn = {name for mask in masks if is_geojson(mask) for name in _regions(mask)} - {"any"}
+    some = masks[:: len(masks) // _MASKS_TO_JUDGE + 1]
+    if len(drawn) > 1 or any(len(_regions(mask)) > 1 for mask in some):
         return replace(sampling, mask_label="all")
     return sampling
 
@@ -97,15 +98,32 @@ def _one_row_a_frame(dataset: Dataset, sampling: Sampling) -> Dataset:
         rows[image if isinstance(image, str) else index].append(index)
     if len(rows) == len(dataset):
         return dataset
-    frames = dataset.take(own[0] for own in rows.values())
-    masks = list(frames.masks or ())
-    labels: list[Any] = [sampling.mask_label] * len(frames)
-    labels = list(frames.mask_labels or labels)
-    for place, own in enumerate(rows.values()):
-        if own[1:]:
-            image = load_image(frames.images[place], sampling)
-            each: Any = [load_mask(dataset, index, image, sampling) for index in own]
-            inside = np.any(each, axis=0)
-            masks[place] = replace(image, pixels=inside, channel_axis=None, region=None)
-            labels[place] = "any"
-    return replace(frames, masks=masks, mask_labels=None if None in labels else labels)
+    kept, masks, labels = [], [], []
+    for own in rows.values():
+        row, union = _united(dataset, own, sampling) if len(own) > 1 else (own[0], None)
+        kept.append(row)
+        if union is None:
+            masks.append((dataset.masks or ())[row])
+            labels.append(dataset.mask_labels[row] if dataset.mask_labels else sampling.mask_label)
+        else:
+            masks.append(union)
+            labels.append("any")
+    mask_labels: Any = labels if dataset.mask_labels or sampling.mask_label is not None else None
+    return replace(dataset.take(kept), masks=masks, mask_labels=mask_labels)
+
+
+def _united(dataset: Dataset, rows: list[int], sampling: Sampling) -> tuple[int, Image | None]:
+    """Give the row that stands for a frame, and the union of the frame's masks.
+
+    If a row cannot be read, give that row alone, which fails with the cause when it is measured.
+    """
+    row = rows[0]
+    try:
+        image = load_image(dataset.images[row], sampling)
+        inside = np.zeros(image.shape, bool)
+        for row in rows:
+            mask: Any = load_mask(dataset, row, image, sampling)
+            inside |= mask
+    except ImageError:
+        return row, None
+    return rows[0], Image(inside, spacing=image.spacing, placement=image.placement)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.errors import ImageError
+from entrotex.images.arrays import open_array
 from entrotex.images.image import Image, dimensions
 from entrotex.images.slide import Level, Slide, blocks
 from entrotex.io import open_image, open_mask
@@ -38,12 +39,13 @@ def slide_labels(mask: Any, slide: Slide, labels: Sequence[Any]) -> Labels:
     if is_geojson(mask):
         with naming(mask):
             drawn = read_annotations(Path(mask))
-            drawn.check_fit(full, mask)
             codes = {name: code for code, label in wanted.items() for name in drawn.codes(label)}
+            drawn = drawn.on(slide)
+            drawn.check_fit(full, mask)
         return lambda origin, shape: drawn.draw(codes, *centres(origin, shape))
 
     mask = in_memory(mask)
-    size = (open_image(mask) if isinstance(mask, str) else Image.of(mask)).shape
+    size = (open_image(mask) if isinstance(mask, str) else open_array(mask)).shape
     if len(size) != 2 or abs(size[0] * full[1] - size[1] * full[0]) > 1.5 * max(full):
         raise ImageError(
             f"the mask is {dimensions(size)} but the slide is {dimensions(full)}; it may be "

@@ -33,6 +33,8 @@ def files_of(source: str) -> list[str]:
     files = [source]
     if os.path.isdir(source):
         files = sorted(map(str, Path(source).iterdir()))
+    elif source.lower().endswith(".mrxs"):
+        files += sorted(glob.glob(f"{glob.escape(os.path.splitext(source)[0])}{os.sep}*"))
     elif source.lower().endswith((".hdr", ".mhd", ".nhdr")):
         files = sorted(glob.glob(f"{glob.escape(os.path.splitext(source)[0])}.*"))
     return [file for file in files if os.path.isfile(file) and os.access(file, os.R_OK)]

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from entrotex.errors import ImageError
-from entrotex.images.image import Batch, Image, has_channels, is_one_picture
+from entrotex.images.arrays import open_array
+from entrotex.images.image import Batch, Image
+from entrotex.measures.axes import ends_in_channels, is_one_image, letter_of
 from entrotex.measures.inputs import Array, numeric, white_of
 
 _MOST_VALUES = 1 << 24
@@ -18,6 +20,13 @@ _FORMS = "a stack of shape (n, H, W) or (n, H, W, 3), or a list of images or pat
 
 def as_collection(images: Any) -> Array | list[Any]:
     """Return a numeric stack as it is, and any other collection of images as a list."""
+    if hasattr(images, "dims"):  # xarray, whose images keep the names of their axes
+        if is_one_image(images) and letter_of(images.dims[0]) != "T":
+            raise ImageError(
+                f"an array of dimensions {images.dims} is one image, and a feature takes "
+                f"{_FORMS}; pass [image]"
+            )
+        return list(images)
     if hasattr(images, "to_numpy"):
         images = images.to_numpy()
     elif hasattr(images, "__array__") and not isinstance(images, np.ndarray | Image):
@@ -54,7 +63,7 @@ def _of_list(images: list[Any]) -> Iterator[Batch]:
     for kind, run in itertools.groupby(enumerate(images), _kind):
         if kind:  # handling each alone would cost more than measuring it
             stack = np.array([image for _, image in run])
-            yield Batch(stack, -1 if has_channels(stack.shape[1:]) else None, white_of(stack))
+            yield Batch(stack, -1 if stack.shape[3:] == (3,) else None, white_of(stack))
             continue
         for index, image in run:
             if is_path(image):
@@ -62,7 +71,7 @@ def _of_list(images: list[Any]) -> Iterator[Batch]:
 
                 image = open_image(image)
             try:
-                yield Batch.of(Image.of(image))
+                yield Batch.of(open_array(image))
             except ImageError as error:
                 raise ImageError(error.reason, index) from None
 
@@ -72,25 +81,32 @@ def _kind(numbered: tuple[int, Any]) -> object:
     index, image = numbered
     if type(image) is not np.ndarray or image.dtype.kind not in "buif":
         return None
-    is_plain = image.ndim == 2 or (image.ndim == 3 and image.shape[2] not in (1, 4))  # no opacity
-    if is_plain and 0 < image.size <= _MOST_VALUES // _MOST_STACKED:
+    if _is_plain(image.shape) and 0 < image.size <= _MOST_VALUES // _MOST_STACKED:
         return image.shape, image.dtype, index // _MOST_STACKED
     return None
 
 
+def _is_plain(shape: tuple[int, ...]) -> bool:
+    """Tell whether an array of this shape is grey or RGB, with no channel to look into."""
+    if ends_in_channels(shape):
+        return shape[2:] == (3,)
+    return len(shape) in (2, 3)
+
+
 def _of_stack(stack: Array) -> Iterator[Batch]:
-    is_narrow_stack = has_channels(stack.shape) and (stack.shape[-1] == 1 or stack.shape[-2] <= 4)
-    if stack.ndim < 2 or (is_one_picture(stack.shape) and not is_narrow_stack):
+    is_narrow = ends_in_channels(stack.shape) and (stack.shape[-1] == 1 or stack.shape[-2] <= 4)
+    if stack.ndim < 2 or (is_one_image(stack) and not is_narrow):
         raise ImageError(
             f"an array of shape {stack.shape} looks like one image, and a feature takes "
-            f"{_FORMS}; pass [image], or list(stack) for images that are 3 or 4 pixels wide"
+            f"{_FORMS}; pass [image], or list(stack) for images that are a few pixels wide"
         )
     if not len(stack):
         return
-    first = Image.of(stack[0])
-    if first.pixels.shape != stack.shape[1:] or (first.channel_axis and np.ma.is_masked(stack)):
+    channel_axis = -1 if ends_in_channels(stack.shape[1:]) else None
+    if not _is_plain(stack.shape[1:]) or (channel_axis and np.ma.is_masked(stack)):
         yield from _of_list(list(stack))  # each has its own opacity or mask to fold in
         return
-    stack, step = numeric(stack), max(1, _MOST_VALUES // first.pixels.size)
+    step = max(1, _MOST_VALUES // open_array(stack[0]).pixels.size)
+    stack = numeric(stack)
     for start in range(0, len(stack), step):
-        yield Batch(stack[start : start + step], first.channel_axis, white_of(stack))
+        yield Batch(stack[start : start + step], channel_axis, white_of(stack))

@@ -76,6 +76,11 @@ class Turn:
         unflipped = turned[tuple(slice(None, None, -1 if flip else 1) for flip in self.flips)]
         return unflipped.transpose(*np.argsort(self.order), *range(3, turned.ndim))
 
+    def inverse(self) -> "Turn":
+        """Give the turn back."""
+        order = tuple(np.argsort(self.order).tolist())
+        return Turn(order, tuple(self.flips[axis] for axis in order))
+
     def of_affine(self, affine: Affine, shape: tuple[int, ...]) -> Affine:
         """Give the affine of the turned array, from the old affine and shape."""
         change = np.diag([0.0, 0, 0, 1])

@@ -13,36 +13,62 @@ from entrotex.measures.inputs import Array, white_of
 LEAST_TISSUE = 0.25
 
 # Levels out of 255.
-_BRIGHT, _DARK, _TINT, _LEEWAY, _GRAIN = 190, 32, 24, 12, 6
+_BRIGHT, _DARK, _TINT, _LEEWAY, _GRAIN, _PURE = 190, 32, 24, 12, 6, 1
+#: Ground is at least this wide, in pixels of the thumbnail.
+_GAP = 5
 _PROBES, _PROBE_SIDE = 9, 16
 
 
 def find_tissue(slide: Slide) -> Mask | None:
-    """Mark what is not glass on a slide's thumbnail; None if it shows no glass.
+    """Mark what is neither glass nor unscanned on a slide's thumbnail; None if all is tissue.
 
     Glass is bright, nearly colourless, and even at full resolution. On a ground that is mostly
     dark, as in fluorescence, nothing is glass.
     """
     overview = slide.overview()
-    if overview.pixels.dtype not in (np.uint8, np.uint16):
-        return None
-    unit = white_of(overview.pixels) / 255
-    planes = list(np.moveaxis(np.atleast_3d(overview.pixels), -1, 0))
+    bare = np.zeros(overview.shape, bool) if overview.region is None else ~overview.region
+    if overview.pixels.dtype in (np.uint8, np.uint16):
+        bare |= _glass(Slide(slide.levels), overview.pixels, bare)
+    return ~bare if bare.any() else None
+
+
+def _glass(slide: Slide, thumbnail: Array, transparent: Mask) -> Mask:
+    """Mark the glass, and the black or white with which a scanner fills what it left out."""
+    unit = white_of(thumbnail) / 255
+    planes = list(np.moveaxis(np.atleast_3d(thumbnail), -1, 0))
     darkest, lightest = np.minimum.reduce(planes), np.maximum.reduce(planes)
     pale = (darkest >= _BRIGHT * unit) & (lightest - darkest <= _TINT * unit)
-    is_dark = (lightest < _DARK * unit) & (True if overview.region is None else overview.region)
-    if pale.sum() <= is_dark.sum():
-        return None
-    # Pale tissue may outweigh the glass, which is the brighter, so take an upper quantile; but
-    # pure white may be the scanner's filling of what it did not scan.
-    scanned = darkest[pale & (darkest < 254 * unit)]
-    level = np.quantile(scanned if 4 * len(scanned) > pale.sum() else darkest[pale], 0.75)
-    glass = pale & (darkest >= level - _LEEWAY * unit)
-    # Gaps within tissue, such as fat cells, belong to it.
-    glass = ndimage.maximum_filter(open_ground := ndimage.minimum_filter(glass, 5), 5)
-    if not open_ground.any() or _grain(Slide(slide.levels), open_ground) > _GRAIN * unit:
-        return None
-    return np.asarray(~glass)
+    pure_black = (lightest <= _PURE * unit) & ~transparent
+    pure_white = darkest >= (255 - _PURE) * unit
+    black = _filling(pure_black, pale, transparent)
+    white = _filling(pure_white, pale, transparent)
+    if (pure_black | pure_white).all():  # a drawing, in which the black is the ground
+        black[:] = False
+    dark = (lightest < _DARK * unit) & ~transparent & ~black
+    if pale.sum() <= dark.sum():
+        return black
+    # White that is no filling is the glass itself, and then what is merely pale is tissue.
+    for candidates in [pale & ~white, pale] if white.any() else [pale]:
+        # Pale tissue may outweigh the glass, which is the brighter, so take an upper quantile.
+        level = np.quantile(darkest[candidates], 0.75)
+        glass = pale & (darkest >= level - _LEEWAY * unit)
+        # Gaps within tissue, such as fat cells, belong to it.
+        probed = ndimage.minimum_filter(glass & candidates, _GAP)
+        if probed.any() and _grain(slide, probed) <= _GRAIN * unit:
+            ground = glass | ndimage.maximum_filter(black, _GAP)  # with the blurred edge between
+            return np.asarray(ndimage.maximum_filter(ndimage.minimum_filter(ground, _GAP), _GAP))
+    return black
+
+
+def _filling(pure: Mask, pale: Mask, transparent: Mask) -> Mask:
+    """Keep the wide areas of a pure colour if they border on glass, as unscanned ground does."""
+    wide = ndimage.maximum_filter(ndimage.minimum_filter(pure, _GAP), _GAP)
+    if not wide.any():
+        return np.asarray(wide)
+    # The thumbnail blurs the edge itself, so look just beyond it.
+    near = ndimage.maximum_filter(wide, _GAP)
+    border = ndimage.maximum_filter(near, _GAP) & ~near & ~transparent
+    return np.asarray(wide & (2 * np.count_nonzero(pale & border) > np.count_nonzero(border)))
 
 
 def tissue_shares(tissue: Mask, shape: Sequence[int], starts: Sequence[Array], side: int) -> Array:

@@ -1,4 +1,4 @@
-"""The one place that knows what an array's axes mean."""
+"""An image with what is known about it, and a batch of samples."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +13,6 @@ from entrotex.measures.packing import bounding_box, moved
 
 Mask = NDArray[np.bool_]
 
-_CHANNEL_COUNTS = (1, 3, 4)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Image:
@@ -25,8 +23,10 @@ class Image:
     pixels : array-like of shape (H, W) or (D, H, W), and a channel axis if in colour
         The spatial axes are in the order (slice, row, column). A masked array gives its region.
     channel_axis : int, optional
-        The axis of red, green and blue, which is moved to the end. A fourth channel is opacity,
-        and wholly transparent pixels are outside the region. By default the image is grey.
+        The axis of the channels, which is moved to the end. By default the image is grey. Three
+        channels are red, green and blue. If they come last and a fourth is mostly opaque or clear,
+        that is opacity, and clear pixels are outside the region. Of any other channels, a command
+        measures the one that its ``channel`` names.
     spacing : sequence of float, optional
         The millimetres between pixels along each spatial axis.
     region : array-like of the spatial shape, optional
@@ -35,6 +35,8 @@ class Image:
         Where the pixels lie in a scanner's space.
     corner : (slice, row, column)
         Where it was cut from a larger image, whose blocks its coarse scales then keep to.
+    layout : optional
+        Which channel and time point of its file it is, and how it was turned.
 
     Examples
     --------
@@ -50,6 +52,7 @@ class Image:
     region: Mask | None = None
     placement: Any = None
     corner: tuple[int, ...] = (0, 0, 0)
+    layout: Any = None
 
     def __post_init__(self) -> None:
         pixels, axis, hidden = _channels_last(numeric(self.pixels), self.channel_axis)
@@ -69,20 +72,13 @@ class Image:
             raise ImageError(f"spacing must be {len(shape)} positive numbers, not {spacing}")
         vars(self).update(pixels=pixels, channel_axis=axis, spacing=spacing, region=region)
 
-    @classmethod
-    def of(cls, image: Any) -> "Image":
-        """Interpret a bare array: a short last axis holds channels, and any other is spatial."""
-        if isinstance(image, Image):
-            return image
-        pixels = numeric(image)
-        return cls(pixels, -1 if has_channels(pixels.shape) else None)
-
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.pixels, dtype=dtype, copy=copy)
 
     def __repr__(self) -> str:
         spacing = f" of {dimensions(self.spacing)} mm" if self.spacing else ""
-        colour = ", colour" if self.channel_axis else ""
+        count = self.channel_count
+        colour = {1: "", 3: ", colour"}.get(count, f", {count} channels")
         region = "" if self.region is None else f", {self.region_size:,} inside"
         return f"<Image {dimensions(self.shape)}{spacing}{colour}, {self.pixels.dtype}{region}>"
 
@@ -90,6 +86,11 @@ class Image:
     def shape(self) -> tuple[int, ...]:
         """The lengths of the spatial axes."""
         return self.pixels.shape[: self.channel_axis]
+
+    @property
+    def channel_count(self) -> int:
+        """1 for grey, 3 for colour, or the number of other channels."""
+        return self.pixels.shape[-1] if self.channel_axis else 1
 
     @property
     def is_volume(self) -> bool:
@@ -100,7 +101,7 @@ class Image:
     def region_size(self) -> int:
         """The number of pixels that are measured."""
         if self.region is None:
-            return self.pixels.size // (3 if self.channel_axis else 1)
+            return self.pixels.size // self.channel_count
         return int(np.count_nonzero(self.region))
 
     def whole(self) -> "Image":
@@ -141,7 +142,9 @@ class Image:
         """Give the pixels, as a masked array if there is a region."""
         if self.region is None:
             return self.pixels
-        outside = ~self.region[..., None].repeat(3, -1) if self.channel_axis else ~self.region
+        outside = ~self.region
+        if self.channel_axis:
+            outside = outside[..., None].repeat(self.channel_count, -1)
         return np.ma.MaskedArray(self.pixels, outside)
 
 
@@ -188,14 +191,11 @@ class Batch:
         return self.pixels.shape[1 : self.channel_axis]
 
 
-def has_channels(shape: Sequence[int]) -> bool:
-    """Tell whether a bare array of this shape is taken to end in a channel axis."""
-    return len(shape) > 2 and shape[-1] in _CHANNEL_COUNTS
-
-
-def is_one_picture(shape: Sequence[int]) -> bool:
-    """Tell one bare picture from a stack of them."""
-    return len(shape) - has_channels(shape) == 2
+def is_opacity(channel: Array) -> bool:
+    """Tell opacity, which is mostly full wherever it is not zero, from a measured channel."""
+    values = np.ma.getdata(channel)
+    visible = np.count_nonzero(values)
+    return bool(visible and 2 * np.count_nonzero(values == values.max()) > visible)
 
 
 def dimensions(sides: Sequence[float]) -> str:
@@ -204,18 +204,22 @@ def dimensions(sides: Sequence[float]) -> str:
 
 
 def _channels_last(array: Array, axis: int | None) -> tuple[Array, int | None, Mask | None]:
-    """Give plain grey or RGB pixels, their channel axis, and which are masked or transparent."""
+    """Give plain pixels, their channel axis, and which are masked or transparent."""
     hidden: Any = np.ma.getmaskarray(array) if np.ma.isMaskedArray(array) else None
     pixels = np.ma.getdata(array)
     if axis is None:
         return pixels, None, hidden
-    if axis not in range(-array.ndim, array.ndim) or array.shape[axis] not in _CHANNEL_COUNTS:
-        raise ImageError(f"axis {axis} of shape {array.shape} does not hold 1, 3 or 4 channels")
-    pixels = pixels if axis == -1 else np.moveaxis(pixels, axis, -1)
+    if axis not in range(-array.ndim, array.ndim):
+        raise ImageError(f"an array of shape {array.shape} has no axis {axis} to hold channels")
+    is_last = axis in (-1, array.ndim - 1)
+    pixels = pixels if is_last else np.moveaxis(pixels, axis, -1)
     hidden = None if hidden is None else hidden.any(axis)
-    if pixels.shape[-1] == 4 and (clear := pixels[..., 3] == 0).any():
-        hidden = clear if hidden is None else hidden | clear
-        pixels = pixels * ~clear[..., None]  # as from a file, so that nothing can read them
-    return (
-        (pixels[..., 0], None, hidden) if pixels.shape[-1] == 1 else (pixels[..., :3], -1, hidden)
-    )
+    if pixels.shape[-1] == 1:
+        return pixels[..., 0], None, hidden
+    if is_last and pixels.shape[-1] == 4 and is_opacity(pixels[..., 3]):
+        clear = pixels[..., 3] == 0
+        pixels = pixels[..., :3]
+        if clear.any():
+            hidden = clear if hidden is None else hidden | clear
+            pixels = pixels * ~clear[..., None]  # as from a file, so that nothing can read them
+    return pixels, -1, hidden

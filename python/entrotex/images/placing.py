@@ -1,6 +1,7 @@
 """Lay a region that was drawn on one grid on the grid of an image."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,13 @@ from entrotex.images.image import Image, dimensions
 from entrotex.measures.packing import bounding_box
 
 Box = tuple[slice, ...]
+
+#: From the image's millimetres to the numbers of a mask that took micrometres or metres for them.
+_UNIT_FACTORS = (1, 1e3, 1e-3)
+#: No mask is drawn on voxels this many times wider or narrower than its image's pixels.
+_OTHER_UNIT = 200
+_NEAR = 0.1  # of a voxel
+_ROUNDING = 0.01  # of a spacing
 
 
 class Cutout(NamedTuple):
@@ -50,6 +58,8 @@ class Drawing:
         Where the grid lies. Without it, the grid is taken to be the image's.
     spacing : tuple of float, optional
         Millimetres for each of the image's axes, if there is no affine.
+    offset : tuple of int, optional
+        The voxel of its image at which the grid starts, if it states that it was cropped.
     is_flat : bool
         Whether the affine's slice axis is made up.
     in_file_order : bool
@@ -64,11 +74,12 @@ class Drawing:
         spacing: tuple[float, ...] | None = None,
         *,
         held: Box | None = None,
+        offset: tuple[int, ...] | None = None,
         is_flat: bool = False,
         in_file_order: bool = False,
     ) -> None:
         self.shape, self.affine, self.spacing = shape, affine, spacing
-        self.is_flat, self.in_file_order = is_flat, in_file_order
+        self.offset, self.is_flat, self.in_file_order = offset, is_flat, in_file_order
         self.start = [side.start for side in held or whole_box(shape)]
         self.sides = tuple(side.stop - side.start for side in held or whole_box(shape))
         self.bits = np.zeros((*self.sides[:2], -(-self.sides[2] // 8)), np.uint8)
@@ -98,7 +109,7 @@ def lay(drawings: Sequence[Drawing], image: Image) -> tuple[Cutout, float]:
     for drawing in drawings:
         to_drawing = _index_map(drawing, image, shape)
         drift = np.abs(to_drawing - np.eye(4)) @ (*shape, 1)
-        if drawing.box and drawing.shape == shape and drift.max() < 0.1:  # voxel on voxel
+        if drawing.box and drawing.shape == shape and drift.max() < _NEAR:  # voxel on voxel
             parts.append(Cutout(drawing.box, drawing.unpacked(drawing.box)))
             total += int(np.count_nonzero(parts[-1].inside))
         elif drawing.box:
@@ -131,27 +142,84 @@ def _union(parts: Sequence[Cutout]) -> Cutout:
 
 def _index_map(drawing: Drawing, image: Image, shape: tuple[int, ...]) -> Affine:
     """Give the map from the image's indices to the drawing's."""
-    if drawing.affine is not None and image.placement is not None:
-        mapping = np.linalg.inv(drawing.affine) @ image.placement.affine
-        if drawing.is_flat and image.is_volume:
-            raise ImageError(f"the mask is a picture, but the image is {dimensions(shape)}")
+    if drawing.affine is None or image.placement is None:
+        return _by_index(drawing, image, shape)
+    if drawing.is_flat and image.is_volume:
+        raise ImageError(f"the mask is a picture, but the image is {dimensions(shape)}")
+
+    def mapping_from(affine: Affine) -> Affine:
+        assert drawing.affine is not None
+        mapping = np.linalg.inv(drawing.affine) @ affine
         if drawing.is_flat:
             mapping[0] = (1, 0, 0, 0)
-        is_default = not drawing.affine[:3, 3].any()  # the origin that writers fall back on
-        is_same_grid = _is_same_grid(mapping, shape, drawing)
-        if not is_same_grid and (to_qform := image.placement.to_qform) is not None:
-            # ITK's programs may place a scan by its qform, and save its masks on that grid.
-            other = np.linalg.inv(drawing.affine) @ to_qform @ image.placement.affine
-            if _is_same_grid(other, shape, drawing):
-                return np.asarray(other)
-        if is_default and sorted(drawing.shape) == sorted(shape) and not is_same_grid:
-            raise ImageError(
-                "the mask has the image's size, but was saved without its geometry: "
-                f"{_extents(drawing, whole_box(drawing.shape), image)}; save it with the image's"
-            )
-        return np.asarray(mapping)
+        return mapping
 
-    scale = np.divide(drawing.shape, shape)
+    # ITK's programs may place a scan by its qform, and a writer may drop the name of the unit.
+    affine = image.placement.affine
+    affines = (
+        [affine]
+        if image.placement.to_qform is None
+        else [affine, image.placement.to_qform @ affine]
+    )
+    for unit, each in product(_UNIT_FACTORS, affines):
+        mapping = mapping_from(np.diag([unit, unit, unit, 1]) @ each)
+        if _is_same_grid(mapping, shape, drawing):
+            return mapping
+    mapping = mapping_from(affine)
+    _check_units(mapping, drawing, image)
+    if sorted(drawing.shape) != sorted(shape):
+        return mapping
+    return _of_equal_size(mapping, drawing, image, shape)
+
+
+def _check_units(mapping: Affine, drawing: Drawing, image: Image) -> None:
+    """Refuse a mask whose voxels are as far from the image's as micrometres from millimetres."""
+    steps = np.linalg.norm(mapping[:3, 1:3], axis=0)
+    if steps.min() > _OTHER_UNIT or steps.max() < 1 / _OTHER_UNIT:
+        raise ImageError(
+            "the mask seems to be in other units than the image: "
+            f"{_extents(drawing, whole_box(drawing.shape), image)}; save it with the image's header"
+        )
+
+
+def _of_equal_size(
+    mapping: Affine, drawing: Drawing, image: Image, shape: tuple[int, ...]
+) -> Affine:
+    """Judge a mask with as many voxels as its image, on another grid.
+
+    If it shares the image's origin, or has the origin of zero that writers fall back on, it was
+    most likely drawn on the image and then lost some of its header.
+    """
+    assert drawing.affine is not None
+    corner_voxels = np.array(list(product(*((0, side - 1) for side in shape), [1])))
+    mapped = (corner_voxels @ mapping.T)[:, :3]
+    shares_origin = (np.abs(mapped).max(axis=1) < _NEAR).any()
+    if not shares_origin and drawing.affine[:3, 3].any():
+        return mapping
+    # A header that was only rounded, as 0.977 to 0.98, still means the image's own grid.
+    whole = np.rint(mapping)
+    long_axes = [axis for axis, side in enumerate(shape) if side > 1]
+    is_rounded = np.allclose(mapping[:3, long_axes], whole[:3, long_axes], rtol=0, atol=_ROUNDING)
+    if shares_origin and is_rounded:
+        steps = np.where(np.array(shape) > 1, whole[:3, :3], mapping[:3, :3])
+        origin = corner_voxels[np.abs(mapped).max(axis=1).argmin(), :3]
+        reached = (corner_voxels[:, :3] - origin) @ steps.T
+        if np.allclose(reached.max(axis=0), np.subtract(drawing.shape, 1)):
+            whole[:3, :3], whole[:3, 3] = steps, -steps @ origin
+            return whole
+    lost = "has another spacing or direction" if shares_origin else "was saved without its geometry"
+    raise ImageError(
+        f"the mask has the image's size, but {lost}: "
+        f"{_extents(drawing, whole_box(drawing.shape), image)}; save it with the image's"
+    )
+
+
+def _by_index(drawing: Drawing, image: Image, shape: tuple[int, ...]) -> Affine:
+    """Give that map where the mask or the image has no geometry."""
+    mapping = np.eye(4)
+    if drawing.offset is not None and drawing.shape != shape and _fits_at_offset(drawing, shape):
+        mapping[:3, 3] = np.negative(drawing.offset)
+        return mapping
     if drawing.shape != shape and not _has_same_extent(drawing, image):
         own = drawing.shape[drawing.shape[0] == 1 :]
         which = "the image" if drawing.affine is not None else "it"
@@ -164,16 +232,22 @@ def _index_map(drawing: Drawing, image: Image, shape: tuple[int, ...]) -> Affine
             "the mask has no geometry, and the scan is not stored in the standard orientation, so "
             "it could lie either way round; save it as NIfTI or NRRD with the scan's geometry"
         )
-    mapping = np.diag([*scale, 1])
-    mapping[:3, 3] = (scale - 1) / 2
+    scale = np.divide(drawing.shape, shape)
+    mapping[:3, :3], mapping[:3, 3] = np.diag(scale), (scale - 1) / 2
     return mapping
+
+
+def _fits_at_offset(drawing: Drawing, shape: tuple[int, ...]) -> bool:
+    assert drawing.offset is not None
+    ends = np.add(drawing.offset, drawing.shape)
+    return min(drawing.offset) >= 0 and bool((ends <= shape).all())
 
 
 def _is_same_grid(mapping: Affine, shape: tuple[int, ...], drawing: Drawing) -> bool:
     return np.allclose(
         np.sort(corners(mapping, whole_box(shape)), axis=0),
         np.sort(corners(np.eye(4), whole_box(drawing.shape)), axis=0),
-        atol=0.1,
+        atol=_NEAR,
     )
 
 

@@ -85,7 +85,7 @@ def resample(
     if region is not None and pixels.dtype.kind == "f":
         _drop_spread_nan(image, box, pixels, region)
     placement = image.placement and image.placement.regridded([p[0] for p in places], steps)
-    return Image(pixels, image.channel_axis, target, region, placement)
+    return Image(pixels, image.channel_axis, target, region, placement, layout=image.layout)
 
 
 def keep_range(image: Image, low: float | None, high: float | None) -> Image:

@@ -10,9 +10,11 @@ import numpy as np
 from PIL.Image import Resampling, fromarray
 
 from entrotex.errors import ImageError
+from entrotex.images.geometry import rounded
 from entrotex.images.image import Image, Mask, dimensions
 from entrotex.measures.inputs import Array
 
+MAX_SLIDE_SIDE = 2**20
 MAX_WHOLE_PIXELS = 16384 * 16384
 #: A level serves as it is for a spacing within this share of its own: scanners differ so much.
 SAME_LEVEL = 0.03
@@ -56,11 +58,19 @@ class Slide(Image):
     zoom: tuple[float, ...]
 
     def __init__(
-        self, levels: Sequence[Level], spacing: Any = None, zoom: Sequence[float] = (1.0, 1.0)
+        self,
+        levels: Sequence[Level],
+        spacing: Any = None,
+        zoom: Sequence[float] = (1.0, 1.0),
+        layout: Any = None,
     ) -> None:
         axis = -1 if len(levels[0].shape) == 3 else None
         vars(self).update(
-            levels=tuple(levels), spacing=spacing, zoom=tuple(zoom), channel_axis=axis
+            levels=tuple(levels),
+            spacing=spacing,
+            zoom=tuple(zoom),
+            channel_axis=axis,
+            layout=layout,
         )
 
     def __repr__(self) -> str:
@@ -83,6 +93,11 @@ class Slide(Image):
         """Rows and columns."""
         level, steps = self._source
         return tuple(max(1, int(n / s + 1e-6)) for n, s in zip(level.shape, steps, strict=False))
+
+    @property
+    def channel_count(self) -> int:
+        """1 for grey, or 3 for colour."""
+        return 3 if self.channel_axis else 1
 
     def whole(self) -> Image:
         """Read it into memory."""
@@ -117,7 +132,7 @@ class Slide(Image):
             )
         for own in map(self._zoom_of, self.levels):
             zoom = np.array(own) if np.allclose(own, zoom, rtol=SAME_LEVEL, atol=0) else zoom
-        return Slide(self.levels, tuple(float(f"{s:.6g}") for s in full * zoom), zoom.tolist())
+        return Slide(self.levels, rounded(full * zoom), zoom.tolist(), self.layout)
 
     def read(self, origin: Sequence[int], shape: Sequence[int]) -> tuple[Image, list[str]]:
         """Read a box, and name its damaged tiles, which are left black and outside its region."""
@@ -159,6 +174,12 @@ class Slide(Image):
             float(round(full / own)) if abs(full / round(full / own) - own) <= 1 else full / own
             for full, own in sides
         )
+
+
+def check_sides(sides: Sequence[int]) -> None:
+    """Refuse a slide's size from its header."""
+    if max(sides) > MAX_SLIDE_SIDE:
+        raise ImageError(f"a side of it is over the limit of {MAX_SLIDE_SIDE:,} pixels")
 
 
 def describe_damage(tiles: Sequence[str]) -> str:

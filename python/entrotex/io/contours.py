@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,14 @@ import numpy as np
 from entrotex.errors import ImageError
 from entrotex.images.geometry import Affine, make_affine, spacing_of
 from entrotex.images.image import Image
-from entrotex.io.dicom_frames import links_of
+from entrotex.io.dicom_frames import links_of, parse_decimals
 from entrotex.io.scans import StoredScan
-from entrotex.io.segmentations import Structure
 from entrotex.io.stored import Pixels
+from entrotex.io.structures import Structure
 
 _SAME_PLANE = 0.05  # millimetres
 _THICKEST = 10.01  # a wider gap between contours is a gap in the structure
+_ON_CENTRE = 0.05  # of a voxel; writers round millimetres to two decimals
 
 
 def contour_structures(header: Any) -> list[Structure]:
@@ -49,7 +51,7 @@ def _series_in(header: Any, frame: str | None) -> Iterator[Any]:
 def _points(contour: Any) -> Pixels:
     # pydicom would make an object of each number, which takes seconds for a body's outline.
     text = contour.get_item("ContourData").value
-    points = np.array(text.strip(b"\0 ").split(b"\\") if isinstance(text, bytes) else text, float)
+    points = parse_decimals(text) if isinstance(text, bytes) else np.array(text, float)
     if len(points) != 3 * int(contour.NumberOfContourPoints) or not np.isfinite(points).all():
         raise ImageError("the DICOM file is damaged or truncated: a contour lacks points")
     return points.reshape(-1, 3)
@@ -115,6 +117,29 @@ def _slab(heights: Pixels, thickness: float) -> float:
 
 
 def _filled(outlines: Sequence[Pixels], shape: tuple[int, ...]) -> Pixels:
+    """Mark the pixels that outlines enclose.
+
+    An outline whose corners are all pixel centres was traced along a mask's rim, as OpenCV and
+    rt-utils trace one, so the pixels that it runs through are inside too.
+    """
+    traced = [np.abs(points - np.rint(points)).max() < _ON_CENTRE for points in outlines]
+    outlines = [np.rint(p) if snap else p for p, snap in zip(outlines, traced, strict=True)]
+    inside = _enclosed(outlines, shape)
+    for corners in compress(outlines, traced):
+        inside[*_centres_along(corners.astype(int)).T] = True
+    return inside
+
+
+def _centres_along(corners: Pixels) -> Pixels:
+    """List the pixel centres that lie exactly on the edges of a polygon with whole corners."""
+    edges = np.roll(corners, -1, axis=0) - corners
+    counts = np.maximum(np.gcd(*edges.T), 1)
+    edge = np.repeat(np.arange(len(corners)), counts)
+    along = np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge]
+    return np.asarray(corners[edge] + along[:, None] * (edges // counts[:, None])[edge])
+
+
+def _enclosed(outlines: Sequence[Pixels], shape: tuple[int, ...]) -> Pixels:
     """Mark the pixel centres inside an odd number of outlines, so that inner ones are holes."""
     start = np.concatenate(outlines).round(4)
     end = np.concatenate([np.roll(points, -1, axis=0) for points in outlines]).round(4)

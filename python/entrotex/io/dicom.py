@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -41,12 +41,15 @@ _CONTRASTS = (
     *(("MREchoSequence", keyword) for keyword in ("EchoNumbers", "EchoTime", "EffectiveEchoTime")),
     *(("MRDiffusionSequence", f"Diffusion{name}") for name in ("BValue", "GradientOrientation")),
 )
+#: The private elements in which Siemens and United Imaging count the slices of a mosaic.
+_MOSAIC_COUNTS = ((0x19, "SIEMENS MR HEADER", 0x0A), (0x65, "Image Private Header", 0x50))
 
 
 def read_file(path: Path) -> StoredScan:
     """Read the header of a file of one frame or of many."""
     header = read_header(path)
-    if (content := content_of(header)) != "image":
+    content = content_of(header)
+    if content not in ("image", "dose"):
         advice = "; give it as the mask" if content in ("SEG", "RTSTRUCT") else ""
         raise ImageError(f"it is a DICOM {content}, not an image{advice}")
     return _arranged(frames_of(path, header), in_folder=False)
@@ -55,15 +58,19 @@ def read_file(path: Path) -> StoredScan:
 def read_series(paths: Sequence[Path]) -> StoredScan:
     """Read the headers of a folder's files. Reports, masks and copies among them are left out."""
     files: list[list[Frame]] = []
+    doses: list[list[Frame]] = []
     seen: dict[str, Path] = {}
     for path in paths:
         with _in_file(path):
-            if content_of(header := read_header(path)) == "image":
+            header = read_header(path)
+            content = content_of(header)
+            if content in ("image", "dose"):
                 frames = frames_of(path, header)
                 place = np.ravel(frames[0].position).tolist()
                 twin = seen.setdefault(f"{header.get('SOPInstanceUID')}{place}", path)
                 if twin is path or not filecmp.cmp(twin, path, shallow=False):
-                    files.append(frames)
+                    (files if content == "image" else doses).append(frames)
+    files = files or doses  # a plan's dose is exported beside its CT
     if not files:
         raise ImageError("none of its DICOM files is an image")
     kept = [f for f in files if "LOCALIZER" not in (f[0].header.get("ImageType") or ())] or files
@@ -114,10 +121,10 @@ def plane_steps(frames: Sequence[Frame]) -> tuple[Pixels, Pixels, Pixels]:
 
 def _arranged(frames: list[Frame], in_folder: bool) -> StoredScan:
     first = frames[0]
-    if "MOSAIC" in (first.header.get("ImageType") or ()) or _counts_tiles(first.header):
+    if _is_mosaic(first.header):
         raise ImageError("it is a mosaic of slices; convert it to NIfTI first, as dcm2niix can")
     if len(frames) > 1 and "TotalPixelMatrixColumns" in first.header:
-        raise ImageError("its frames are the tiles of a slide; convert it to OME-TIFF first")
+        raise ImageError("its frames are tiles, but it is no slide that OpenSlide reads")
     if len({(frame.header.Rows, frame.header.Columns) for frame in frames}) > 1:
         raise ImageError("its slices differ in size")
     affine, spacing, in_order = None, None, True
@@ -148,9 +155,15 @@ def _arranged(frames: list[Frame], in_folder: bool) -> StoredScan:
     return replace(scan, padding=padding_of(first), links=links)
 
 
-def _counts_tiles(header: Any) -> bool:
-    with suppress(KeyError):  # Siemens' number of images in a mosaic
-        return bool(header.private_block(0x19, "SIEMENS MR HEADER")[0x0A].value)
+def _is_mosaic(header: Any) -> bool:
+    """Tell a picture that holds the slices of a volume side by side."""
+    if {"MOSAIC", "VFRAME"}.intersection(np.ravel(header.get("ImageType") or ())):
+        return True
+    for group, creator, element in _MOSAIC_COUNTS:
+        with suppress(KeyError):
+            count = header.private_block(group, creator)[element].value
+            if count and count not in (1, b"1 "):  # bytes, if the file does not say the type
+                return True
     return False
 
 
@@ -200,7 +213,17 @@ def _in_volumes(stack: list[list[Frame]]) -> list[list[Frame]]:
     """Order the images of every position alike. Instance numbers may repeat, or be shuffled."""
     if len(stack[0]) == 1:
         return stack
-    keys = {frame: (_contrast(frame), _moment(frame)) for at in stack for frame in at}
+    # An enhanced file numbers each frame along its dimensions. Those that vary within a position
+    # tell its volumes apart, whatever they stand for.
+    first = [_dimension_indices(frame) for frame in stack[0]]
+    varying = [
+        axis for axis, values in enumerate(zip(*first, strict=False)) if len(set(values)) > 1
+    ]
+    keys = {}
+    for frame in chain(*stack):
+        indices = _dimension_indices(frame)
+        contrast = (*_contrast(frame), *(indices[axis] for axis in varying))
+        keys[frame] = contrast, _moment(frame)
     if all(len({keys[frame] for frame in at}) == len(at) for at in stack):
         for key in (lambda frame: keys[frame][::-1], keys.__getitem__):
             stack = [sorted(at, key=key) for at in stack]
@@ -213,9 +236,20 @@ def _in_volumes(stack: list[list[Frame]]) -> list[list[Frame]]:
 
 
 def _contrast(frame: Frame) -> tuple[Any, ...]:
-    numbers = (frame.numbers(*place) for place in _CONTRASTS)
+    numbers = [frame.numbers(*place) for place in _CONTRASTS]
+    directions = frame.get("MRDiffusionSequence", "DiffusionGradientDirectionSequence")
+    numbers.append(
+        np.array(directions[0].get("DiffusionGradientOrientation") or (), float)
+        if directions
+        else None
+    )
     kind = frame.get("MRImageFrameTypeSequence", "FrameType") or frame.header.get("ImageType")
     return *(() if n is None else tuple(n.ravel().round(2)) for n in numbers), str(kind)
+
+
+def _dimension_indices(frame: Frame) -> list[float]:
+    indices = frame.numbers("FrameContentSequence", "DimensionIndexValues")
+    return [] if indices is None else indices.ravel().tolist()
 
 
 def _moment(frame: Frame) -> tuple[Any, ...]:

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pydicom
 from pydicom import uid
+from pydicom.datadict import dictionary_VR
 from pydicom.pixels.decoders.base import Decoder
 from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
 from pydicom.pixels.utils import as_pixel_options
@@ -47,17 +48,27 @@ class Frame:
 
     def get(self, group: str, keyword: str) -> Any:
         """Find a value in the frame's functional group, the shared one, or the file's header."""
+        return self._holder(group, keyword).get(keyword)
+
+    def numbers(self, group: str, keyword: str) -> Any:
+        """Find a value as an array of floats, or None if it is absent or empty."""
+        holder = self._holder(group, keyword)
+        stored = getattr(holder.get_item(keyword), "value", None) if keyword in holder else None
+        try:
+            if isinstance(stored, bytes) and b"," in stored and dictionary_VR(keyword) == "DS":
+                return parse_decimals(stored).squeeze()
+            value = holder.get(keyword)
+            return None if value is None or value == "" else np.array(value, float)
+        except ValueError:
+            raise ImageError(f"its {keyword} is damaged: it does not hold numbers") from None
+
+    def _holder(self, group: str, keyword: str) -> Any:
         own = self.header.get("PerFrameFunctionalGroupsSequence")
         shared = self.header.get("SharedFunctionalGroupsSequence")
         for groups in (own and own[self.index], shared and shared[0]):
             if groups and (items := groups.get(group)) and keyword in items[0]:
-                return items[0].get(keyword)
-        return self.header.get(keyword)
-
-    def numbers(self, group: str, keyword: str) -> Any:
-        """Find a value as an array of floats, or None if it is absent or empty."""
-        value = self.get(group, keyword)
-        return None if value is None or value == "" else np.array(value, float)
+                return items[0]
+        return self.header
 
     @cached_property
     def position(self) -> Any:
@@ -65,6 +76,13 @@ class Frame:
             normal = np.cross(*self.cosines.reshape(2, 3))
             height = self.index * float(self.header.SpacingBetweenSlices)  # it may be negative
             return np.array(detector.ImagePositionPatient, float) + height * normal
+        offsets = self.numbers("", "GridFrameOffsetVector")
+        if offsets is not None and self.cosines is not None:  # RT Dose
+            first = self.numbers("", "ImagePositionPatient")
+            heights = np.atleast_1d(offsets)  # from the first frame, or else absolute
+            return first + (heights[self.index] - heights[0]) * np.cross(
+                *self.cosines.reshape(2, 3)
+            )
         if self.index and "PerFrameFunctionalGroupsSequence" not in self.header:
             return None  # an old multi-frame file states that of its first frame only
         return self.numbers("PlanePositionSequence", "ImagePositionPatient")
@@ -100,6 +118,11 @@ class Frame:
         """Give SliceThickness or SpacingBetweenSlices, if it is stated."""
         value = self.numbers("PixelMeasuresSequence", keyword)
         return None if value is None else abs(float(value)) or None
+
+
+def parse_decimals(text: bytes) -> Pixels:
+    """Read a Decimal String. Some writers follow their locale, and give it decimal commas."""
+    return np.array(text.strip(b"\0 ").replace(b",", b".").split(b"\\"), float)
 
 
 def _ultrasound_spacing(header: Any) -> Any:
@@ -169,18 +192,23 @@ def _check_whole(header: Any, size: int) -> None:
 
 
 def content_of(header: Any) -> str:
-    """Say what a file holds: "image", "SEG", "RTSTRUCT", or the standard's name for the rest."""
+    """Say what a file holds: "image", "slide", "dose", "SEG", "RTSTRUCT" or its class's name."""
     kind = uid.UID(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
     name = kind.name if kind.keyword else ""
     if "SegmentSequence" in header or name == "Segmentation Storage":
         return "SEG"
     if "StructureSetROISequence" in header or name == "RT Structure Set Storage":
         return "RTSTRUCT"
-    if not name:
-        is_private = kind.is_valid and kind.is_private and "Rows" not in header
-        return "private object" if is_private else "image"
-    is_image = "Image Storage" in name or ("Rows" in header and "Dose" not in name)
-    return "image" if is_image else name.removesuffix(" Storage")
+    if kind == uid.VLWholeSlideMicroscopyImageStorage:
+        return "slide"
+    # Files with no pixels may state rows too. An image that has lost its pixels is reported.
+    has_pixels = any(keyword in header for keyword in _PIXEL_KEYWORDS)
+    if kind == uid.RTDoseStorage and has_pixels:
+        return "dose"
+    is_private = kind.is_valid and kind.is_private
+    if has_pixels or "Image Storage" in name or not (name or is_private):
+        return "image"
+    return name.removesuffix(" Storage") or "private object"
 
 
 def frames_of(path: Path, header: Any) -> list[Frame]:
@@ -230,15 +258,25 @@ def real_values(stored: Pixels, frame: Frame) -> Pixels:
         return apply_color_lut(stored, _whole(frame))[..., :3]
     if stored.ndim == 3:
         return stored
-    if "ModalityLUTSequence" in header:
-        values = apply_modality_lut(stored, whole := _whole(frame))
+    whole = _whole(frame) if "ModalityLUTSequence" in header else None
+    if whole is not None and _has_table(whole):
+        values = apply_modality_lut(stored, whole)
         top = 2 ** whole.ModalityLUTSequence[0].LUTDescriptor[2] - 1
         return top - values if colours == "MONOCHROME1" else values
     if colours == "MONOCHROME1":
         stored = (2**header.BitsStored - 1 if stored.dtype.kind == "u" else -1) - stored
+    dose_unit = frame.numbers("", "DoseGridScaling")
+    if dose_unit is not None:
+        return rescaled(stored, float(dose_unit), 0)
     slope = frame.numbers("PixelValueTransformationSequence", "RescaleSlope")
     intercept = frame.numbers("PixelValueTransformationSequence", "RescaleIntercept")
     return rescaled(stored, 1 if slope is None else float(slope), float(intercept or 0))
+
+
+def _has_table(header: Any) -> bool:
+    """Tell whether a modality LUT has entries. Some writers leave an empty one in every file."""
+    tables = header.ModalityLUTSequence
+    return bool(tables) and tables[0].get("LUTData") not in (None, b"")
 
 
 def padding_of(frame: Frame) -> tuple[float, float] | None:

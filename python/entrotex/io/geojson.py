@@ -1,26 +1,48 @@
 """Read and write annotations as QuPath does: GeoJSON, in pixels of the full resolution."""
 
 import json
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from entrotex._authorship import MARK
 from entrotex._output import atomic_file
 from entrotex.errors import EntrotexWarning, ImageError
-from entrotex.images.image import dimensions
+from entrotex.images.image import Image, dimensions
+from entrotex.images.layout import Layout
 from entrotex.images.slide import blocks
 from entrotex.measures.inputs import Array, Floats
 
 MAX_BYTES = 2**28
 _UNNAMED = "annotation"
+#: QuPath leaves out the plane of what lies on the first slice and time point, in every channel.
+_DEFAULT_PLANE = {"z": 0, "t": 0, "c": -1}
 _BLOCK_CELLS = 512
 #: Corners are cut by this many pixels, so that no outline touches itself, which QuPath refuses.
 _CHAMFER = 0.1
+
+
+class _Polygon(NamedTuple):
+    """An outer ring and its holes, each of (row, column) points, and what its object says."""
+
+    rings: list[Floats]
+    properties: dict[str, Any]
+    plane: dict[str, Any] | None
+
+    @property
+    def area(self) -> float:
+        outer, *holes = map(_ring_area, self.rings)
+        return outer - sum(holes)
+
+    @property
+    def edges(self) -> Floats:
+        return np.vstack([np.stack([ring, np.roll(ring, 1, 0)], 1) for ring in self.rings])
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +56,14 @@ class Annotations:
         For each polygon and its holes, both ends of each edge as (row, column).
     boxes : ndarray of shape (polygons, 2, 2)
         The least and the greatest row and column of each.
+    planes : ndarray of shape (polygons, 3), optional
+        The slice, time point and channel of each, if the file states any. -1 is every channel.
     """
 
     names: list[str]
     edges: list[Floats]
     boxes: Floats
+    planes: Array | None = None
 
     @property
     def classes(self) -> list[str]:
@@ -61,10 +86,50 @@ class Annotations:
             )
         raise ImageError(f"the annotations have no class {label!r}, only {listed}")
 
+    def on(self, image: Image) -> "Annotations":
+        """Keep the polygons of the time point and the channel that an image was read at."""
+        if self.planes is None:
+            if image.is_volume:
+                raise ImageError("the image is a volume, but no annotation states its slice")
+            return self
+        layout = image.layout or Layout()
+        slices, times, channels = self.planes.T
+        if not image.is_volume and np.ptp(slices):
+            raise ImageError("the annotations lie on several slices, but the image has one")
+        if layout.times == 1 and np.ptp(times):
+            raise ImageError("the annotations lie at several time points, but the image has one")
+        kept = np.ones(len(self.planes), bool)
+        if layout.times > 1:
+            kept &= times == layout.time
+        if layout.channels > 1:
+            kept &= (channels < 0) | (channels == layout.channel)
+        return self._take(kept)
+
+    def slices(self, image: Image, label: int | str | None, name: str) -> Iterator[Array]:
+        """Draw the region that a label means on each slice of an image; `name` is the file's."""
+        codes = self.codes(label)
+        drawn = self.on(image)
+        drawn.check_fit(image.shape[-2:], name)
+        rows, cols = (np.arange(0.5, side, dtype=np.float64) for side in image.shape[-2:])
+        if drawn.planes is None or not image.is_volume:
+            yield drawn.draw(codes, rows, cols) > 0
+            return
+        slices = drawn.planes[:, 0]
+        if ((slices < 0) | (slices >= image.shape[0])).any():
+            raise ImageError(
+                f"some annotations lie beyond the image's {image.shape[0]} slices; are they "
+                "another image's?"
+            )
+        for index in range(image.shape[0]):
+            yield drawn._take(slices == index).draw(codes, rows, cols) > 0
+
+    def _take(self, kept: Array) -> "Annotations":
+        planes = None if self.planes is None else self.planes[kept]
+        names, edges = list(compress(self.names, kept)), list(compress(self.edges, kept))
+        return Annotations(names, edges, self.boxes[kept], planes)
+
     def check_fit(self, shape: Sequence[int], name: str) -> None:
-        """Refuse annotations that miss an image, as those of another slide may."""
-        if len(shape) != 2:
-            raise ImageError("GeoJSON annotates pictures and slides, not volumes")
+        """Refuse annotations that miss a picture, as those of another slide may."""
         missed = int(((self.boxes[:, 0] >= shape) | (self.boxes[:, 1] <= 0)).any(axis=1).sum())
         outside = (
             f"of its {len(self.names):,} annotations lie outside the {dimensions(shape)} image"
@@ -102,22 +167,44 @@ def read_annotations(path: Path) -> Annotations:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ImageError(f"it is over the limit of {MAX_BYTES:,} bytes; export no detections")
-        found = list(_polygons(json.loads(path.read_bytes()), {}))
-        kinds = [own.get("objectType", own.get("object_type")) for own, _ in found]
-        found = [f for f, kind in zip(found, kinds, strict=True) if kind == "annotation"] or found
-        names = [_class_of(own) for own, _ in found]
-        names = names if any(names) else [str(own.get("name") or _UNNAMED) for own, _ in found]
+        return _annotations(list(_polygons(json.loads(path.read_bytes()), {})))
     except ImageError:
         raise
     except OSError as error:
         raise ImageError(f"the file cannot be read ({error.strerror})") from error
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
         raise ImageError("it is not GeoJSON, or is damaged or truncated") from None
-    kept = [(name, edges) for name, (_, edges) in zip(names, found, strict=True) if name]
-    kept.sort(key=lambda each: -np.ptp(each[1][:, 0], axis=0).prod())
-    boxes = [(edges[:, 0].min(axis=0), edges[:, 0].max(axis=0)) for _, edges in kept]
-    printable = [name.encode(errors="backslashreplace").decode() for name, _ in kept]
-    return Annotations(printable, [edges for _, edges in kept], np.reshape(boxes, (-1, 2, 2)))
+
+
+def _annotations(polygons: list[_Polygon]) -> Annotations:
+    polygons = [each for each in polygons if not _is_detection(each.properties)] or polygons
+    polygons.sort(key=lambda polygon: -polygon.area)
+    names = [_class_of(each.properties) for each in polygons]
+    if not any(names):
+        names = [str(each.properties.get("name") or _UNNAMED) for each in polygons]
+    polygons = list(compress(polygons, names))
+    printable = [name.encode(errors="backslashreplace").decode() for name in names if name]
+    edges = [each.edges for each in polygons]
+    boxes = np.reshape(
+        [(own[:, 0].min(axis=0), own[:, 0].max(axis=0)) for own in edges], (-1, 2, 2)
+    )
+    planes = None
+    if any(each.plane for each in polygons):
+        stated = [_DEFAULT_PLANE | (each.plane or {}) for each in polygons]
+        planes = np.array([[plane[axis] for axis in _DEFAULT_PLANE] for plane in stated], np.int64)
+    return Annotations(printable, edges, boxes, planes)
+
+
+def _is_detection(properties: dict[str, Any]) -> bool:
+    """Tell a cell, a tile or the like from what someone drew."""
+    kind = properties.get("objectType", properties.get("object_type"))
+    return kind is not None and "annotation" not in str(kind).lower()
+
+
+def _ring_area(ring: Floats) -> float:
+    """Apply the shoelace formula."""
+    rows, cols = (ring - ring[0]).T
+    return abs(float(rows[:-1] @ cols[1:] - rows[1:] @ cols[:-1])) / 2
 
 
 def write_annotations(
@@ -168,20 +255,25 @@ def _corners(ring: Floats) -> list[Any]:
     return [*kept, *kept[:1]]
 
 
-def _polygons(item: Any, properties: Any) -> Iterator[tuple[Any, Floats]]:
+def _polygons(item: Any, properties: Any, plane: Any = None) -> Iterator[_Polygon]:
     kind = "list" if isinstance(item, list) else item["type"]
+    plane = plane if kind == "list" else item.get("plane", plane)
     if kind in ("list", "FeatureCollection", "GeometryCollection"):
         for each in item if kind == "list" else item.get("geometries") or item["features"]:
-            yield from _polygons(each, properties)
+            yield from _polygons(each, properties, plane)
     elif kind == "Feature":
-        yield from _polygons(item["geometry"] or [], item.get("properties") or {})
+        properties = item.get("properties") or {}
+        # QuPath 0.2 gave the kind of object as its id, such as PathCellObject.
+        if re.fullmatch(r"(Path\w+|TMACore)Object", str(item.get("id"))):
+            properties = {"object_type": item["id"]} | properties
+        yield from _polygons(item["geometry"] or [], properties, plane)
     elif kind in ("Polygon", "MultiPolygon"):
         for polygon in [item["coordinates"]] if kind == "Polygon" else item["coordinates"]:
             rings = [np.array(ring, dtype=float)[:, [1, 0]] for ring in polygon if ring]
             if not all((np.abs(ring) < 1e9).all() for ring in rings):
                 raise ValueError("a coordinate is not finite")
             if rings:
-                yield properties, np.vstack([np.stack([r, np.roll(r, 1, 0)], 1) for r in rings])
+                yield _Polygon(rings, properties, plane)
     elif kind not in ("Point", "MultiPoint", "LineString", "MultiLineString"):
         raise ValueError("the type is unknown")
 

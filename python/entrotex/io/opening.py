@@ -11,22 +11,30 @@ import numpy as np
 
 from entrotex.errors import ImageError
 from entrotex.images.image import Image
+from entrotex.images.layout import check_choice
 from entrotex.images.slide import Slide
 from entrotex.io import volumes
 from entrotex.io.libraries import reading
+from entrotex.io.npy import NPY_START, map_npy, open_npy
 from entrotex.io.pictures import decoder_for
 from entrotex.io.reader import FilePath, naming, read_image
-from entrotex.io.scans import StoredScan, check_choice, to_image
+from entrotex.io.scans import StoredScan, to_image
+from entrotex.io.vendor_slides import open_vendor_slide
 
 PICTURE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp"),
     *(".pbm", ".pgm", ".ppm", ".pnm", ".svs", ".btf"),
 )
 VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
+#: Slides that OpenSlide reads. The content cannot tell them all: an .mrxs file is a JPEG preview.
+SLIDE_SUFFIXES = (".ndpi", ".vms", ".vmu", ".mrxs", ".scn", ".bif", ".svslide", ".czi", ".avs")
+IMAGE_SUFFIXES = PICTURE_SUFFIXES + VOLUME_SUFFIXES + SLIDE_SUFFIXES
 
 _DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 # A data set with no preamble begins with one of the first tags of group 2 or 8.
 _DICOM = re.compile(rb".{128}DICM|[\x02\x08]\x00[\x00-\x18]\x00(UL|UI|CS|OB|.\0\0\0)", re.DOTALL)
+_DICOM_SLIDE = b"1.2.840.10008.5.1.4.1.1.77.1.6"  # its SOP class
+_OLYMPUS_VSI = re.compile(rb"II\*\0.{4}\x18\0IS", re.DOTALL)
 _VOLUMES = {
     "NIfTI": volumes.read_nifti,
     "NRRD": volumes.read_nrrd,
@@ -45,8 +53,7 @@ def open_image(path: FilePath, *, channel: int | None = None, time: int | None =
     ----------
     path : str or path-like
         Any picture that `read_image` reads; a DICOM, NIfTI, NRRD or MetaImage file; a TIFF
-        stack; an SVS or other tiled TIFF; or a folder of DICOM or numbered slices. The content
-        decides, not the suffix.
+        stack; a slide; a NumPy ``.npy`` file; or a folder of DICOM or numbered slices.
     channel, time : int, optional
         The channel and the time point, counted from 0. A file with several needs the choice,
         except that red, green and blue stay together unless one is chosen.
@@ -55,8 +62,8 @@ def open_image(path: FilePath, *, channel: int | None = None, time: int | None =
     -------
     Image
         Of shape (H, W), or (D, H, W) if there are several slices. Its region is what a picture
-        does not mark as transparent. NaN is kept, since a mask may leave it outside. A tiled
-        TIFF stays in its file: ``image.part(origin, shape)`` reads a box of it.
+        does not mark as transparent. NaN is kept, since a mask may leave it outside. A
+        slide stays in its file: ``image.part(origin, shape)`` reads a box of it.
 
     Raises
     ------
@@ -68,6 +75,9 @@ def open_image(path: FilePath, *, channel: int | None = None, time: int | None =
         kind, spacing = format_of(Path(path)), None
     if kind in ONE_PICTURE:  # looking for a header would cost a small file more than decoding it
         pixels = read_image(path, allow_nan=True)
+    elif kind == "NumPy":
+        with naming(path), reading(kind):
+            return open_npy(Path(path), channel, time)
     elif slide := as_slide(path, channel, time):
         return slide
     else:
@@ -92,7 +102,11 @@ def open_image(path: FilePath, *, channel: int | None = None, time: int | None =
 def as_slide(path: FilePath, channel: int | None = 0, time: int | None = 0) -> Slide | None:
     """Open a file if it can be read by region, from its header alone."""
     with naming(path):
-        if not Path(path).is_file() or format_of(Path(path)) != "TIFF":
+        file = _slide_in(Path(path)) if Path(path).is_dir() else Path(path)
+        kind = format_of(file) if file and file.is_file() else None
+        if file and kind == "slide":
+            return open_vendor_slide(file, channel, time)
+        if kind != "TIFF":
             return None
         with reading("TIFF"):
             from entrotex.io.slides import open_slide
@@ -125,15 +139,31 @@ def read_spacing(path: FilePath) -> tuple[float, ...] | None:
 def is_image_file(path: FilePath) -> bool:
     """Tell whether a search of a folder should count a file as an image.
 
-    Pictures and volumes go by their suffix. Other files count if they hold a DICOM image, so
-    not a structure set, a segmentation, a report or a DICOMDIR.
+    Pictures, volumes and slides go by their suffix. Other files count if they hold an array of an
+    image's shape, or a DICOM image: not a dose, a structure set, a segmentation or a report.
     """
-    return _content(Path(path)) == "image"
+    return _content(Path(path)) in ("image", "slide")
+
+
+def is_dose_file(path: FilePath) -> bool:
+    """Tell whether a file is a DICOM RT Dose."""
+    return _content(Path(path)) == "dose"
 
 
 def is_mask_file(path: FilePath) -> bool:
     """Tell whether a file is an image, an RTSTRUCT, a DICOM SEG, or other annotations."""
-    return _content(Path(path)) in ("image", "SEG", "RTSTRUCT")
+    return _content(Path(path)) in ("image", "slide", "dose", "SEG", "RTSTRUCT")
+
+
+def slide_series(path: FilePath) -> str | None:
+    """Name the slide of which a DICOM file holds one level or picture; None for any other file."""
+    with suppress(ImageError):  # opening it will name the fault
+        if _is_dicom_slide(Path(path)):
+            with reading("DICOM"):
+                from entrotex.io.dicom_frames import read_header
+
+                return str(read_header(Path(path)).get("SeriesInstanceUID", path))
+    return None
 
 
 def is_dicom_series(folder: FilePath) -> bool:
@@ -144,8 +174,7 @@ def is_dicom_series(folder: FilePath) -> bool:
     """
     if not Path(folder).is_dir():
         return False
-    others = PICTURE_SUFFIXES + VOLUME_SUFFIXES
-    files = (file for file in _files_in(Path(folder)) if not file.name.lower().endswith(others))
+    files = (f for f in _files_in(Path(folder)) if not f.name.lower().endswith(IMAGE_SUFFIXES))
     paths = list(islice(filter(_is_dicom, files), _FILES_TO_JUDGE))
     if len(paths) < 2:
         return False
@@ -177,8 +206,17 @@ def format_of(path: Path) -> str:
         start = _start(path)
     except OSError as error:
         raise ImageError(f"the file cannot be read ({error.strerror})") from error
+    if path.suffix.lower() in SLIDE_SUFFIXES and start:
+        return "slide"
     if _DICOM.match(start):
-        return "DICOM"
+        return "slide" if _has_slide_class(start) else "DICOM"
+    if _OLYMPUS_VSI.match(start):
+        raise ImageError(
+            "an Olympus VSI file holds only a preview, and its data lie in a folder beside it; "
+            "export the image as OME-TIFF, as QuPath and Bio-Formats can"
+        )
+    if start.startswith(NPY_START):
+        return "NumPy"
     with suppress(ImageError):
         return decoder_for(start)[0]
     if start.startswith(b"NRRD"):
@@ -189,7 +227,7 @@ def format_of(path: Path) -> str:
         return "MetaImage"
     raise ImageError(
         "not an image in a known format (PNG, JPEG, TIFF, BMP, GIF, WebP, PGM, PPM, DICOM, NIfTI, "
-        "NRRD, MetaImage)"
+        "NRRD, MetaImage, NumPy)"
         if start
         else "the file is empty"
     )
@@ -239,11 +277,16 @@ def _content(path: Path) -> str | None:
     name = path.name.lower()
     if name.endswith((".seg.nrrd", ".seg.nhdr", ".geojson")):
         return "SEG"
-    if name.endswith(PICTURE_SUFFIXES + VOLUME_SUFFIXES):
+    if name.endswith(IMAGE_SUFFIXES):
         return "image"
     if name.endswith((".raw", ".zraw", ".img")) and any(
         path.with_suffix(header).exists() for header in (".mhd", ".nhdr", ".hdr")
     ):
+        return None
+    if name.endswith(".npy"):
+        with suppress(ImageError), reading("NumPy"):
+            map_npy(path)
+            return "image"
         return None
     if name.endswith(".hdr"):
         with suppress(ImageError):
@@ -255,6 +298,31 @@ def _content(path: Path) -> str | None:
 
         return content_of(read_header(path))
     return "image"  # damaged: opening it will say so
+
+
+def _slide_in(folder: Path) -> Path | None:
+    """Give a file of the one DICOM slide in a folder. OpenSlide finds the others from it."""
+    files = filter(_is_dicom, _files_in(folder))
+    first = next(files, None)
+    if first is None or not _is_dicom_slide(first):
+        return None
+    count = len(set(map(slide_series, [first, *files])))
+    if count > 1:
+        raise ImageError(f"it holds {count} series; give a file of the slide that is meant")
+    return first
+
+
+def _is_dicom_slide(path: Path) -> bool:
+    with suppress(OSError):
+        start = _start(path, unpack=False)
+        return bool(_DICOM.match(start)) and _has_slide_class(start)
+    return False
+
+
+def _has_slide_class(start: bytes) -> bool:
+    """Tell whether the first SOP class that a DICOM file names, its own, is that of slides."""
+    named = re.search(rb"1\.2\.840\.10008\.5\.1\.4\.[0-9.]+", start)
+    return named is not None and named[0] == _DICOM_SLIDE
 
 
 def _files_in(folder: Path) -> list[Path]:

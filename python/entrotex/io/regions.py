@@ -4,41 +4,63 @@ import os
 import re
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from entrotex.errors import EntrotexWarning, ImageError
+from entrotex.images.arrays import open_array
 from entrotex.images.colour import is_grey
 from entrotex.images.image import Image
 from entrotex.images.placing import Box, Cutout, Drawing, lay, whole_box
 from entrotex.io.geojson import Annotations, is_geojson, read_annotations
 from entrotex.io.label_index import LabelIndex
+from entrotex.io.label_values import as_labels, labels_in
 from entrotex.io.libraries import reading
 from entrotex.io.masks import Mask, labelled, painted
+from entrotex.io.npy import map_npy
 from entrotex.io.opening import ONE_PICTURE, dicom_files, format_of, opened
 from entrotex.io.reader import FilePath, decode, naming
 from entrotex.io.scans import StoredScan
 from entrotex.io.segmentations import (
-    Structure,
-    choose,
-    labels_of,
+    layer_structures,
     seg_structures,
+    slicer_offset,
     slicer_structures,
 )
-from entrotex.io.stored import Pixels, StoredImage, upright
+from entrotex.io.stored import Pixels, StoredImage, split_alpha, upright
+from entrotex.io.structures import Structure, choose, labels_of, place_of
+from entrotex.measures.axes import is_short
 from entrotex.measures.inputs import check_finite
 
 MaskSource = FilePath | Image | ArrayLike
 Label = int | str | None
-_Grids = list[Structure] | StoredScan | StoredImage
 
-_MOST_LABELS = 65535
+
+class _Structures(NamedTuple):
+    """The structures of a file, and its number of layers if it does not say what they are."""
+
+    structures: list[Structure]
+    unnamed_layers: int = 0
+
+    def chosen(self, image: Image, label: Label) -> Sequence[Structure]:
+        """Find those that a label means."""
+        lengths = (image.layout.times, image.layout.channels) if image.layout else ()
+        if self.unnamed_layers in lengths and place_of(label) is None:
+            raise ImageError(
+                f"the mask has {self.unnamed_layers} layers and the image as many time points or "
+                "channels, so each layer may belong to one of those; name a value and its layer, "
+                'counted from 0, as in --mask-label "1 in layer 0"'
+            )
+        return choose(self.structures, label)
+
+
+_Source = Annotations | _Structures | StoredScan | StoredImage
 
 
 def open_mask(mask: MaskSource, image: Image, label: Label = None) -> Mask:
@@ -51,7 +73,7 @@ def open_mask(mask: MaskSource, image: Image, label: Label = None) -> Mask:
     ----------
     mask : str, path-like, array or Image
         Anything that `open_image` opens, an RTSTRUCT, a DICOM SEG, a 3D Slicer segmentation or
-        QuPath's GeoJSON. A single picture is read as by `read_mask`.
+        QuPath's GeoJSON. A single picture, in a file or an array, is read as by `read_mask`.
     image : Image
         The image that it belongs to.
     label : int or str, optional
@@ -96,22 +118,19 @@ class OpenedMask:
 
     def __init__(self, mask: MaskSource) -> None:
         self._path: FilePath | None = None
+        self._source: _Source
         if isinstance(mask, str | os.PathLike):
             self._path, (self._kind, self._source) = mask, _open(mask)
         else:
-            self._source = _as_scan(mask)
+            self._source = _from_memory(mask)
         self._lock, self._asked = threading.Lock(), 0
         self._index: LabelIndex | None = None
 
     def region(self, image: Image, label: Label) -> Cutout:
         """Do as `open_mask`, but give only the box round the region."""
         with self._reading():
-            if isinstance(drawn := self._source, Annotations):
-                drawn.check_fit(image.shape, str(self._path))
-                rows, cols = (np.arange(0.5, side, dtype=np.float64) for side in image.shape)
-                return Cutout.of(drawn.draw(drawn.codes(label), rows, cols) > 0)
             with self._lock:
-                drawings = self._drawings(drawn, image, label)
+                drawings = self._drawings(image, label)
             region, outside = lay(drawings, image)
         if outside:
             share = f"{outside:.0%}" if outside >= 0.01 else "under 1%"
@@ -122,32 +141,44 @@ class OpenedMask:
     def labels(self) -> list[int | str]:
         """Do as `list_regions`."""
         with self._reading():
-            if isinstance(source := self._source, Annotations):
+            source = self._source
+            if isinstance(source, Annotations):
                 return list(source.classes)
-            if isinstance(source, list):
-                return labels_of(source)
-            return list(_labels(source)) if isinstance(source, StoredScan) else _pictured(source)
+            if isinstance(source, StoredImage):
+                return _pictured(source)
+            if isinstance(source, StoredScan):
+                return list(_labels(source))
+            return labels_of(source.structures)
 
-    def _drawings(self, source: _Grids, image: Image, label: Label) -> list[Drawing]:
-        if isinstance(source, list):
-            return [self._drawing(structure.on(image)) for structure in choose(source, label)]
-        # One region is streamed, in little memory. Whoever asks for a second may want them all.
-        self._asked += isinstance(number := _number(label), int)
-        if self._asked == 2 and isinstance(number, int):
-            self._index = _indexed(source)
-        if self._index and isinstance(number, int) and number in self._index:
-            return [self._drawing(self._index.scan, *self._index.find(number))]
+    def _drawings(self, image: Image, label: Label) -> list[Drawing]:
+        source = self._source
+        if isinstance(source, Annotations):
+            planes = source.slices(image, label, str(self._path))
+            return [Drawing(planes, (1, *image.shape)[-3:], in_file_order=image.is_volume)]
+        if isinstance(source, _Structures):
+            return [self._drawing(each.on(image), image) for each in source.chosen(image, label)]
+        number = _number(label)
+        if isinstance(number, int):
+            # One region is streamed, in little memory. Whoever asks for a second may want them all.
+            self._asked += 1
+            if self._asked == 2:
+                self._index = _indexed(source)
+            if self._index and number in self._index:
+                return [self._drawing(self._index.scan, image, *self._index.find(number))]
         if isinstance(source, StoredScan):
-            return [self._drawing(_selected(source, number))]
-        return [self._drawing(_as_scan(_picture_region(source, number)))]
+            return [self._drawing(_selected(source, number), image)]
+        return [self._drawing(_as_scan(_picture_region(source, number)), image)]
 
-    def _drawing(self, scan: StoredScan, held: Box | None = None, inside: Any = None) -> Drawing:
+    def _drawing(
+        self, scan: StoredScan, image: Image, held: Box | None = None, inside: Any = None
+    ) -> Drawing:
         return Drawing(
             scan.planes(0, 0) if inside is None else inside,
             scan.shape,
             scan.affine,
             replace(scan, upright=True).image_spacing,
             held=held,
+            offset=slicer_offset(scan, image),
             is_flat=scan.is_flat,
             in_file_order=self._path is not None,
         )
@@ -161,7 +192,7 @@ class OpenedMask:
             yield
 
 
-def _open(mask: FilePath) -> tuple[str, Annotations | _Grids]:
+def _open(mask: FilePath) -> tuple[str, _Source]:
     """Give a file's format, and its outlines, its structures, its grid of labels or its picture."""
     path = Path(mask)
     with naming(mask):
@@ -169,22 +200,26 @@ def _open(mask: FilePath) -> tuple[str, Annotations | _Grids]:
             return "GeoJSON", read_annotations(path)
         if (kind := format_of(path)) in ONE_PICTURE:
             return kind, _picture(path)
+        if kind == "NumPy":
+            with reading(kind):
+                return kind, _from_memory(map_npy(path))
         # Archives give each series a folder, even a series of one structure set.
         if kind == "DICOM folder" and len(files := dicom_files(path)) == 1:
             kind, path = "DICOM", files[0]
         if kind == "DICOM":
             with reading(kind):
                 if (structures := _dicom_structures(path)) is not None:
-                    return kind, structures
+                    return kind, _Structures(structures)
     kind = kind.removesuffix(" folder")
     with opened(mask, labels=True) as (_, scan):
         if scan is None:
             return kind, _picture(path)
         if any(key.endswith(("_ID", "_Name")) for key in scan.notes):
-            return kind, slicer_structures(scan)
-        if scan.channels * scan.times > 1:
-            raise ImageError("the mask has several channels or time points; save one as a file")
-        return kind, replace(scan, planes=lambda *at: map(_whole_numbers, scan.planes(*at)))
+            return kind, _Structures(slicer_structures(scan))
+        layers = scan.channels * scan.times
+        if layers > 1:
+            return kind, _Structures(layer_structures(as_labels(scan)), layers)
+        return kind, as_labels(scan)
 
 
 def _picture(path: Path) -> StoredImage:
@@ -229,24 +264,35 @@ def _dicom_structures(path: Path) -> list[Structure] | None:
     return contour_structures(header) if content == "RTSTRUCT" else None
 
 
-def _as_scan(mask: Image | ArrayLike) -> StoredScan:
-    is_image = isinstance(mask, Image)
-    if not isinstance(mask, Image):
-        values = np.ma.filled(np.asanyarray(mask), 0)
-        if values.ndim not in (2, 3) or values.dtype.kind not in "buif":
-            raise ImageError(
-                "a mask must be a 2D or 3D array of numbers; "
-                f"got shape {values.shape} of {values.dtype}"
-            )
-        if values.dtype.kind == "f" and not all(np.isfinite(plane).all() for plane in values):
-            raise ImageError("the mask holds NaN or infinity")
-        mask = Image(values)
-    image = mask
+def _from_memory(mask: Image | ArrayLike) -> StoredScan | StoredImage:
+    """Read an array as a file of the same pixels is read."""
+    if isinstance(mask, Image):
+        return as_labels(_as_scan(mask))
+    values = np.ma.filled(open_array(mask).masked() if hasattr(mask, "dims") else mask, 0)
+    values = np.asarray(values)
+    if values.ndim not in (2, 3) or values.dtype.kind not in "buif":
+        raise ImageError(
+            "a mask must be a 2D or 3D array of numbers; "
+            f"got shape {values.shape} of {values.dtype}"
+        )
+    if values.dtype.kind == "f" and not all(np.isfinite(plane).all() for plane in values):
+        raise ImageError("the mask holds NaN or infinity")
+    if values.dtype == bool or (values.ndim == 3 and not _is_in_colour(values.shape)):
+        return as_labels(_as_scan(values))
+    return StoredImage(*split_alpha(values))
+
+
+def _is_in_colour(shape: tuple[int, ...]) -> bool:
+    """Tell a painted mask from that of a small volume, which may be 3 or 4 voxels wide."""
+    return shape[-1] in (1, 3, 4) and is_short(shape[-1], shape[:2])
+
+
+def _as_scan(mask: Image | Pixels) -> StoredScan:
+    image = mask if isinstance(mask, Image) else Image(mask)
 
     def planes(channel: int, time: int) -> Iterator[Pixels]:
-        for k in range(image.shape[0]) if image.is_volume else [...]:
-            plane = _whole_numbers(image.pixels[k]) if is_image else image.pixels[k]
-            yield plane if image.region is None else plane * image.region[k]
+        pixels = image.masked() if image.is_volume else image.masked()[None]
+        return (np.ma.filled(plane, 0) for plane in pixels)
 
     affine = image.placement and image.placement.affine
     spacing = image.spacing and (1, *image.spacing)[-3:]
@@ -254,24 +300,17 @@ def _as_scan(mask: Image | ArrayLike) -> StoredScan:
 
 
 def _number(label: Label) -> Label:
-    if isinstance(label, str) and label != "any":
-        if not re.fullmatch(r"-?[0-9]+", label):
-            raise ImageError(f"the mask's regions have numbers, not names such as {label!r}")
-        return int(label)
-    return label
-
-
-def _whole_numbers(plane: Pixels) -> Pixels:
-    """Read a plane as labels: colours as 0xRRGGBB, NaN as 0, and probabilities cut at a half."""
-    if plane.ndim == 3:
-        return plane[..., 0] if is_grey(plane) else plane.astype(np.int64) @ [65536, 256, 1]
-    if plane.dtype.kind != "f" or not plane.any():
-        return plane
-    plane = np.nan_to_num(plane, posinf=0, neginf=0)
-    whole = np.rint(plane)
-    if (np.abs(plane - whole) > 1e-3).any() and not -0.5 < plane.min() <= plane.max() < 1.5:
-        raise ImageError("its values are neither whole labels nor probabilities; is it the image?")
-    return whole
+    """Give the value that a label means in a mask of one layer, whose regions have no names."""
+    if not isinstance(label, str):
+        return None if label is None else int(label)
+    if label == "any":
+        return label
+    value, layer = place_of(label) or (None, 0)
+    if layer:
+        raise ImageError(f"the mask has no layer {layer}: it has 1, numbered from 0")
+    if value is None and not re.fullmatch(r"-?[0-9]+", label):
+        raise ImageError(f"the mask's regions have numbers, not names such as {label!r}")
+    return int(label) if value is None else value
 
 
 def _selected(scan: StoredScan, label: Label) -> StoredScan:
@@ -299,12 +338,7 @@ def _selected(scan: StoredScan, label: Label) -> StoredScan:
 
 
 def _labels(scan: StoredScan) -> list[int]:
-    found: set[float] = set()
-    for plane in scan.planes(0, 0):
-        found.update(np.unique(plane[plane != 0]).tolist())
-        if len(found) > _MOST_LABELS or any(value % 1 for value in found):
-            raise ImageError(f"its values are not whole labels, or over {_MOST_LABELS:,} of them")
-    return sorted(map(int, found))
+    return labels_in(scan.planes(0, 0))
 
 
 def _listed(scan: StoredScan) -> str:

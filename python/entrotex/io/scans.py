@@ -5,7 +5,7 @@ and each plane goes straight to its place in the one array that is kept.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
@@ -24,6 +24,7 @@ from entrotex.images.geometry import (
     tilt_of,
 )
 from entrotex.images.image import Image
+from entrotex.images.layout import Layout, check_choice, choose_plane
 from entrotex.io.stored import Pixels, check_size
 
 MAX_TILT = 0.25  # degrees; gantries tilt in steps of 0.5
@@ -70,6 +71,8 @@ class StoredScan:
         The range of values that fill in round the field of view.
     links, to_qform
         As in `Placement`.
+    nifti
+        As in `Layout`.
     """
 
     shape: tuple[int, ...]
@@ -85,6 +88,7 @@ class StoredScan:
     padding: tuple[float, float] | None = None
     links: frozenset[int] = frozenset()
     to_qform: Affine | None = None
+    nifti: Any = None
 
     def __post_init__(self) -> None:
         check_voxels(self.shape)
@@ -111,8 +115,9 @@ def to_image(scan: StoredScan, channel: int | None, time: int | None) -> Image:
     """Read one channel and time point of a scan, in the standard orientation."""
     if scan.affine is not None and 1 not in scan.shape and tilt_of(scan.affine) > MAX_TILT:
         raise ImageError(f"its slices are tilted by {tilt_of(scan.affine):.1f}°; {REGRID}")
-    planes = _chosen(scan, channel, time)
     turn = scan.turn
+    layout = choose_plane((scan.times, scan.channels, *scan.shape), channel, time)
+    planes = _planes(scan, layout, channel)
     pixels = _gathered(planes, tuple(scan.shape[axis] for axis in turn.order), turn)
     if pixels.ndim == 4 and all(map(is_grey, pixels)):
         pixels = pixels[..., 0].copy()
@@ -129,14 +134,8 @@ def to_image(scan: StoredScan, channel: int | None, time: int | None) -> Image:
         spacing=scan.image_spacing,
         region=None if region is None else region[kept],
         placement=placement,
+        layout=replace(layout, turn=turn, nifti=scan.nifti),
     )
-
-
-def check_choice(name: str, index: int | None, count: int) -> int:
-    """Give the index of a channel or a time point, if there is such a one."""
-    if not 0 <= (index or 0) < count:
-        raise ImageError(f"it has no {name} {index}: it has {count}, numbered from 0")
-    return index or 0
 
 
 def rescaled(plane: Pixels, slope: float, intercept: float) -> Pixels:
@@ -152,27 +151,11 @@ def rescaled(plane: Pixels, slope: float, intercept: float) -> Pixels:
     return np.asarray(plane.astype(np.float64) * slope + intercept)
 
 
-def chosen_plane(sizes: tuple[int, ...], channel: int | None, time: int | None) -> tuple[int, int]:
-    """Give the channel and time point in a file of (times, channels, slices, rows, columns)."""
-    axes = {"channel": (channel, sizes[1]), "time": (time, sizes[0])}
-    if needed := [name for name, (index, count) in axes.items() if index is None and count > 1]:
-        names = ("time", "channel", "slice", "row", "column")
-        listed = ", ".join(f"{name} ({n})" for name, n in zip(names, sizes, strict=True) if n > 1)
-        options = " and ".join(f"--{name}" for name in needed)
-        raise ImageError(
-            f"its axes are {listed}; choose with {options}, counting from 0 "
-            f"({', '.join(f'{name}=' for name in needed)} in Python)"
-        )
-    time = check_choice("time point", time, sizes[0])
-    return check_choice("channel", channel, sizes[1]) if sizes[1] > 1 else 0, time
-
-
-def _chosen(scan: StoredScan, channel: int | None, time: int | None) -> Iterator[Pixels]:
-    chosen, time = chosen_plane((scan.times, scan.channels, *scan.shape), channel, time)
+def _planes(scan: StoredScan, layout: Layout, channel: int | None) -> Iterator[Pixels]:
     if scan.channels > 1:
-        yield from scan.planes(chosen, time)
+        yield from scan.planes(layout.channel, layout.time)
         return
-    for plane in scan.planes(0, time):
+    for plane in scan.planes(0, layout.time):
         index = check_choice("channel", channel, 3 if plane.ndim == 3 else 1)
         yield plane if channel is None or plane.ndim == 2 else plane[..., index]
 

@@ -1,9 +1,9 @@
-"""Files of named structures: DICOM SEG and 3D Slicer's segmentations."""
+"""Masks whose regions may overlap: DICOM SEG, 3D Slicer's segmentations, and plain layers."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,86 +13,77 @@ import numpy as np
 from entrotex.errors import ImageError
 from entrotex.images.geometry import make_affine
 from entrotex.images.image import Image
+from entrotex.io.label_values import labels_in
 from entrotex.io.scans import StoredScan
 from entrotex.io.stored import Pixels
-
-
-@dataclass(frozen=True)
-class Structure:
-    """One region of a segmentation. `draw` gives it as a scan of booleans, for an image."""
-
-    number: int
-    name: str
-    draw: Callable[[Image], StoredScan]
-    links: frozenset[int] = frozenset()
-
-    def on(self, image: Image) -> StoredScan:
-        """Draw it, unless its coordinates are those of another scan."""
-        known = image.placement and image.placement.links
-        if known and self.links and known.isdisjoint(self.links):
-            raise ImageError(
-                f"{self.name!r} was drawn in another frame of reference than the image's; give "
-                "its own scan or, if the two are known to be aligned, the image as NIfTI"
-            )
-        return self.draw(image)
-
-
-def labels_of(structures: Sequence[Structure]) -> list[int | str]:
-    """Call each structure by its name, or by its number if the name could mean something else."""
-    names = Counter([structure.name for structure in structures] + ["", "any", "all"])
-    return [s.name if names[s.name] == 1 else s.number for s in structures]
-
-
-def choose(structures: Sequence[Structure], label: int | str | None) -> Sequence[Structure]:
-    """Find the structures that a label means."""
-    if not structures:
-        raise ImageError("it holds no structure that encloses a region")
-    if label == "any" or (label is None and len(structures) == 1):
-        return structures
-    found = [s for s in structures if s.name == label]
-    found = found or [s for s in structures if str(s.number) == str(label)]
-    found = found or [s for s in structures if label and s.name.lower() == str(label).lower()]
-    if len(found) == 1:
-        return found
-    listed = ", ".join(f"{s.number} {s.name!r}" for s in found or structures)
-    if found:
-        raise ImageError(f"several structures have that name ({listed}); give the number")
-    if label is None:
-        raise ImageError(
-            f"the mask holds several structures ({listed}); "
-            "name the one that is inside with --mask-label (mask_label= in Python)"
-        )
-    raise ImageError(f"the mask has no structure {label!r}, only {listed}")
+from entrotex.io.structures import Structure
 
 
 def slicer_structures(scan: StoredScan) -> list[Structure]:
     """List the segments of a .seg.nrrd file, whose overlaps lie in separate layers."""
     segments: dict[int, dict[str, str]] = defaultdict(dict)
-    for key, value in scan.notes.items():
+    for key, text in scan.notes.items():
         if match := re.fullmatch(r"Segment(\d+)_(\w+)", key):
-            segments[int(match[1])][match[2]] = value
-
-    def draw(layer: int, value: int | None, image: Image) -> StoredScan:
-        def planes(channel: int, time: int) -> Iterator[Pixels]:
-            if not 0 <= layer < scan.channels * scan.times:
-                raise ImageError("the segmentation is damaged: a segment's layer is missing")
-            for plane in scan.planes(*divmod(layer, scan.times)):
-                yield plane != 0 if value is None else plane == value
-
-        return replace(scan, planes=planes)
+            segments[int(match[1])][match[2]] = text
 
     # Before Slicer 4.11 each segment had a layer to itself, and no value.
     values = {k: int(s["LabelValue"]) if "LabelValue" in s else None for k, s in segments.items()}
     are_distinct = len(set(values.values())) == len(values)
+    structures = []
+    for k, segment in sorted(segments.items()):
+        if segment.get("Extent", "").split()[:2] == ["0", "-1"]:  # nothing was painted
+            continue
+        value = values[k]
+        layer = int(segment.get("Layer", k if value is None else 0))
+        number = value if value and are_distinct else k + 1
+        draw = partial(_in_layer, scan, value, layer)
+        structures.append(
+            Structure(number, segment.get("Name", ""), draw, place=(value or 1, layer))
+        )
+    return structures
+
+
+def slicer_offset(scan: StoredScan, image: Image) -> tuple[int, ...] | None:
+    """Give the slice, row and column of an image at which a cropped segmentation starts.
+
+    None if it states none, or counts it on a grid of another size than the image's.
+    """
+    offset = scan.notes.get("Segmentation_ReferenceImageExtentOffset")
+    parameters = scan.notes.get("Segmentation_ConversionParameters", "")
+    # The grid is a matrix of 16 numbers, and then the first and last index along x, y and z.
+    grid = re.search(r"Reference image geometry\|(?:[^;|]+;){16}((?:-?\d+;){6})", parameters)
+    if grid:
+        ends = np.array(grid[1].split(";")[:-1], int).reshape(3, 2)
+        if tuple(np.ptp(ends, axis=1)[::-1] + 1) != (1, *image.shape)[-3:]:
+            return None
+    return tuple(map(int, reversed(offset.split()))) if offset else None
+
+
+def layer_structures(scan: StoredScan) -> list[Structure]:
+    """List the labels of a mask with a fourth axis, numbered as Slicer's segments are."""
+    places = []
+    for layer in range(scan.channels * scan.times):
+        planes = scan.planes(*divmod(layer, scan.times))
+        places += [(value, layer) for value in labels_in(planes)]
+    are_distinct = len({value for value, _ in places}) == len(places)
     return [
         Structure(
-            (are_distinct and values[k]) or k + 1,
-            segment.get("Name", ""),
-            partial(draw, int(segment.get("Layer", k if values[k] is None else 0)), values[k]),
+            place[0] if are_distinct else k, "", partial(_in_layer, scan, *place), place=place
         )
-        for k, segment in sorted(segments.items())
-        if segment.get("Extent", "").split()[:2] != ["0", "-1"]
+        for k, place in enumerate(places, 1)
     ]
+
+
+def _in_layer(scan: StoredScan, value: int | None, layer: int, image: Image) -> StoredScan:
+    """Draw one value of a layer, or all that it holds."""
+
+    def planes(channel: int, time: int) -> Iterator[Pixels]:
+        if not 0 <= layer < scan.channels * scan.times:
+            raise ImageError("the segmentation is damaged: a segment's layer is missing")
+        for plane in scan.planes(*divmod(layer, scan.times)):
+            yield plane != 0 if value is None else plane == value
+
+    return replace(scan, planes=planes)
 
 
 def seg_structures(path: Path, header: Any) -> list[Structure]:

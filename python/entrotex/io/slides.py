@@ -1,4 +1,4 @@
-"""Read Aperio SVS, pyramidal OME-TIFF and plain tiled TIFF files by region."""
+"""Read Aperio SVS, Philips TIFF, pyramidal OME-TIFF and plain tiled TIFF files by region."""
 
 import math
 import re
@@ -12,21 +12,18 @@ import imagecodecs
 import numpy as np
 import PIL.Image
 import tifffile
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, RESUNIT
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
-from entrotex.errors import ImageError
-from entrotex.images.geometry import rounded
-from entrotex.images.slide import Read, Slide
+from entrotex.images.layout import check_choice, choose_plane
+from entrotex.images.slide import Read, Slide, check_sides
 from entrotex.io.libraries import reading
-from entrotex.io.scans import check_choice, chosen_plane
-from entrotex.io.stacks import file_of, has_channels, is_preview, picture_spacing
+from entrotex.io.stacks import file_of, has_channels, is_preview
 from entrotex.io.stored import JPEG2K_START, jpeg2k_size
+from entrotex.io.tiff_spacing import plane_spacing
+from entrotex.io.vendor_slides import open_vendor_slide
 from entrotex.measures.inputs import Array
 
-MAX_SLIDE_SIDE = 2**20
 _MOST_TILE_PIXELS = 4096 * 4096
-#: Millimetres. A coarser resolution tag is a printer's, not a microscope's.
-_COARSEST_TAG = 0.02
 _JPEG2K = (33003, 33004, 33005, 34712)
 _JPEG_SIZE = re.compile(rb"\xff[\xc0-\xc3\xc9-\xcb]\0..(..)(..)", re.DOTALL)
 
@@ -90,21 +87,22 @@ class TiffLevel:
 def open_slide(path: Path, channel: int | None, time: int | None) -> Slide | None:
     """Read a TIFF file's header; None unless it is one tiled plane of grey, RGB or channels."""
     with tifffile.TiffFile(path) as tiff:
+        if tiff.pages and _needs_openslide(tiff.pages.first):
+            return open_vendor_slide(path, channel, time)
         if not _is_slide(tiff):
             return None
         series, page = tiff.series[0], tiff.series[0].keyframe
-        if max(page.imagelength, page.imagewidth) > MAX_SLIDE_SIDE:
-            raise ImageError(f"a side of it is over the limit of {MAX_SLIDE_SIDE:,} pixels")
+        check_sides((page.imagelength, page.imagewidth))
         outer = {a: n for a, n in zip(series.axes, series.shape, strict=True) if a not in page.axes}
         inner = page.samplesperpixel if has_channels(page) else 1
         sizes = outer.get("T", 1), outer.get("C", 1) * inner, 1, page.imagelength, page.imagewidth
-        chosen, time = chosen_plane(sizes, channel, time)
-        picks = {"C": chosen // inner, "T": time}
+        layout = choose_plane(sizes, channel, time)
+        picks = {"C": layout.channel // inner, "T": layout.time}
         index = 0
         for axis, length in outer.items():
             index = index * length + picks.get(axis, 0)
         colours = 3 if inner == 1 and page.samplesperpixel >= 3 else 1
-        samples = tuple(range(colours)) if inner == 1 else (chosen % inner,)
+        samples = tuple(range(colours)) if inner == 1 else (layout.channel % inner,)
         if channel is not None and sizes[1] == 1:
             samples = (check_choice("channel", channel, colours),)
         has_alpha = inner == 1 and page.samplesperpixel > colours
@@ -118,7 +116,12 @@ def open_slide(path: Path, channel: int | None, time: int | None) -> Slide | Non
                 stamp = state.st_size, state.st_mtime_ns, state.st_ctime_ns
                 place = path.absolute(), source, stamp, number, index
                 levels.append(TiffLevel(*place, samples, has_alpha, shape, np.dtype(page.dtype)))
-        return Slide(levels, _spacing(path, page))
+        return Slide(levels, plane_spacing(tiff), layout=layout)
+
+
+def _needs_openslide(page: Any) -> bool:
+    """Tell the TIFF of Hamamatsu, Leica, Ventana and Trestle, whose pages are not the slide."""
+    return bool(page.is_ndpi or page.is_scn or page.is_bif or page.software.startswith("MedScan"))
 
 
 def _is_slide(tiff: Any) -> bool:
@@ -209,13 +212,3 @@ def _is_left_as_stored(stream: bytes) -> bool:
     """
     is_whole = stream.startswith(JPEG2K_START) and stream[40:51] == b"\0\3" + b"\7\1\1" * 3
     return is_whole and not stream[stream.index(b"\xff\x52", 51) + 8]
-
-
-def _spacing(path: Path, page: Any) -> tuple[float, ...] | None:
-    if page.is_svs and (stated := re.search(r"\|\s*MPP\s*=\s*(\d*[.,]?\d+)", page.description)):
-        length = float(stated[1].replace(",", ".")) / 1000
-        return rounded([length] * 2) if length else None
-    if (spacing := picture_spacing(path)) or page.resolutionunit != RESUNIT.CENTIMETER:
-        return spacing
-    is_fine = min(page.resolution) > 10 / _COARSEST_TAG
-    return rounded(np.divide(10, page.resolution[::-1])) if is_fine else None

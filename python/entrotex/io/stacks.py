@@ -1,6 +1,5 @@
 """Read stacks of pictures: ImageJ and OME files, TIFF of many pages, and numbered slices."""
 
-import io
 import math
 import re
 from collections import defaultdict
@@ -8,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -16,12 +14,13 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from entrotex.errors import ImageError
 from entrotex.images.colour import is_grey
-from entrotex.images.geometry import MAX_SIDE, check_voxels, rounded
+from entrotex.images.geometry import MAX_SIDE, check_voxels
 from entrotex.io.masks import painted
 from entrotex.io.reader import decode, naming
-from entrotex.io.scans import MILLIMETRES, StoredScan, rescaled
+from entrotex.io.scans import StoredScan
 from entrotex.io.stored import Pixels, StoredImage, upright
-from entrotex.io.tiff import check_page, decode_page
+from entrotex.io.tiff import as_imagej_measures, check_page, decode_page
+from entrotex.io.tiff_spacing import plane_spacing, tiff_spacing
 from entrotex.io.volumes import Block, data_file
 
 _MOST_PAGES = 16 * MAX_SIDE
@@ -41,7 +40,7 @@ def read_stack(path: Path, labels: bool) -> StoredScan | None:
         if count == 1 and not is_described and not has_channels(first):
             return None
         check_page(first)
-        spacing = _spacing(tiff)
+        spacing = tiff_spacing(tiff)
         # tifffile calls each page a series if they were written one by one.
         if tiff.is_imagej or tiff.is_ome or has_channels(first) or _is_one_array(tiff, count):
             scan = _described(path, tiff, labels)
@@ -51,10 +50,9 @@ def read_stack(path: Path, labels: bool) -> StoredScan | None:
 
 
 def picture_spacing(path: Path) -> tuple[float, ...] | None:
-    """Give the calibration of an ImageJ or OME picture. Dots per inch are none."""
+    """Give the spacing that a TIFF picture states."""
     with tifffile.TiffFile(path) as tiff:
-        spacing = _spacing(tiff) if tiff.pages else None
-    return rounded(spacing[1:]) if spacing and all(0 < s < np.inf for s in spacing[1:]) else None
+        return plane_spacing(tiff)
 
 
 def read_slices(paths: Sequence[Path], labels: bool) -> StoredScan:
@@ -206,8 +204,6 @@ def _described(path: Path, tiff: Any, labels: bool) -> StoredScan | None:
     is_display = tiff.is_imagej or tiff.is_ome  # their tables only colour the display
     is_plain = page.photometric == PHOTOMETRIC.MINISBLACK and page.bitspersample >= 8
     as_stored = "C" in names or "Z" in names or (page.ndim == 2 and (is_display or is_plain))
-    # ImageJ stores signed numbers as unsigned, with a calibration that brings them back.
-    line = (notes.get("c1", 1), notes.get("c0", 0)) if notes.get("cf") == 0 else (1, 0)
     block = None
     if series.is_truncated:  # one page, followed by the other slices' bare numbers
         dtype = page.dtype.newbyteorder(tiff.byteorder)
@@ -234,28 +230,9 @@ def _described(path: Path, tiff: Any, labels: bool) -> StoredScan | None:
 
     def planes(channel: int, time: int) -> Iterator[Pixels]:
         stored = (block.planes if block else from_pages)(channel, time)
-        return (rescaled(plane, *line) for plane in stored)
+        if not (block or as_stored):  # `decode_page` has done it
+            return stored
+        return (as_imagej_measures(plane, page) for plane in stored)
 
     shape = (size.get("Z", 1), size["Y"], size["X"])
     return StoredScan(shape, planes, channels=size.get("C", 1), times=size.get("T", 1))
-
-
-def _spacing(tiff: Any) -> tuple[float, ...] | None:
-    """Give millimetres between slices, rows and columns, with NaN for those unknown."""
-    if tiff.is_ome:
-        for _, element in ElementTree.iterparse(io.StringIO(tiff.ome_metadata), ["start"]):
-            if element.tag.endswith("Pixels"):
-                return tuple(
-                    float(element.get(f"PhysicalSize{axis}", "nan"))
-                    * MILLIMETRES.get(element.get(f"PhysicalSize{axis}Unit", "µm"), np.nan)
-                    for axis in "ZYX"
-                )
-    notes = tiff.imagej_metadata or {}
-    across, down = tiff.pages.first.resolution
-    if "unit" not in notes or not across or not down:
-        return None
-    lengths = {"zunit": abs(notes.get("spacing", 1)), "yunit": 1 / down, "unit": 1 / across}
-    return tuple(
-        length * MILLIMETRES.get(notes.get(unit, notes["unit"]), np.nan)
-        for unit, length in lengths.items()
-    )

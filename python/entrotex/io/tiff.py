@@ -9,6 +9,7 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
 from entrotex.errors import ImageError
+from entrotex.io.imagej import calibrated
 from entrotex.io.stored import Pixels, StoredImage, check_one_picture, check_size, upright
 
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
@@ -52,8 +53,15 @@ def decode_page(file: BinaryIO, page: Any, stencil: Any = None) -> StoredImage:
     palette = _palette(page.colormap) if kind == PHOTOMETRIC.PALETTE else None
     pixels, numbers = _shown(samples, page, kind)
     numbers = samples if negative else numbers
+    pixels = as_imagej_measures(pixels, page)
     lossy = page.compression in _JPEG
     return StoredImage(pixels, alpha, numbers, palette, missing, orientation, lossy, negative)
+
+
+def as_imagej_measures(plane: Pixels, page: Any) -> Pixels:
+    """Apply the density calibration of a page's file, if it is ImageJ's and has one."""
+    notes = page.parent.imagej_metadata or {}
+    return calibrated(plane, notes, page.photometric == PHOTOMETRIC.MINISWHITE)
 
 
 def _only_page(tiff: tifffile.TiffFile) -> tuple[Any, Any]:
@@ -63,6 +71,8 @@ def _only_page(tiff: tifffile.TiffFile) -> tuple[Any, Any]:
         raise ImageError("the TIFF file is damaged or cut short: it has no page")
     # Thumbnails and the levels of a pyramid are copies of the picture, not other pictures.
     page, *others = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages
+    if page.is_reduced and page.subifds:  # as in a camera's raw file
+        raise ImageError("only its preview can be read; export the picture itself as TIFF or PNG")
     check_one_picture(1 + len(others), "pages")
     check_one_picture(page.imagedepth, "slices")
     # ImageJ, MetaMorph and tifffile can write a stack as one page followed by raw slices.

@@ -106,6 +106,11 @@ def nifti_version(start: bytes) -> int | None:
     return 2 if start[4:8] in (b"n+2\0", b"ni2\0") else None
 
 
+def nifti_unit(header: Any) -> float:
+    """Give the millimetres in a NIfTI header's unit of length. Unknown is taken for millimetres."""
+    return {1: 1e3, 3: 1e-3}.get(int(header["xyzt_units"]) % 8, 1)
+
+
 def read_nifti(path: Path) -> StoredScan:
     """Read the header of a NIfTI-1 or NIfTI-2 file, or of a .hdr and .img pair."""
     import nibabel
@@ -131,7 +136,7 @@ def read_nifti(path: Path) -> StoredScan:
         raise ImageError(f"it has {len(sizes)} axes; at most five can be told apart")
     block = Block(path, dtype, "".join(axes), lengths, 0, unpack, skip)
 
-    unit = {1: 1e3, 3: 1e-3}.get(int(header["xyzt_units"]) % 8, 1)
+    unit = nifti_unit(header)
     header["pixdim"][0] = -1 if header["pixdim"][0] < 0 else 1
     header["pixdim"][1:] = np.abs(header["pixdim"][1:])
 
@@ -148,7 +153,7 @@ def read_nifti(path: Path) -> StoredScan:
     elif header["qform_code"] > 0:
         affine = placed(header.get_qform())
     spacing = tuple(header["pixdim"][3:0:-1] * unit)
-    scan = block.scan(affine=affine, spacing=spacing, to_qform=to_qform)
+    scan = block.scan(affine=affine, spacing=spacing, to_qform=to_qform, nifti=header)
     slope, intercept = header.get_slope_inter()
     if slope is None or "S" in axes:
         return scan

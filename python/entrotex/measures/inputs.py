@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from entrotex.errors import ImageError
+from entrotex.measures.axes import SPATIAL, axes_of
 
 #: The most pixels or voxels in an image or in the box round its region.
 MAX_PIXELS = 1 << 28
@@ -126,24 +127,42 @@ def single(image: ImageLike, mask: ArrayLike | None) -> Stack:
             raise ImageError(f"the image is in colour, {_ONLY_GREY}")
         array, masks = numeric(image.pixels), [image.region, mask]
     else:
-        array, masks = numeric(image), [mask]
-        if array.ndim == 3 and array.shape[2] == 1:
-            array = array[..., 0]
-        if array.ndim == 3 and array.shape[2] in (3, 4):
-            raise ImageError(
-                f"an array of shape {array.shape} could be a volume or a picture in colour. If it "
-                "is a volume, pass et.Image(array). If it is colour, it is "
-                f"et.Image(array, channel_axis=-1), {_ONLY_GREY}"
-            )
-    if array.ndim not in (2, 3):
-        raise ImageError(
-            f"the image must have two or three dimensions, not shape {array.shape}; "
-            "entrotex.make_feature measures many images at once"
-        )
+        array, masks = _grey(image), [_in_order(mask)]
     inside = None
     for region in (_region(each, array.shape) for each in masks if each is not None):
         inside = region[None] if inside is None else inside & region
     return Stack.of(array[None], inside=inside)
+
+
+def _grey(image: Any) -> Array:
+    """Give the pixels of a bare or named array, unless it may hold channels or time points."""
+    array = numeric(image)
+    if not hasattr(image, "dims") and array.ndim not in (2, 3):
+        raise ImageError(
+            f"the image must have two or three dimensions, not shape {array.shape}; "
+            "entrotex.make_feature measures many images at once"
+        )
+    if array.ndim == 2 and not hasattr(image, "dims"):
+        return array
+    axes = axes_of(image if hasattr(image, "dims") else array)
+    others = [place for place, axis in enumerate(axes) if axis not in SPATIAL]
+    if all(array.shape[place] == 1 for place in others):
+        kept = [axis for axis in axes if axis in SPATIAL]
+        order = [kept.index(axis) for axis in SPATIAL if axis in kept]
+        return array.squeeze(tuple(others)).transpose(order)
+    if hasattr(image, "dims"):
+        names = " and ".join(repr(image.dims[place]) for place in others)
+        raise ImageError(f"this function measures one grey image; select one value of {names}")
+    raise ImageError(
+        f"an array of shape {array.shape} could be a volume or a picture in colour. If it "
+        "is a volume, pass et.Image(array). If it is colour, it is "
+        f"et.Image(array, channel_axis=-1), {_ONLY_GREY}"
+    )
+
+
+def _in_order(mask: Any) -> Any:
+    """Put a mask's named axes in the order that `_grey` gives to its image's."""
+    return _grey(mask) if hasattr(mask, "dims") else mask
 
 
 _ONLY_GREY = (

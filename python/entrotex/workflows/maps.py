@@ -161,7 +161,7 @@ def _write(
     with atomic_file(png) as picture:
         map_figure(shown, names, place, **grid).savefig(picture, metadata={"Software": MARK})
         if out.name.lower().endswith(SCAN_SUFFIXES):
-            write_scan(out, values, image, **grid)
+            write_scan(out, values, image, window=grid["window"], step=grid["step"])
             return
         with atomic_file(out) as numbers:
             stored, settings = pages[0] if len(pages) == 1 else pages, {"columns": names, **grid}
