@@ -43,3 +43,7 @@ class ModelError(EntrotexError):
 
 class EntrotexWarning(UserWarning):
     """A result needs the user's attention, such as an undefined value."""
+
+
+class CountWarning(EntrotexWarning):
+    """A warning that counts samples, and so recurs with other numbers for each batch of them."""

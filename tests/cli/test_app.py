@@ -10,6 +10,7 @@ import pytest
 from entrotex.cli.app import main
 from entrotex.cli.progress_log import ProgressLog
 from pictures import class_folders, frame_folders, save, texture
+from slide_files import annotate, annotation, ring
 
 COMMAND = [sys.executable, "-c", "from entrotex.cli.app import main; main()"]
 FEATURE = ("--feature", "dispersion_entropy(scales=2)")
@@ -133,3 +134,28 @@ def test_a_log_gets_the_time_remaining_now_and_then():
     for done in (50, 51, 60, 61):
         log("Measuring", done, 100)
     assert lines == ["Measuring: 60/100, 0:01:20 remaining"]
+
+
+def test_an_option_of_one_value_is_not_taken_twice(run):
+    status, _, err = run("extract", "set", "--channel", "0", "--channel=1", "--out", "a.csv")
+    assert status == 2
+    assert "--channel takes one value, but was given 2 times" in err
+    assert run("extract", "set", *FEATURE, *FEATURE, "--out", "a.csv")[0] == 0
+
+
+def test_force_replaces_a_users_file(run, tmp_path):
+    (tmp_path / "grades.csv").write_text("path,label,score\na.png,x,0.5\n")
+    command = "extract", "set", *FEATURE, "--out", "grades.csv"
+    status, _, err = run(*command)
+    assert (status, "--force" in err) == (1, True)
+    assert run(*command, "--force")[0] == 0
+
+
+@pytest.mark.filterwarnings("always::entrotex.EntrotexWarning")
+def test_warnings_about_patients_of_other_numbers_are_all_shown(run, tmp_path):
+    for name in ("patient1", "patient2"):
+        save(tmp_path / "cases" / f"{name}.png", texture("brick")[:32, :32])
+        drawn = [annotation("a", ring(0, 0, 20, 20)), annotation("a", ring(90, 90, 99, 99))]
+        annotate(tmp_path / "cases" / f"{name}.geojson", drawn)
+    err = run("extract", "cases", *FEATURE, "--out", "a.csv")[2]
+    assert [err.count(f"patient{number}.geojson") for number in (1, 2)] == [1, 1]

@@ -5,7 +5,6 @@ from skimage import data
 import entrotex as et
 from crops import continuous, crop
 from entrotex.errors import ImageError, ParameterError
-from entrotex.extraction import keys
 from entrotex.features.bands import Bands
 
 STAIN = data.immunohistochemistry()[200:240, 100:148]
@@ -107,12 +106,6 @@ def test_entropies_alone_are_a_subset():
     alone, whole = row(crop(), entropy_only=True), row(crop())
     assert (len(alone), len(whole)) == (152, 252)
     assert alone.equals(whole[alone.index])
-
-
-def test_released_runs_find_their_stored_rows():
-    released = "[('color', 'grey'), ('edition', 1), ('entropy_only', False), ('n_threads', None)]"
-    text = keys._feature_text(et.make_feature("texture", edition=1))
-    assert text == f"entrotex.features.texture.Texture {released} "
 
 
 def test_bad_input():

@@ -1,9 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
+import tifffile
 
 import entrotex as et
 from entrotex.errors import EntrotexWarning, ImageError
 from pictures import frames, labelled, texture
+from textures import textures
 
 TRAINING = labelled(6, 48)
 
@@ -50,3 +53,23 @@ def test_each_item_listed_has_a_row_and_regions_carry_their_size():
     table = model.predict_table([a, a, b], [mask, ~mask, mask])
     assert list(table)[:5] == ["path", "label", "score", "mask", "pixels"]
     assert table["pixels"].tolist() == [mask.sum(), (~mask).sum(), mask.sum()]
+
+
+def test_an_image_of_one_value_is_refused_and_such_windows_are_skipped(tmp_path):
+    data = textures()
+    model = et.train(data, "dispersion_entropy", "logistic")
+    first = data.images[0]
+    for blank in (first * 0, np.dstack([first * 0 + level for level in (9, 99, 200)])):
+        with pytest.raises(ImageError, match="one constant value"):
+            model.predict([blank])
+    side = len(first)
+    canvas = np.pad(first, [(0, side), (0, side)])
+    for name, tile in ("picture", None), ("slide", (16, 16)):
+        tifffile.imwrite(tmp_path / f"{name}.tif", canvas, tile=tile)
+        done = et.predict(model, tmp_path / f"{name}.tif", map=True, step=side, out=tmp_path / name)
+        assert pd.read_csv(done.path).label.tolist() == [data.labels[0]]
+        assert pd.read_csv(done.areas).pixels.iloc[-1] == 3 * side**2
+    assert len(et.extract(tmp_path / "slide.tif", "intensity", tile=side)) == 1
+    assert len(et.extract(tmp_path / "picture.tif", "intensity", tile=side)) == 4
+    with pytest.raises(ImageError, match="blank"):
+        et.predict(model, [canvas * 0], map=True, out=tmp_path / "blank")

@@ -8,6 +8,7 @@ from sklearn.preprocessing import StandardScaler
 import entrotex as et
 from entrotex.errors import ImageError, PluginError
 from entrotex.plugins import registry
+from entrotex.plugins.function import feature_class
 from textures import textures
 
 VOLUME = np.random.default_rng(0).random((8, 10, 12))
@@ -64,3 +65,21 @@ def test_it_is_saved_inside_a_pipeline_that_learns_and_needs_no_trust(made, tmp_
     model = et.train(data, make_pipeline(inner, StandardScaler()), "logistic", out=path)
     images = list(data.images)
     assert np.array_equal(et.load_model(path).predict_proba(images), model.predict_proba(images))
+
+
+@pytest.mark.filterwarnings("ignore:Warning. 'partition' will ignore")
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda image: np.median(image),
+        lambda image: np.percentile(np.asarray(image), 40),
+        lambda image: np.median(np.abs(np.asarray(image) - np.median(np.asarray(image)))),
+    ],
+)
+def test_a_rank_statistic_that_ignores_a_small_mask_is_refused(function):
+    pixels = np.random.default_rng(0).integers(0, 5, (40, 40), np.uint8)
+    constant, region = (np.ma.array(each, mask=np.eye(40)) for each in (pixels * 0, pixels))
+    with pytest.raises(PluginError, match="reads pixels outside the mask"):
+        feature_class(function, "ranked", "a test")().transform([constant, region])
+    heeding = feature_class(lambda image: np.ma.median(image), "ranked", "a test")()
+    assert heeding.transform([region]).item() == 2

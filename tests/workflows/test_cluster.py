@@ -1,6 +1,12 @@
 import os
+import re
 import signal
+import subprocess
+import sys
+import threading
+import time
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -10,6 +16,7 @@ from entrotex.workflows.extract import extract
 from pictures import class_folders
 
 distributed = pytest.importorskip("distributed")
+LOCAL = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
 
 
 def test_a_killed_worker_changes_nothing(tmp_path, monkeypatch):
@@ -23,8 +30,7 @@ def test_a_killed_worker_changes_nothing(tmp_path, monkeypatch):
     features = ["dispersion_entropy(scales=2)", "slow_mean_on_cluster"]
     class_folders(tmp_path / "set", 16)
     (tmp_path / "set" / "bad.png").touch()
-    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as local:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as local:
         victims = [next(iter(local.workers.values())).pid]
         monkeypatch.chdir(tmp_path)  # the workers stay where they started
 
@@ -39,3 +45,36 @@ def test_a_killed_worker_changes_nothing(tmp_path, monkeypatch):
     assert not victims
     assert remote.failures == here.failures != []
     pd.testing.assert_frame_equal(*map(pd.read_csv, (remote.path, here.path)), check_exact=True)
+
+
+def test_a_cluster_of_one_thread_does_the_work(tmp_path):
+    et.register_feature("process_on_cluster", lambda image: os.getpid())
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **LOCAL) as local:
+        with cluster(local.scheduler_address):
+            table = extract([np.eye(8)] * 3, "process_on_cluster")
+        assert set(table.process_on_cluster) == {worker.pid for worker in local.workers.values()}
+
+
+def test_a_lost_scheduler_is_one_line(tmp_path):
+    class_folders(tmp_path / "set", 4)
+    command = [sys.executable, "-m", "entrotex", "extract", "set", "--out", "a.csv"]
+    # Its only worker never starts a task, so the command is waiting when the scheduler goes.
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **LOCAL
+    ) as local:
+        release = threading.Event()
+        [worker] = local.workers.values()
+        worker.executor.submit(release.wait)
+        running = subprocess.Popen(
+            [*command, "--scheduler", local.scheduler_address],
+            cwd=tmp_path,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        while not local.scheduler.tasks and running.poll() is None:
+            time.sleep(0.05)
+        local.sync(local.scheduler.close)
+        release.set()
+    [line] = running.communicate(timeout=60)[1].splitlines()
+    assert re.fullmatch(r"Error: the Dask scheduler at \S+ was lost.*", line)
+    assert running.returncode == 1

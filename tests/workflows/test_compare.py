@@ -171,3 +171,12 @@ def test_size_explains_the_differences_between_breast_lesions(data_dir):
     tests = et.compare(data_dir / "busi", "dispersion_entropy(scales=[8, 10])").tests
     assert tests["q_unadjusted"].max() < 0.001
     assert tests["q"].min() > 0.05
+
+
+def test_regions_that_were_drawn_on_one_slice_are_compared():
+    rng, mask = np.random.default_rng(0), np.zeros((6, 40, 40), bool)
+    mask[3, 4:36, 4:36] = True
+    noise = rng.normal(size=(12, *mask.shape))
+    scans = [et.Image(each, spacing=(1, 1, 1)) for each in (*noise[:6], *noise[6:].cumsum(axis=3))]
+    found = et.compare(et.Dataset(scans, ["noise"] * 6 + ["streaks"] * 6, [mask] * 12))
+    assert (found.tests.q < 0.001).all()

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.metrics import matthews_corrcoef
 
 import entrotex as et
+from entrotex._overwriting import MANIFEST
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import DatasetError, EntrotexWarning, ParameterError
 from entrotex.evaluation.importance import MAX_FAMILIES, families
@@ -140,7 +141,7 @@ def test_files_are_strict_json_and_repeatable(tmp_path):
         et.evaluate(folder, ENTROPY, "decision_tree", out=tmp_path / "out")
         pages.append({file.name: file.read_text("utf-8") for file in (tmp_path / "out").iterdir()})
     assert pages[0] == pages[1]
-    assert set(pages[0]) == {"metrics.json", "held_out.csv", "methods.md", "report.html"}
+    assert set(pages[0]) == {MANIFEST, "metrics.json", "held_out.csv", "methods.md", "report.html"}
     content = json.loads(pages[0]["metrics.json"], parse_constant=pytest.fail)
     assert np.sum(content["results"][0]["confusion_matrix"]) == 12
     assert set(content["baselines"]) == {"majority", "intensity"}

@@ -217,3 +217,13 @@ def test_a_pipeline_sees_the_image_that_its_feature_would(wrap):
     feature = et.make_feature("dispersion_entropy", scales=2)
     alone, wrapped = (extract([volume], each).iloc[0, -2:] for each in (feature, wrap(feature)))
     assert wrapped.tolist() == alone.tolist()
+
+
+def test_a_lists_column_is_kept_beside_the_tables_own_of_that_name(tmp_path):
+    PIL.Image.fromarray(np.eye(8, 16, dtype=np.uint8)).save(tmp_path / "a.png")
+    (tmp_path / "list.csv").write_text("path,row,col\na.png,B,7\n")
+    for _ in range(2):
+        done = et.extract(tmp_path / "list.csv", "intensity", tile=8, out=tmp_path / "table.csv")
+    for table in (pd.read_csv(done.path), et.extract(tmp_path / "list.csv", "intensity", tile=8)):
+        places = table[["row", "col", "list_row", "list_col"]]
+        assert places.values.tolist() == [[0, 0, "B", 7], [0, 8, "B", 7]]

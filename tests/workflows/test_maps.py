@@ -68,9 +68,9 @@ def test_bad_windows(window, error, message):
 
 
 def test_only_an_earlier_map_and_its_picture_are_replaced(tmp_path):
-    def draw(step=8):
+    def draw(step=8, force=False):
         image = np.arange(256.0).reshape(16, 16)
-        et.entropy_map(image, "dispersion_entropy", window=8, step=step, out=tmp_path / "scan.tif")
+        et.entropy_map(image, "dispersion_entropy", window=8, step=step, out=tiff, force=force)
 
     png, tiff = tmp_path / "scan.png", tmp_path / "scan.tif"
     Figure((1, 1)).savefig(png)
@@ -81,9 +81,7 @@ def test_only_an_earlier_map_and_its_picture_are_replaced(tmp_path):
     with pytest.raises(ParameterError, match=r"scan\.tif would overwrite"):
         draw()
     assert png.read_bytes() == before
-    # A pair as it was written before outputs had a mark.
-    tifffile.imwrite(tiff, np.zeros((2, 2)), metadata={"columns": ["x"], "window": 8, "step": 8})
-    draw()
+    draw(force=True)
     draw(step=4)
     assert tifffile.imread(tiff).shape == (3, 3)
     png.write_bytes(before)

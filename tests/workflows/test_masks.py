@@ -1,5 +1,4 @@
 import json
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +7,6 @@ from PIL import Image
 
 import entrotex as et
 from entrotex.errors import EntrotexWarning, ModelError, ParameterError
-from entrotex.extraction.extractor import Extractor
 
 OPTIONS = {"tile": 16, "classifier": "logistic"}
 
@@ -142,18 +140,3 @@ def test_rules_on_columns_of_the_first_edition_are_given_those_columns(known):
     )
     given = et.make_classifier("fuzzy_rules", rules=rules.rule_base_)
     assert name in et.train(known, classifier=given, tile=16).table.names
-
-
-def test_an_extraction_goes_on_with_the_edition_that_it_began_with(known, tmp_path, monkeypatch):
-    def stop(stage, done, total):
-        if done:
-            raise KeyboardInterrupt
-
-    run = partial(et.extract, known, tile=16, out=tmp_path / "table.csv")
-    with monkeypatch.context() as patch:
-        first = partial(Extractor, context_edition=1)
-        patch.setattr("entrotex.workflows.extract.Extractor", first)
-        with pytest.raises(KeyboardInterrupt):
-            run(progress=stop)
-    assert run().resumed
-    assert pd.read_csv(tmp_path / "table.csv").columns[-1] == "max cover by large other colour ring"

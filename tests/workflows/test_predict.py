@@ -49,12 +49,13 @@ def test_an_overlay_that_is_an_input_stays(model, files, tmp_path):
     assert names(overlays) == ["a.png"]
 
 
-def test_overlays_from_before_the_mark_are_known_by_the_table(model, files, tmp_path):
+def test_an_overlay_that_was_drawn_on_is_neither_removed_nor_replaced(model, files, tmp_path):
     overlays = predict(model, files[:2], out=tmp_path / "out").overlays
-    for name in ("a.png", "b.png", "mine.png"):
-        Image.new("RGB", (9, 9)).save(overlays / name, compress_level=1)
+    Image.new("RGB", (9, 9)).save(overlays / "b.png")
+    with pytest.raises(ParameterError, match="changed since"):
+        predict(model, files[:2], out=tmp_path / "out")
     predict(model, files[0], out=tmp_path / "out")
-    assert names(overlays) == ["a.png", "mine.png"]
+    assert names(overlays) == ["a.png", "b.png"]
 
 
 @pytest.mark.parametrize("name", ["predictions.csv", "failures.csv", "overlays/a.png"])
@@ -63,6 +64,7 @@ def test_a_users_file_in_the_way_stops_the_run_before_the_work(model, files, tmp
     (tmp_path / name).write_text("path,label\na.png,x\n")
     with pytest.raises(ParameterError, match="did not write"):
         predict(model, files[0], out=tmp_path, progress=pytest.fail)
+    assert predict(model, files[0], out=tmp_path, force=True).counts
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

@@ -12,7 +12,7 @@ import entrotex as et
 from entrotex.cli.app import main
 from entrotex.errors import DatasetError, ModelError, ParameterError
 from pictures import save
-from textures import texture
+from textures import texture, textures
 
 ENTROPY = "dispersion_entropy(c=3, scales=2)"
 BLURS = np.linspace(0.4, 1.2, 30).round(3)
@@ -126,3 +126,9 @@ def test_its_penalty_is_chosen_on_whole_groups():
         fits.append([regressor.score(table, noise) for regressor in regressors])
     apart, together = np.median(fits, axis=0)
     assert together < 0.5 < 0.99 < apart
+
+
+def test_a_model_of_classes_is_not_tested_against_a_number(tmp_path):
+    model = et.train(textures(), ENTROPY, "logistic")
+    with pytest.raises(et.EntrotexError, match="predicts classes, not a number such as 'blur'"):
+        et.evaluate(textures(), model=model, target="blur")

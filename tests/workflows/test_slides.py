@@ -8,6 +8,7 @@ import pytest
 import tifffile
 
 import entrotex as et
+from entrotex._overwriting import MANIFEST
 from entrotex.errors import EntrotexWarning, ImageError, ModelError, ParameterError
 from entrotex.extraction import cache, parts
 from entrotex.io import open_mask
@@ -82,7 +83,7 @@ def test_a_slides_map(model, slide, tmp_path):
     assert codes(done.overlays / "a.png").shape[1] > 768
 
     et.predict(model, save(tmp_path / "b.png", section()[:64, :64]), out=out)
-    assert [path.name for path in out.iterdir()] == ["predictions.csv"]
+    assert {path.name for path in out.iterdir()} == {MANIFEST, "predictions.csv"}
 
 
 def test_each_window_gets_the_scores_of_its_crop(model, tmp_path, monkeypatch):
@@ -121,7 +122,7 @@ def test_a_killed_map_resumes_and_workers_share_one_slide(model, slide, tmp_path
     assert 0 < done < total
     with joblib.parallel_config("threading", n_jobs=2):
         assert resumed == run("b")
-    assert not list((tmp_path / "a").glob(".*"))
+    assert [path.name for path in (tmp_path / "a").glob(".*")] == [MANIFEST]
 
 
 def test_tiles_learn_the_classes_of_annotations(tmp_path):

@@ -106,16 +106,17 @@ def test_a_redefined_plugin_is_measured_again_even_if_one_image_agrees(data, tmp
     assert run(data, tmp_path / "out", features="study_corner")[1]["Measuring"] == 1
 
 
-def test_a_damaged_or_newer_checkpoint_is_named(data, tmp_path):
+def test_a_checkpoint_of_another_version_starts_again_and_a_damaged_one_is_named(data, tmp_path):
     run(data, tmp_path / "out")
     path = tmp_path / "out" / "checkpoint.sqlite"
     with closing(sqlite3.connect(path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
-    with pytest.raises(EntrotexError, match="format 2, from a newer entrotex"):
-        run(data, tmp_path / "out")
+        connection.execute("PRAGMA user_version = 1")
+    with pytest.warns(et.EntrotexWarning, match="another version of entrotex, so the run starts"):
+        assert run(data, tmp_path / "out")[1]["Measuring"] == 0
     path.write_bytes(b"not a database" * 100)
-    with pytest.raises(EntrotexError, match=r"checkpoint\.sqlite.*delete it"):
+    with pytest.raises(EntrotexError, match=r"checkpoint\.sqlite.*--force"):
         run(data, tmp_path / "out")
+    assert run(data, tmp_path / "out", force=True)[1]["Measuring"] == 0
 
 
 def test_an_edited_rule_file_is_scored_again(tmp_path):

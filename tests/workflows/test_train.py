@@ -51,7 +51,7 @@ def test_brightness_features_refuse_another_range():
     image = IMAGES[0]
     for same in (image * np.uint16(257), image / 255):
         np.testing.assert_allclose(model.predict_proba(same), model.predict_proba(image))
-    assert len(model.predict([image // 40, np.zeros((48, 48))])) == 2
+    assert len(model.predict([image // 40])) == 1
     for other in (image * np.uint16(16), image.astype(float)):
         with pytest.raises(ImageError, match="not the one that the model was trained on"):
             model.predict(other)

@@ -5,14 +5,17 @@ import gc
 import io
 import logging
 import os
+import re
 import signal
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import entrotex
 from entrotex.cli.commands import evaluate, extract, map_, predict, study, train
@@ -20,9 +23,21 @@ from entrotex.cli.compare import compare
 from entrotex.cli.console import say, tell
 from entrotex.cli.demo import demo
 from entrotex.cli.plugins import plugins
-from entrotex.errors import EntrotexError
+from entrotex.errors import CountWarning, EntrotexError
 
 _INTERRUPTED = 130
+
+
+class _Command(TyperCommand):
+    """Refuses an option that takes one value and is given twice, where Typer keeps the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                ctx.fail(f"{option.opts[0]} takes one value, but was given {count} times")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     name="entrotex",
@@ -34,7 +49,7 @@ app = typer.Typer(
 )
 for _command in (demo, plugins, extract, compare, evaluate, study, train, predict, map_):
     _summary = (_command.__doc__ or "").partition("\n")[0]  # whole, where Typer would cut it short
-    app.command(_command.__name__.rstrip("_"), short_help=_summary)(_command)
+    app.command(_command.__name__.rstrip("_"), cls=_Command, short_help=_summary)(_command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -97,14 +112,15 @@ def _explain(error: Exception) -> str:
 
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
-    """Show each warning once, without source lines. Batches repeat one with other counts."""
+    """Show each distinct warning once, without source lines."""
     seen: set[str] = set()
 
-    def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        gist = "".join(letter for letter in str(message) if not letter.isdigit())
+    def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        text = str(message)
+        gist = re.sub(r"\d+", "", text) if issubclass(category, CountWarning) else text
         if gist not in seen:
             seen.add(gist)
-            tell(f"Warning: {message}")
+            tell(f"Warning: {text}")
 
     with warnings.catch_warnings():
         warnings.showwarning = show

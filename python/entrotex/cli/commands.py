@@ -23,7 +23,7 @@ _SAMPLING = (shared.CROP, *shared.READING, *shared.TILES)
 
 @takes(
     shared.IMAGES,
-    output("FILE", "The .csv or .parquet table."),
+    *output("FILE", "The .csv or .parquet table."),
     *(shared.FEATURES, shared.MASKS, *_SAMPLING, shared.SCHEDULER),
 )
 def extract(**options: Any) -> None:
@@ -42,7 +42,7 @@ def extract(**options: Any) -> None:
 
 
 @takes(
-    *(shared.DATASET, *shared.ROWS, shared.FOLDER, shared.FEATURES),
+    *(shared.DATASET, *shared.ROWS, *shared.FOLDER, shared.FEATURES),
     shared.classifiers(
         "A classifier, such as 'svm(C=10)', or a regressor.", "--classifier|--regressor"
     ),
@@ -78,7 +78,7 @@ def evaluate(**options: Any) -> None:
 
 
 @takes(
-    *(shared.DATASET, *shared.ROWS, shared.FOLDER),
+    *(shared.DATASET, *shared.ROWS, *shared.FOLDER),
     shared.features(
         "A feature's grid, such as 'sample_entropy(r=[0.1,0.2], scales=5)'. Default: the paper's "
         "grids of fuzzy and dispersion entropy."
@@ -112,7 +112,7 @@ def study(**options: Any) -> None:
 
 
 @takes(
-    *(shared.DATASET, *shared.ROWS, output("MODEL", "The model file to write."), shared.FEATURES),
+    *(shared.DATASET, *shared.ROWS, *output("MODEL", "The model file to write."), shared.FEATURES),
     option(
         "--classifier|--regressor SPEC", str, "A classifier, such as 'svm(C=10)', or a regressor."
     ),
@@ -131,7 +131,7 @@ def train(**options: Any) -> None:
 
 
 @takes(
-    *(argument("model", Path, "A file that train wrote."), shared.IMAGES, shared.FOLDER),
+    *(argument("model", Path, "A file that train wrote."), shared.IMAGES, *shared.FOLDER),
     *(shared.MASKS, *shared.STORAGE, *shared.MAPPING),
     shared.TRUST,
     option("--overlays/--no-overlays", bool, "For tiles and maps, draw over each image."),
@@ -160,7 +160,7 @@ def predict(**options: Any) -> None:
     shared.features("A feature, such as 'dispersion_entropy(c=4)'.", required=True),
     option("--window N", int, "Side of the windows.", required=True),
     option("--step N", int, "Distance between windows.", required=True),
-    output("FILE", "The float .tif, .nii, .nii.gz or .nrrd; a .png goes beside it."),
+    *output("FILE", "The float .tif, .nii, .nii.gz or .nrrd; a .png goes beside it."),
     *(option("--mask FILE", Path, "Map only this mask's region."), *shared.READING),
     *(shared.KEEP_GLASS, shared.SCHEDULER),
 )

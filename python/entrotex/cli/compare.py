@@ -13,7 +13,7 @@ _MOST_ROWS = 30
 
 
 @takes(
-    *(shared.DATASET, *shared.ROWS, shared.FOLDER),
+    *(shared.DATASET, *shared.ROWS, *shared.FOLDER),
     shared.features(
         "A feature, such as 'sample_entropy(scales=5)'. Default: fuzzy and dispersion entropy, at "
         "as many scales as the samples can hold."

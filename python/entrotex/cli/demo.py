@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from entrotex.cli.console import say
+from entrotex.cli.options import FORCE_HELP
 from entrotex.cli.results import show_evaluation
 
 
@@ -14,16 +15,17 @@ def demo(
         Path | None,
         Option(metavar="DIR", help="Keep the two data sets, their reports and a score map here."),
     ] = None,
+    force: Annotated[bool, Option("--force", help=FORCE_HELP)] = False,
 ) -> None:
     """Classify and detect scikit-image's bundled textures, offline, in seconds."""
     from entrotex.workflows import demo as jobs
 
-    textures, mosaics = jobs.demo_datasets(out)
+    textures, mosaics = jobs.demo_datasets(out, force)
     say("1. Brick, grass or gravel? Multiscale entropy of crops under random lighting.\n")
-    show_evaluation(jobs.classify(textures, out), brief=True)
+    show_evaluation(jobs.classify(textures, out, force), brief=True)
     say("\n2. Where is the gravel in the grass? Tiles of mosaics, labelled by masks.\n")
-    show_evaluation(jobs.detect(mosaics, out), brief=True)
-    found = jobs.locate(mosaics, out)
+    show_evaluation(jobs.detect(mosaics, out, force), brief=True)
+    found = jobs.locate(mosaics, out, force)
     say("\nOne unseen mosaic, tile by tile (# is gravel):\n")
     say(f"{'truth':<{2 * len(found.truth[0]) + 3}}found")
     for rows in zip(found.truth, found.predicted, strict=True):

@@ -10,6 +10,8 @@ from typer import Argument, Option
 
 Command = Callable[..., None]
 
+FORCE_HELP = "Replace any file in an output's place, except an input."
+
 
 def argument(name: str, kind: Any, text: str) -> inspect.Parameter:
     """Declare a positional argument."""
@@ -42,9 +44,9 @@ def takes(*parameters: inspect.Parameter) -> Callable[[Command], Command]:
     return declare
 
 
-def output(value: str, text: str) -> inspect.Parameter:
-    """Declare ``--out``."""
-    return option(f"--out {value}", Path, text, required=True)
+def output(value: str, text: str) -> tuple[inspect.Parameter, inspect.Parameter]:
+    """Declare ``--out`` and ``--force``."""
+    return option(f"--out {value}", Path, text, required=True), option("--force", bool, FORCE_HELP)
 
 
 def features(text: str, *, required: bool = False) -> inspect.Parameter:
@@ -92,6 +94,11 @@ STORAGE = (
     ),
     option("--channel N", int, "The channel, counted from 0, in files of several."),
     option("--time N", int, "The time point, counted from 0, in files of several."),
+    option(
+        "--pixel-size MM",
+        str,
+        "The spacing of images that state none: one number, or one an axis, as 3,1,1.",
+    ),
 )
 READING = (
     *STORAGE,

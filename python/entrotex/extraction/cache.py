@@ -1,32 +1,35 @@
 """Finished work in an SQLite file, so that a long job resumes after a kill."""
 
-import hashlib
+import errno
+import os
 import sqlite3
 import time
+import warnings
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from entrotex import _kernels
 from entrotex.datasets.dataset import Dataset
-from entrotex.errors import EntrotexError
-from entrotex.extraction.extractor import Extractor
+from entrotex.errors import EntrotexError, EntrotexWarning
 from entrotex.extraction.failures import Failure
-from entrotex.extraction.loading import load_samples
 from entrotex.extraction.table import SAMPLE, SampleTable
 from entrotex.features.base import Column
 from entrotex.measures.inputs import Floats
 
-FORMAT_VERSION = 1
+#: Raise it when values or keys change under one version number.
+FORMAT_VERSION = 2
 
 _SAVE_SECONDS = 0.25
 _BLOB_BYTES = 2**26  # SQLite takes 10**9, and copies each
 _JOINED_VALUES = 2**14
-#: Follows an image's key in that of its samples, which are found only while their layout lasts.
-_SAMPLES = hashlib.sha256(str(SAMPLE).encode()).digest()[:8]
+#: Follows an image's key in that of its samples.
+_SAMPLES = b"samples"
 
 
 class Cache:
@@ -89,11 +92,29 @@ def open_cache(path: Path | None, *, keep: bool = True) -> Iterator[Cache]:
                     opened.close()
                     path.unlink()
     except sqlite3.Error as error:
-        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # without its extended part
+        if code == sqlite3.SQLITE_FULL:
+            raise OSError(
+                errno.ENOSPC, os.strerror(errno.ENOSPC), str(path and path.parent)
+            ) from error
+        if code == sqlite3.SQLITE_IOERR:
+            raise EntrotexError(
+                f"cannot write to {path and path.parent}; its disk or your quota may be full"
+            ) from error
+        if code == sqlite3.SQLITE_BUSY:
             raise EntrotexError(f"another run is writing {path} and its output") from error
         raise EntrotexError(
             f"cannot keep progress in {path} ({error}); if it is damaged, delete it"
         ) from error
+
+
+def is_cache(path: Path) -> bool:
+    """Tell whether a file is a cache: an SQLite file with our table, or with none yet."""
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(2**16)  # the first page holds the schema
+        is_ours = b"CREATE TABLE work (key BLOB" in start or b"CREATE TABLE" not in start
+        return start.startswith(b"SQLite format 3") and is_ours
+    return False
 
 
 def store(
@@ -118,7 +139,6 @@ def store(
 
 
 def recall(
-    extractor: Extractor,
     dataset: Dataset,
     cache: Cache,
     keys: Iterable[tuple[int, bytes]],
@@ -136,15 +156,14 @@ def recall(
         return SampleTable.of(np.concatenate(values), columns, rows, dataset.tile_classes)
 
     for index, key in keys:
-        if (found := cache.get(key)) is None:
+        found, own = cache.get(key), cache.get(key + _SAMPLES)
+        if found is None or own is None:
             continue
-        # The first release kept no samples, but put a tile's place and label before its values.
-        if (own := cache.get(key + _SAMPLES)) is None:
-            own = load_samples(dataset, index, extractor.sampling)[1].view("<f8")
         images.append(index)
         samples.append(own)
-        values.append(found.reshape(own.nbytes // SAMPLE.itemsize, -1)[:, -width:])
-        if (size := size + found.size + own.size) >= _JOINED_VALUES:
+        values.append(found.reshape(own.nbytes // SAMPLE.itemsize, width))
+        size += found.size + own.size
+        if size >= _JOINED_VALUES:
             yield joined()
             size, images, samples, values = 0, [], [], []
     if images:
@@ -156,16 +175,17 @@ def _nth(key: bytes, count: int) -> bytes:
 
 
 def _prepare(database: sqlite3.Connection, path: Path | None) -> None:
+    """Lock the file, and empty it if another version wrote it."""
+    version = zlib.crc32(f"{FORMAT_VERSION} {_kernels.__version__} {SAMPLE}".encode()) >> 1
     (found,) = database.execute("PRAGMA user_version").fetchone()
-    if found > FORMAT_VERSION:
-        raise EntrotexError(
-            f"{path} has format {found}, from a newer entrotex; upgrade, or delete it"
-        )
-    # The first release kept an extraction's rows in a table of their own.
+    is_foreign = found not in (0, version)
     database.executescript(
         f"""PRAGMA locking_mode = EXCLUSIVE; BEGIN;
-        PRAGMA user_version = {FORMAT_VERSION};
+        PRAGMA user_version = {version};
         CREATE TABLE IF NOT EXISTS work (key BLOB PRIMARY KEY, value BLOB);
-        CREATE TABLE IF NOT EXISTS images (key, numbers);
-        REPLACE INTO work SELECT key, numbers FROM images; DROP TABLE images; COMMIT;"""
+        {"DELETE FROM work;" if is_foreign else ""}
+        COMMIT;"""
     )
+    if is_foreign:
+        message = f"{path} holds the work of another version of entrotex, so the run starts again"
+        warnings.warn(message, EntrotexWarning, stacklevel=2)

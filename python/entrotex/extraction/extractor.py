@@ -69,8 +69,6 @@ class Extractor:
         Lay out the parts as `context` does, with or without its columns.
     within_masks : bool
         Measure only the tiles that lie wholly inside a mask.
-    slide_spacing : sequence of float, optional
-        The spacing at which slides are read, unless `sampling` has one.
     context_edition : int
     """
 
@@ -84,7 +82,6 @@ class Extractor:
     in_parts: bool = False
     as_frames: bool = False
     within_masks: bool = False
-    slide_spacing: Any = None
     context_edition: int = CONTEXT_EDITION
 
     @property
@@ -141,7 +138,7 @@ class Extractor:
         for done, index in enumerate(large):
             progress("Opening", done, len(large))
             with suppress(ImageError):  # it stays whole, and fails again when it is read
-                image = load_frame(unmasked, index, self.sampling, self.slide_spacing).image
+                image = load_frame(unmasked, index, self.sampling).image
                 blocks[index] = list(self._split(index, image))
             progress("Opening", done + 1, len(large))
         return [part for index in indices for part in blocks.get(index) or [Part(index)]]
@@ -179,7 +176,7 @@ class Extractor:
     def load(self, dataset: Dataset, index: int) -> Image:
         """Give one image as it is measured, to cut samples from again."""
         if is_slide(dataset.images[index]) and self.sampling.tile:
-            return load_frame(dataset, index, self.sampling, self.slide_spacing).image
+            return load_frame(dataset, index, self.sampling).image
         image = load_samples(dataset, index, self.sampling)[0]
         return scrambled(image) if self.scramble else image
 
@@ -201,9 +198,7 @@ class Extractor:
 
     def _here(self, dataset: Dataset, parts: Iterator[Part]) -> Iterator[_Round]:
         dataset = keeping(dataset)
-        opened = partial(
-            load_frame, dataset, sampling=self.sampling, slide_spacing=self.slide_spacing
-        )
+        opened = partial(load_frame, dataset, sampling=self.sampling)
         shared, lock = lru_cache(maxsize=2)(opened), threading.Lock()
 
         def frame(part: Part) -> Frame:

@@ -2,10 +2,10 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from entrotex._authorship import is_ours
 from entrotex._output import write_csv
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import EntrotexError, EntrotexWarning, ImageError
@@ -71,9 +71,16 @@ def record_failures(path: Path, failures: Sequence[Failure], dataset: Dataset) -
     failed = [failure.named(dataset) for failure in sorted(failures, key=_order)]
     if failed:
         write_csv(path, FailedImage._fields, failed)
-    elif path.is_file() and is_ours(path):
+    elif is_failure_list(path):
         path.unlink()
     return failed
+
+
+def is_failure_list(path: Path) -> bool:
+    """Tell whether a file is one that `record_failures` wrote."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.readline(99).rstrip() == ",".join(FailedImage._fields).encode()
+    return False
 
 
 def _order(failure: Failure) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """The keys under which finished work is cached: digests of all that went into it.
 
 Nothing is ever looked up by name or by place, so other images, settings or versions cannot meet
-an old result. Half-finished runs of earlier releases resume only while these recipes stay.
+an old result.
 """
 
 import hashlib
@@ -19,12 +19,10 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from entrotex import _kernels
 from entrotex.datasets.dataset import Dataset
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.sources import file_state, files_of, sources_of
 from entrotex.extraction.table import SampleTable
-from entrotex.features.texture import Texture
 from entrotex.images.image import Image
 from entrotex.images.slide import Slide
 from entrotex.measures.inputs import Array
@@ -33,10 +31,6 @@ from entrotex.plugins.function import FunctionFeature
 from entrotex.plugins.spec import Spec, is_literal
 
 _LIBRARIES = ("entrotex", "numpy", "scipy", "scikit-learn", "scikit-image", "pillow")
-#: Parameters that came after the first release, with the values that measure as it did.
-_ADDED: dict[str, Any] = dict.fromkeys(["spacing", "range", "channel", "time"]) | {"planar": False}
-_ADDED |= {"keep_glass": False, "resize": None}
-_ADDED["exact_rows"] = 4000  # a fit on more rows than this differs by a few tenths of a point
 
 
 @cache
@@ -48,10 +42,9 @@ def versions() -> dict[str, str]:
 def file_keys(extractor: Extractor, dataset: Dataset) -> list[bytes]:
     """Give each image's key from its files' sizes and times, so that none is read twice."""
     features = [_feature_text(feature) for feature in extractor.features]
-    sampling = _as_released(vars(extractor.sampling))
-    settings = [_kernels.__version__, sampling, features, extractor.names]
+    settings = [vars(extractor.sampling), features, extractor.names]
     settings += [repr(dataset.tile_classes)] if dataset.tile_classes else []
-    method = hashlib.sha256(f"1 {json.dumps(settings)}".encode()).digest()
+    method = hashlib.sha256(json.dumps(settings).encode()).digest()
     rows = (sources_of(dataset, index) for index in range(len(dataset)))
     return [hashlib.sha256(method + b"".join(map(_state, row))).digest()[:16] for row in rows]
 
@@ -60,7 +53,7 @@ def content_keys(extractor: Extractor, dataset: Dataset, sound: Iterable[int]) -
     """Give each image's key from its content, for a cache that outlives copying the files."""
     tried = (part for index in sound for part in extractor.stream(dataset.take([index])))
     method = digest(
-        str(Spec("Sampling", _as_released(vars(extractor.sampling)))),
+        repr(extractor.sampling),
         repr(extractor.names),
         *map(estimator_digest, extractor.features),
         # One image's values tell of changed code that no version or source shows.
@@ -107,7 +100,7 @@ def estimator_digest(estimator: Any) -> bytes:
 
 
 def _settings_digest(estimator: Any) -> bytes:
-    kind, params = type(estimator), _as_released(estimator.get_params(deep=False), estimator)
+    kind, params = type(estimator), estimator.get_params(deep=False)
     if isinstance(estimator, FunctionFeature):
         return _code_digest((kind.function, params), [kind.function, *params.values()])
     if kind.__module__.startswith("entrotex.") and is_literal(params):
@@ -123,18 +116,12 @@ def _code_digest(whole: Any, parts: list[Any]) -> bytes:
     return digest(repr(versions()), cloudpickle.dumps(whole), *sources)
 
 
-def _as_released(params: dict[str, Any], owner: Any = None) -> dict[str, Any]:
-    added = _ADDED | (Texture.added_parameters if isinstance(owner, Texture) else {})
-    return {k: v for k, v in params.items() if k not in added or repr(v) != repr(added[k])}
-
-
 def _feature_text(feature: Any) -> str:
     import joblib
 
-    params = sorted(_as_released(feature.get_params(), feature).items())
+    params = sorted(feature.get_params().items())
     learned = joblib.hash(feature) if learns(feature) else ""
     text = f"{type(feature).__module__}.{type(feature).__name__} {params} {learned}"
-    text = text.replace(FunctionFeature.__module__, "entrotex.features.function")  # as released
     text += "".join(content.hex() for content in named_files(dict(params)))
     return re.sub(r" at 0x[0-9a-fA-F]+", "", text)  # a function's address differs in each run
 

@@ -16,15 +16,14 @@ from entrotex.datasets.dataset import Dataset
 from entrotex.errors import ImageError
 from entrotex.extraction.keeping import Sampled, kept_by
 from entrotex.extraction.parts import Part, peak_of
+from entrotex.extraction.scaling import prepare, resample_mask, sampling_for, with_pixel_size
 from entrotex.extraction.slide_masks import Labels, in_memory, slide_labels
 from entrotex.extraction.table import SAMPLE
 from entrotex.images.arrays import open_array
 from entrotex.images.colour import is_colour
 from entrotex.images.image import Image, Mask
 from entrotex.images.placing import Cutout, whole_box
-from entrotex.images.resampling import keep_range, resample
-from entrotex.images.sampling import SAME_SPACING, Origins, Sampling, grid_of
-from entrotex.images.sizing import resize, resized_shape, scaled
+from entrotex.images.sampling import Origins, Sampling, grid_of
 from entrotex.images.slide import Slide
 from entrotex.io import list_regions, open_image
 from entrotex.io.reader import decode
@@ -58,15 +57,15 @@ class Frame(NamedTuple):
 
 def load_image(source: Any, sampling: Sampling) -> Image:
     """Open a file or a folder, or interpret an array. NaN is left for a mask to hide."""
-    if isinstance(source, str):
-        return open_image(source, channel=sampling.channel, time=sampling.time)
-    return open_array(source, sampling.channel, sampling.time)
+    opener = open_image if isinstance(source, str) else open_array
+    image = opener(source, channel=sampling.channel, time=sampling.time)
+    return with_pixel_size(image, sampling.pixel_size)
 
 
 def open_row(dataset: Dataset, index: int, sampling: Sampling) -> Image:
     """Open one row's image, unless the row before has."""
-    source, plane = dataset.images[index], (sampling.channel, sampling.time)
-    return kept_by(dataset).last("image", source, plane, lambda: load_image(source, sampling))
+    source, reading = dataset.images[index], (sampling.channel, sampling.time, sampling.pixel_size)
+    return kept_by(dataset).last("image", source, reading, lambda: load_image(source, sampling))
 
 
 def load_mask(dataset: Dataset, index: int, image: Image, sampling: Sampling) -> Mask | None:
@@ -92,15 +91,12 @@ def _label(dataset: Dataset, index: int, sampling: Sampling) -> Any:
     return dataset.mask_labels[index] if dataset.mask_labels else sampling.mask_label
 
 
-def load_frame(
-    dataset: Dataset, index: int, sampling: Sampling, slide_spacing: Any = None
-) -> Frame:
-    """Open one row to be tiled. `slide_spacing` is for slides that state theirs, by default."""
+def load_frame(dataset: Dataset, index: int, sampling: Sampling) -> Frame:
+    """Open one row to be tiled."""
     stored = open_row(dataset, index, sampling)
+    sampling = sampling_for(stored, sampling)
     if sampling.resize:
         stored = stored.whole()
-    elif isinstance(stored, Slide) and stored.spacing and not sampling.spacing:
-        sampling = replace(sampling, spacing=slide_spacing)
     image = prepare(stored, sampling)
     if not dataset.masks:
         return Frame(stored, image, None)
@@ -116,21 +112,6 @@ def load_frame(
             one = replace(sampling, mask_label=label)
             codes[resample_mask(load_mask(dataset, index, stored, one), stored, sampling)] = code
     return Frame(stored, image, lambda origin, shape: codes[_box(origin, shape)])
-
-
-def prepare(image: Image, sampling: Sampling, cut_from: Image | None = None) -> Image:
-    """Resample an image if it is not of the wanted spacing or size, and keep the wanted values."""
-    if isinstance(image, Slide):  # its values are judged as they are read
-        return image.at(sampling.spacing) if sampling.spacing else image
-    if sampling.resize:
-        image = resize(image, sampling.resize)
-    if wanted := sampling.spacing:
-        if np.size(wanted) not in (1, len(image.shape)):
-            kinds = ("picture", "volume")[:: -1 if image.is_volume else 1]
-            raise ImageError("it is a {}, but the spacing to measure at is a {}'s".format(*kinds))
-        if not np.allclose(image.spacing or 0, wanted, rtol=SAME_SPACING, atol=0):
-            image = resample(image, wanted, cut_from=cut_from)
-    return keep_range(image, *sampling.range) if sampling.range else image
 
 
 def load_samples(
@@ -160,6 +141,7 @@ def _read_sample(dataset: Dataset, index: int, sampling: Sampling, digest: bool)
         sampling = replace(sampling, spacing=None, resize=None)
     else:
         region = _load_region(dataset, index, whole, sampling)
+        sampling = sampling_for(whole, sampling)
     # A scan need not stay in memory, and a picture of many regions is not gone through for each.
     is_cut = whole.is_volume or bool(dataset.mask_labels)
     source = dataset.masks and dataset.masks[index]
@@ -192,15 +174,17 @@ def load_tiles(
         ends = grid_of([axis[[0, -1]] for axis in part.starts]) if as_frame else origins
         corner, shape = ends.min(axis=0).tolist(), (np.ptp(ends, axis=0) + size).tolist()
     samples = _samples(origins, image.shape)
-    if sampling.resize:
-        samples["zoom"] = np.divide(frame.stored.shape, image.shape)
+    if isinstance(image, Slide):
+        samples["zoom"][:, 1:] = image.zoom
+    elif sampling.resize or image.shape != frame.stored.shape:
+        samples["zoom"][:, -len(size) :] = np.divide(frame.stored.shape, image.shape)
     codes = frame.labels(corner, shape) if frame.labels else None
     if codes is not None:
         samples["label"] = sampling.tile_labels(codes, origins - corner)
         if within_mask or not sampling.is_detector:
             samples = samples[(samples["label"] > 0) | (as_frame and samples["label"].any())]
     if len(samples) and isinstance(image, Slide):
-        samples["zoom"], (image, damaged) = image.zoom, image.read(corner, shape)
+        image, damaged = image.read(corner, shape)
         if sampling.range:
             if image.channel_axis:
                 raise ImageError("a range of values needs a grey image; choose a channel")
@@ -214,6 +198,11 @@ def load_tiles(
         samples = samples[
             sampling.whole_windows(image, samples["origin"][:, -len(size) :] - corner)
         ]
+    if len(samples):
+        within = samples["origin"][:, -len(size) :] - corner
+        samples["is_constant"] = sampling.constant_windows(image, within)
+        if isinstance(frame.image, Slide) and not sampling.keep_glass:
+            samples = samples[~samples["is_constant"]]
     if not len(samples):
         return image, samples, damaged
     samples["pixels"], samples["part"] = math.prod(size), part.number
@@ -229,7 +218,7 @@ def load_tiles(
 def no_window(dataset: Dataset, sampling: Sampling) -> str:
     """Say why an image that could be read has no tiles."""
     where = "in an annotated region" if dataset.tile_classes else "wholly inside the region"
-    return f"no {sampling.tile}-pixel window lies {where}"
+    return f"no {sampling.tile}-pixel window lies {where}, or all that do are blank"
 
 
 def _read_scaled(dataset: Dataset, index: int, sampling: Sampling) -> tuple[Image, Mask | None]:
@@ -282,7 +271,7 @@ def _sample(
     if is_cut:
         image = image.around_region(margin)
     check_finite(image.pixels, image.region, origin + image.corner[-len(origin) :])
-    samples["pixels"] = image.region_size
+    samples["pixels"], samples["is_constant"] = image.region_size, image.is_constant()
     return image, samples
 
 
@@ -290,16 +279,6 @@ def _samples(origins: Origins, shape: tuple[int, ...]) -> Array:
     samples = np.zeros(len(origins), SAMPLE)
     samples["origin"][:, -len(shape) :], samples["shape"] = origins, (1, *shape)[-3:]
     return samples
-
-
-def resample_mask(mask: Mask | None, image: Image, sampling: Sampling) -> Mask | None:
-    """Bring a mask to the grid of its whole image at the wanted spacing or size."""
-    if mask is not None and sampling.resize:
-        return scaled(mask, resized_shape(mask.shape, sampling.resize))
-    if mask is None or not sampling.spacing:
-        return mask
-    shares = Image(mask.astype(np.float32), spacing=image.spacing)
-    return prepare(shares, replace(sampling, range=None)).pixels >= 0.5
 
 
 def scrambled(image: Image) -> Image:

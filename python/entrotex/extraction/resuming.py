@@ -43,7 +43,7 @@ class CachedRun:
         """Give the rows of some parts, or of all, a few at a time."""
         chosen = self.parts if parts is None else parts
         keys = ((part.image, part.key(self.keys[part.image])) for part in chosen)
-        return recall(self.extractor, self.dataset, self.cache, keys, self.columns)
+        return recall(self.dataset, self.cache, keys, self.columns)
 
 
 def run_cached(

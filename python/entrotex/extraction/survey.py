@@ -125,6 +125,11 @@ class Survey:
             ]
         return fitted
 
+    def has_flat_regions(self, side: int) -> bool:
+        """Tell whether some region holds a square of this side within slices, but not across."""
+        in_slices, in_planes, _ = self._room.values.T
+        return bool(((in_slices >= side) & (in_planes < side)).any())
+
     def measure(self, extractor: Extractor, stage: str = "Measuring") -> TrainingSet:
         """Measure the samples: now, or for features that learn, once it is known from which."""
         if extractor.must_learn:

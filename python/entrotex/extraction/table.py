@@ -20,12 +20,13 @@ SAMPLE = np.dtype(
         ("shape", "i8", 3),  # of the whole image
         ("spacing", "f8", 3),  # in millimetres; 0 if unknown
         ("pixels", "i8"),  # how many were measured
-        ("zoom", "f8", 2),  # a slide's or a resized frame's own pixels to one of these; else 0
+        ("zoom", "f8", 3),  # the file's own pixels to one of a scaled frame's; else 0
         ("corner", "i4", 3),  # the first pixel of what was read for its part
         ("part", "i4"),  # the number of that part
         ("label", "i2"),  # of a tile, from its mask; one of several classes counts from 1
         ("cover", "f4"),  # of a predicted tile: the share that the mask step takes to be inside
         ("is_region", "?"),
+        ("is_constant", "?"),  # of one value, and so with no texture
         ("is_volume", "?"),
         ("in_colour", "?"),
         ("dtype", "S8"),

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from entrotex._authorship import MARK
-from entrotex._output import atomic_file, write_csv
+from entrotex._output import MARK, atomic_file, write_csv
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import EntrotexError, ParameterError
+from entrotex.features.base import columns_of
 from entrotex.images.sampling import Sampling
 from entrotex.measures.inputs import Array, Floats
-from entrotex.plugins.registry import list_features
+from entrotex.plugins.registry import list_features, make_feature
 
 Block = tuple[dict[str, Array], Floats]
 """Some rows: the columns that name their samples, and their features."""
@@ -24,6 +24,8 @@ Block = tuple[dict[str, Array], Floats]
 _ROW_GROUP_CELLS = 2**20
 AXES = ("slice", "row", "col")
 _KEY_COLUMNS = ("path", "mask", "region", "pixels", *AXES, *(f"spacing_{a}" for a in AXES), "label")
+#: Goes before the name of a list's column if the table has one of its own by that name.
+LIST_PREFIX = "list_"
 
 
 def sample_columns(
@@ -38,8 +40,8 @@ def sample_columns(
 
     columns = {"path": each(dataset.name)}
     if sampling.tile:
-        origins = samples["origin"].copy()  # they are given in the file's own pixels
-        origins[:, 1:] = np.rint(origins[:, 1:] * np.where(samples["zoom"], samples["zoom"], 1))
+        zoom = np.where(samples["zoom"], samples["zoom"], 1)  # to the file's own pixels
+        origins = np.rint(samples["origin"] * zoom).astype(np.int64)
         return columns | dict(list(zip(AXES, origins.T, strict=True))[not volumes :])
     if dataset.masks:
         columns["mask"] = each(dataset.mask_name)
@@ -58,6 +60,11 @@ def check_format(path: Path) -> None:
         raise EntrotexError("Parquet needs pyarrow: pip install pyarrow")
 
 
+def carried_columns(dataset: Dataset) -> list[str]:
+    """Give the names that a list's own columns may have in a table."""
+    return [prefix + name for name in dataset.columns for prefix in ("", LIST_PREFIX)]
+
+
 def is_feature_table(path: Path, names: Sequence[str], carried: Sequence[str] = ()) -> bool:
     """Tell a table that `write_table` wrote from a list of labels, which starts with ``path`` too.
 
@@ -69,15 +76,27 @@ def is_feature_table(path: Path, names: Sequence[str], carried: Sequence[str] = 
     except (OSError, ValueError, csv.Error):
         return False
     columns = list(itertools.dropwhile({*_KEY_COLUMNS, *carried}.__contains__, header))
-    plugin = re.compile(f"({'|'.join(map(re.escape, list_features()))})(_|$)")
-    # The descriptor's columns, and those of its context, are phrases.
-    has_phrases = any(column.startswith(("S_str", "share in view")) for column in columns)
+    if header[:1] != ["path"] or not columns:
+        return False
     others = {column.removeprefix("'") for column in columns} - {*names, MARK}
-    return (
-        header[:1] == ["path"]
-        and bool(columns)
-        and all(plugin.match(name) or (has_phrases and " " in name) for name in others)
-    )
+    # The descriptor's columns, and those of its context, are phrases.
+    if any(column.startswith(("S_str", "share in view")) for column in columns):
+        others = {column for column in others if " " not in column}
+    for plugin in list_features():
+        own = {column for column in others if f"{column}_".startswith(f"{plugin}_")}
+        if own and _has_first_column(plugin, columns):
+            others -= own
+    return not others
+
+
+def _has_first_column(plugin: str, columns: Sequence[str]) -> bool:
+    """Tell a feature's columns from a user's that begin alike, such as ``texture_grade``."""
+    try:
+        first = columns_of(make_feature(plugin))[0].name.partition("_scale=")[0]
+    except EntrotexError:  # it has no default for some parameter
+        return False
+    with_settings = re.compile(re.escape(first) + r"(_.*=.*|_[RGBHSV])?(#\d+)?")
+    return any(map(with_settings.fullmatch, columns))
 
 
 def write_table(path: Path, names: Sequence[str], blocks: Iterator[Block]) -> None:

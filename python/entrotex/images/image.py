@@ -104,6 +104,12 @@ class Image:
             return self.pixels.size // self.channel_count
         return int(np.count_nonzero(self.region))
 
+    def is_constant(self) -> bool:
+        """Tell whether every pixel that is measured has one value, or one colour."""
+        pixels = self.pixels if self.region is None else self.pixels[self.region]
+        values = pixels.reshape(-1, self.channel_count)
+        return all((some == values[0]).all() for some in (values[:: len(values) // 64 + 1], values))
+
     def whole(self) -> "Image":
         """Give the image in memory. Only a slide is not there already."""
         return self

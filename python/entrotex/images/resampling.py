@@ -53,8 +53,8 @@ def resample(
     """
     if image.spacing is None:
         raise ImageError(
-            "its spacing is unknown, so it cannot be resampled; give a file that states it, or an "
-            "entrotex.Image with a spacing"
+            "its spacing is unknown, so it cannot be resampled; give it with --pixel-size MM "
+            "(pixel_size= in Python), or give an entrotex.Image with a spacing"
         )
     target = _target(image.spacing, spacing)
     if target == tuple(image.spacing):

@@ -37,6 +37,7 @@ class SamplingOptions(TypedDict, total=False):
     range: Sequence[float] | None
     channel: int | None
     time: int | None
+    pixel_size: float | Sequence[float] | None
     keep_glass: bool
     resize: int | None
 
@@ -67,6 +68,8 @@ class Sampling:
         Measure only the pixels whose values lie within it.
     channel, time : int, optional
         The channel and the time point, counted from 0, in files that have several.
+    pixel_size : float or sequence of float, optional
+        The spacing, in millimetres, of the images that state none.
     keep_glass : bool, default=False
         Also measure the tiles of a slide that lie on bare glass.
     """
@@ -82,6 +85,9 @@ class Sampling:
     time: int | None = None
     keep_glass: bool = False
     resize: int | None = None
+    pixel_size: Any = None
+    #: No option, but what a model's training images stated. See `extraction.scaling.sampling_for`.
+    trained_spacing: Any = None
 
     def __post_init__(self) -> None:
         fields = vars(self)
@@ -92,11 +98,9 @@ class Sampling:
                 name == "mask_label" and isinstance(fields[name], str)
             ):
                 fields[name] = check.integer(name, fields[name], least)
-        if self.spacing is not None:
-            lengths = tuple(check.positive("spacing", each) for each in _numbers(self.spacing))
-            if len(lengths) not in (1, 2, 3):
-                raise check.refuse("spacing", self.spacing, "one number, or one for each axis")
-            fields["spacing"] = lengths if lengths[1:] else lengths[0]
+        for name in ("spacing", "pixel_size", "trained_spacing"):
+            if fields[name] is not None:
+                fields[name] = _lengths(name, fields[name])
         if self.range is not None:
             ends = tuple(
                 check.number("range", end, -np.inf, np.inf) for end in _numbers(self.range)
@@ -118,9 +122,8 @@ class Sampling:
 
     def options(self) -> dict[str, Any]:
         """Give the options that were set."""
-        return {
-            name: value for name, value in vars(self).items() if value != getattr(Sampling, name)
-        }
+        options = {name: getattr(self, name) for name in SamplingOptions.__annotations__}
+        return {name: value for name, value in options.items() if value != getattr(Sampling, name)}
 
     @property
     def stride(self) -> int:
@@ -187,6 +190,22 @@ class Sampling:
             return np.arange(len(origins))
         return np.flatnonzero(self.counts(~image.region, origins) == 0)
 
+    def constant_windows(self, image: Image, origins: Origins) -> Mask:
+        """Mark the windows that hold one value, or one colour."""
+        size = np.array(self.size(image.shape))
+        constant = np.ones(len(origins), bool)
+        first = image.pixels[*origins.T].reshape(len(origins), -1)
+        for offset in (size // 2, size - 1):  # these settle it for nearly all
+            other = image.pixels[*(origins + offset).T].reshape(first.shape)
+            constant &= (other == first).all(axis=1)
+        if constant.any():
+            found = []
+            for batch in self.batches(image, origins[constant]):
+                pixels = np.ma.getdata(batch.pixels).reshape(len(batch), -1, first.shape[1])
+                found.append((pixels == pixels[:, :1]).all(axis=(1, 2)))
+            constant[constant] = np.concatenate(found)
+        return constant
+
     def tile_labels(self, codes: Array, origins: Origins) -> NDArray[np.int64]:
         """Give each tile the code that covers most of it, if that is enough, else 0.
 
@@ -207,6 +226,13 @@ def grid_of(starts: Sequence[Array]) -> Origins:
     """Give every combination of the starts along each axis, row by row."""
     grid = np.stack(np.meshgrid(*starts, indexing="ij"), axis=-1)
     return grid.reshape(-1, len(starts)).astype(np.int64, copy=False)
+
+
+def _lengths(name: str, given: Any) -> float | tuple[float, ...]:
+    lengths = tuple(check.positive(name, each) for each in _numbers(given))
+    if len(lengths) not in (1, 2, 3):
+        raise check.refuse(name, given, "one number, or one for each axis")
+    return lengths if len(lengths) > 1 else lengths[0]
 
 
 def _numbers(given: Any) -> Any:

@@ -121,7 +121,11 @@ class Slide(Image):
     def at(self, spacing: float | Sequence[float]) -> "Slide":
         """Give the slide at another spacing: a level of the file, or the next finer one reduced."""
         if self.spacing is None:
-            raise ImageError("its spacing is unknown, so no level of it can be chosen by spacing")
+            raise ImageError(
+                "it states no spacing, so it cannot be brought to "
+                f"{dimensions(np.ravel(spacing).tolist())} mm; give its own with --pixel-size MM "
+                "(pixel_size= in Python)"
+            )
         if np.size(spacing) > 2:
             raise ImageError("it is a slide, but the spacing to measure at is a volume's")
         full = np.divide(self.spacing, self.zoom)

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from entrotex._authorship import MARK
-from entrotex._output import atomic_file
+from entrotex._output import MARK, atomic_file
 from entrotex.errors import EntrotexWarning, ImageError
 from entrotex.images.image import Image, dimensions
 from entrotex.images.layout import Layout

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from entrotex._authorship import MARK
-from entrotex._output import atomic_file
+from entrotex._output import MARK, atomic_file
 from entrotex.errors import ParameterError
 from entrotex.images.geometry import Affine, Placement, plain_affine
 from entrotex.images.image import Image

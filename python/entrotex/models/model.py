@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entrotex._checks import integer
-from entrotex._output import FilePath, check_output
+from entrotex._output import FilePath
+from entrotex._overwriting import check_file
 from entrotex._progress import Progress, silent
 from entrotex._warnings import filtered, restores_filters
 from entrotex.datasets.dataset import Dataset, gather_images
@@ -25,7 +26,7 @@ from entrotex.extraction.table_file import sample_columns
 from entrotex.images.image import Batch, Image, Mask
 from entrotex.images.sampling import Sampling, paint_tiles
 from entrotex.measures.inputs import Array, Floats
-from entrotex.models.file import read_model, write_model
+from entrotex.models.file import is_model_file, read_model, write_model
 from entrotex.models.outlining import has_outlines
 from entrotex.models.parts import ModelParts
 from entrotex.models.scope import MOST_UNDEFINED, undefined_shares, warn_of_size
@@ -116,9 +117,9 @@ class Model(ModelParts):
             return self.paint(tiles) > 0.5
         return self.fitted.outliner.mask(load_frame(dataset, 0, sampling), tiles, sampling)
 
-    def save(self, path: FilePath) -> None:
-        """Write the model file, whole or not at all."""
-        write_model(self, check_output(path, self.files))
+    def save(self, path: FilePath, *, force: bool = False) -> None:
+        """Write the model file whole or not at all and, unless `force`, only over another model."""
+        write_model(self, check_file(path, self.files, is_model_file, force))
 
     def columns(self, predicted: SampleTable, dataset: Dataset) -> dict[str, Any]:
         """Lay out what `stream` gave as the columns of the table of predictions."""
@@ -138,7 +139,9 @@ class Model(ModelParts):
         """Give one image's score map, or some `rows` of it, from what `stream` gave."""
         first, sampling = 0 if self.scope.of_volumes else 1, self.recipe.sampling
         origins, shape = frame.samples["origin"][:, first:], frame.samples["shape"][0, first:]
-        zoom, ends = frame.samples["zoom"][0] if sampling.resize else 1, origins + sampling.tile
+        sample, ends = frame.samples[0], origins + sampling.tile
+        # A slide is painted at the level that was read, and any other image in its own pixels.
+        zoom = sample["zoom"][first:] if sample["zoom"].any() and not sample["part"] else 1
         origins, ends, shape = (np.rint(each * zoom).astype(int) for each in (origins, ends, shape))
         top, bottom, _ = rows.indices(shape[0])
         near = (ends[:, 0] > top) & (origins[:, 0] < bottom)
@@ -147,11 +150,7 @@ class Model(ModelParts):
 
     def extractor(self) -> Extractor:
         """Give what measures new images as the training images were measured."""
-        return replace(
-            self.recipe.extractor(self.features),
-            fitted=True,
-            slide_spacing=self.scope.slide_spacing,
-        )
+        return replace(self.recipe.extractor(self.features), fitted=True)
 
     def gather(self, images: Any, masks: Any = None, *, skip: FilePath | None = None) -> Dataset:
         """Collect images to `stream`, with masks if and only if they are regions."""
@@ -172,15 +171,19 @@ class Model(ModelParts):
 
     def score(self, table: SampleTable) -> Iterator[SampleTable | Failure]:
         """Score a table of features, but for the images that the model cannot judge."""
+        sampling = self.recipe.sampling
         if table.samples["part"].any():  # a blank part must not fail its image
             table = table.take(undefined_shares(table, self.table) <= MOST_UNDEFINED)
-        if len(table):
-            warn_of_size(table, self.table, self.recipe)
-            yield from (
-                refused := list(self.scope.refusals(table, self.table, self.recipe.sampling))
-            )
-            if (judged := ~np.isin(table.image, [each.image for each in refused])).any():
-                yield self.fitted.predict(table.take(judged) if refused else table)
+        if not len(table):
+            return
+        warn_of_size(table, self.table, self.recipe)
+        refused = list(self.scope.refusals(table, self.table, sampling))
+        yield from refused
+        judged = ~np.isin(table.image, [each.image for each in refused])
+        if not sampling.is_detector:  # to which a blank tile is ground like any other
+            judged &= ~table.samples["is_constant"]
+        if judged.any():
+            yield self.fitted.predict(table if judged.all() else table.take(judged))
 
     def sliding(
         self,

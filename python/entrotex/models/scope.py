@@ -51,8 +51,6 @@ class Scope:
         Whether they were volumes rather than pictures.
     window : int
         The side of a typical sample, which a map slides; 0 if the file does not say.
-    slide_spacing : (float, float), optional
-        The spacing that they stated, at which slides are read.
     """
 
     needs_masks: bool = False
@@ -62,7 +60,6 @@ class Scope:
     longest_side: int = 0
     of_volumes: bool = False
     window: int = 0
-    slide_spacing: tuple[float, ...] | None = None
 
     @classmethod
     def of(cls, table: SampleTable, extractor: Extractor, dataset: Dataset) -> "Scope":
@@ -75,7 +72,6 @@ class Scope:
         reads_colour = extractor.context or any(map(_reads_colour, features))
         # A feature that does not say otherwise may depend on brightness.
         reads_range = any(getattr(feature, "uses_brightness", True) for feature in features)
-        spacing = np.median(samples["spacing"], axis=0).tolist()
         return cls(
             needs_masks=not extractor.sampling.tile and bool(samples["is_region"].all()),
             in_colour=reads_colour and bool(len(lit) and lit["in_colour"].mean() >= COLOUR_SHARE),
@@ -84,7 +80,6 @@ class Scope:
             longest_side=int(samples["shape"].max()),
             of_volumes=bool(samples["is_volume"][0]),
             window=round(np.median(samples["pixels"]) ** (1 / (2 + samples["is_volume"][0]))),
-            slide_spacing=tuple(spacing[1:]) if all(spacing[1:]) and not spacing[0] else None,
         )
 
     @classmethod
@@ -101,7 +96,6 @@ class Scope:
             longest,
             bool(stored.get("of_volumes")),
             integer("window", stored.get("window", 0), 0),
-            Sampling(spacing=stored.get("slide_spacing")).spacing,
         )
 
     def refusals(
@@ -112,6 +106,8 @@ class Scope:
         for rows in table.frames():
             sample = table.samples[rows[0]]
             cause = self._unlike(sample, undefined[rows].min()) or self._out_of_range(sample)
+            if not (cause or sample["part"]) and table.samples["is_constant"][rows].all():
+                cause = "it is of one constant value, and so has no texture for the model to judge"
             if self.needs_masks and not sample["is_region"]:
                 yield Failure(int(sample["image"]), _NEEDS_MASKS, ModelError)
             elif cause:

@@ -35,6 +35,7 @@ class FunctionFeature(PerImageFeature):
     def __init__(self, **params: Any) -> None:
         self._names: list[str] = []
         self._parts: dict[str, list[str]] = {}
+        self._heeds_mask: set[tuple[str, int]] = set()
         self.set_params(**(self._defaults() | params))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -90,23 +91,49 @@ class FunctionFeature(PerImageFeature):
     ) -> Floats:
         values = super().measure_channel(batches, settings, scales)
         for batch in () if self.takes_mask else batches:
-            if (masked := next(filter(np.ma.is_masked, batch), None)) is not None:
-                self._check_heeds_mask(masked, settings[0], batch.spacing)
+            # A region of one value looks the same however its outside is filled.
+            telling = (
+                image for image in batch if np.ma.is_masked(image) and image.min() < image.max()
+            )
+            image = next(telling, None)
+            if image is not None:
+                for setting in settings:
+                    self._check_heeds_mask(image, setting, batch.spacing)
                 break
         return values
 
     def _check_heeds_mask(self, image: Array, setting: Setting, spacing: Spacing) -> None:
         """Most code drops the mask of a masked array in silence, and measures the wrong pixels."""
-        fills = np.ma.min(image), np.ma.max(image)
-        twins = (
-            np.ma.array(np.ma.filled(image, fill), mask=np.ma.getmask(image)) for fill in fills
-        )
-        low, high = (self._call(twin, setting, spacing)[1] for twin in twins)
-        if low.shape != high.shape or not np.allclose(low, high, rtol=1e-9, atol=0, equal_nan=True):
+        inside = np.ma.compressed(image)
+        lowest, highest = inside.min(), inside.max()
+        agree = self._gives_one_value(image, [lowest, highest], setting, spacing)
+        key = repr(setting), image.ndim
+        if agree and key not in self._heeds_mask:
+            # A median, a mode or a quantile moves only if most pixels are hidden.
+            hidden = np.ma.masked_all_like(image)
+            longer = np.ma.concatenate([hidden, image, hidden])
+            noise = np.random.default_rng(0).choice(inside, longer.shape)
+            with suppress(PluginError):  # it takes images of one shape only
+                agree = self._gives_one_value(longer, [lowest, highest, noise], setting, spacing)
+        if not agree:
             raise self._error(
                 "reads pixels outside the mask; give its function a `mask` parameter, which will "
                 "be true inside the region"
             )
+        self._heeds_mask.add(key)
+
+    def _gives_one_value(
+        self, image: Array, fills: list[Any], setting: Setting, spacing: Spacing
+    ) -> bool:
+        """Tell whether the result is the same with each of `fills` under the mask."""
+        outside = np.ma.getmaskarray(image)
+        twins = (np.ma.array(np.where(outside, fill, image), mask=outside) for fill in fills)
+        first, *others = (self._call(twin, setting, spacing)[1] for twin in twins)
+        return all(
+            other.shape == first.shape
+            and np.allclose(other, first, rtol=1e-9, atol=0, equal_nan=True)
+            for other in others
+        )
 
     def _call(
         self, image: Array, setting: Setting, spacing: Spacing, where: str = ""

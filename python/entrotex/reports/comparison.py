@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from entrotex._output import FilePath, atomic_folder, write_frame, write_text
+from entrotex._output import FilePath, write_frame, write_text
+from entrotex._overwriting import OutputFolder
 from entrotex.errors import ParameterError
 from entrotex.evaluation.covariates import size_covariate
 from entrotex.evaluation.group_tests import class_means
@@ -140,9 +141,9 @@ class Comparison(Outcome):
 
         return render("comparison.html", result=self)
 
-    def save(self, folder: FilePath) -> None:
+    def save(self, folder: FilePath, *, force: bool = False) -> None:
         """Write ``tests.csv``, ``pairs.csv``, ``curves.csv``, ``methods.md`` and the report."""
-        with atomic_folder(folder, self.run.inputs) as staging:
+        with OutputFolder(folder, "compare", force).writing(self.run.inputs) as staging:
             for name in ("tests", "pairs", "curves"):
                 write_frame(staging / f"{name}.csv", getattr(self, name))
             write_text(staging / "methods.md", self.findings.methods())

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from entrotex._output import FilePath, atomic_folder, write_frame, write_text
+from entrotex._output import FilePath, write_frame, write_text
+from entrotex._overwriting import OutputFolder
 from entrotex.errors import ParameterError
 from entrotex.evaluation.metrics import TITLES, Gain
 from entrotex.evaluation.overlap import MaskScore
@@ -248,13 +249,13 @@ class Evaluation:
 
         return render("evaluation.html", result=self, titles=TITLES)
 
-    def save(self, folder: FilePath) -> None:
+    def save(self, folder: FilePath, *, force: bool = False) -> None:
         """Write ``metrics.json``, ``held_out.csv``, ``methods.md`` and ``report.html``."""
         held_out = pd.concat(
             self.predictions(s.name).assign(classifier=s.name) for s in self.scores
         )
         held_out = held_out[sorted(held_out, key=lambda name: name.startswith("p_"))]
-        with atomic_folder(folder, self.run.inputs) as staging:
+        with OutputFolder(folder, "evaluate", force).writing(self.run.inputs) as staging:
             write_text(staging / "metrics.json", json.dumps(self.to_dict(), indent=2) + "\n")
             write_frame(staging / "held_out.csv", held_out)
             write_text(staging / "methods.md", self.methods())

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from entrotex._authorship import sealed
 from entrotex.images.image import dimensions
 from entrotex.images.sampling import Sampling
 from entrotex.plugins.components import as_spec
@@ -123,4 +122,4 @@ def document(paragraph: str, references: dict[str, str] | None = None) -> str:
 
     text = re.sub(rf"\[@({'|'.join(known)})\]", number, paragraph)
     works = "".join(f"{place}. {known[key]}\n" for place, key in enumerate(cited, 1))
-    return sealed(f"# Methods\n\n{text}\n" + (f"\n## References\n\n{works}" if cited else ""))
+    return f"# Methods\n\n{text}\n" + (f"\n## References\n\n{works}" if cited else "")

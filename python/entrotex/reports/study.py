@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from entrotex._output import FilePath, atomic_folder, write_frame, write_text
+from entrotex._output import FilePath, write_frame, write_text
+from entrotex._overwriting import OutputFolder
 from entrotex.errors import ParameterError
 from entrotex.evaluation.metrics import TITLES, Gain
 from entrotex.evaluation.provenance import DataSummary, Run
@@ -231,9 +232,9 @@ class Study:
 
         return render("study.html", result=self)
 
-    def save(self, folder: FilePath) -> None:
+    def save(self, folder: FilePath, *, force: bool = False) -> None:
         """Write ``results.csv``, ``choices.csv`` and ``report.html``."""
-        with atomic_folder(folder, self.run.inputs) as staging:
+        with OutputFolder(folder, "study", force).writing(self.run.inputs) as staging:
             write_frame(staging / "results.csv", self.results)
             write_frame(staging / "choices.csv", self.choices)
             write_text(staging / "report.html", self.to_html())

@@ -31,6 +31,9 @@ smooth : bool, optional
     Average each tile's score with its neighbours'. By default, as `context`.
 seed : int, default=0
     For every random choice.""",
+    "force": """
+force : bool, default=False
+    Replace any file in an output's place, except an input.""",
     "jobs": """
 n_jobs : int, optional
     Worker processes for the fits. Default: those of ``joblib.parallel_config``, or else one a

@@ -1,6 +1,5 @@
 """Slide a model over large images, and write where each class lies."""
 
-import csv
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from entrotex._authorship import is_ours
-from entrotex._output import atomic_folder, protect_inputs, write_csv
+from entrotex._output import FilePath, write_csv
 from entrotex._progress import Progress
 from entrotex.datasets.dataset import Dataset
-from entrotex.extraction.cache import open_cache
+from entrotex.extraction.cache import Cache
 from entrotex.extraction.failures import Failure
 from entrotex.extraction.keeping import keeping
 from entrotex.extraction.keys import digest, file_keys
@@ -31,35 +29,35 @@ from entrotex.models.model import Model
 from entrotex.workflows.map_files import MAP_SUFFIXES, MAPS, write_map
 from entrotex.workflows.overlays import overlay_names
 
-AREAS = "areas.csv"
+PREDICTIONS, AREAS = "predictions.csv", "areas.csv"
 _AREA_COLUMNS = ("path", "class", "code", "windows", "pixels", "share", "mm2", "mm3", "mean", "map")
 
 
-def write_class_maps(
-    model: Model,
-    dataset: Dataset,
-    table: Path,
-    inputs: Sequence[Any],
-    earlier: set[Path],
-    overlays: bool,
-    progress: Progress,
-) -> tuple[Counter[Any], list[Failure]]:
-    """Write a `sliding` model's `table` of predictions and, beside it, each image's maps.
+def map_outputs(dataset: Dataset, overlays: bool) -> list[FilePath]:
+    """Name every file that `write_class_maps` may write."""
+    names = overlay_names(dataset)
+    maps = [
+        Path(MAPS, *name.parts[1:]).with_suffix(suffix) for name in names for suffix in MAP_SUFFIXES
+    ]
+    return [PREDICTIONS, AREAS, *maps, *(names if overlays else [])]
 
-    Give the number of windows with each label, and the failures.
+
+def write_class_maps(
+    model: Model, run: CachedRun, folder: Path, overlays: bool, progress: Progress
+) -> Counter[Any]:
+    """Write what `score_windows` found: the predictions, the areas and each image's maps.
+
+    Give the number of windows with each label.
     """
-    folder, names, dataset = table.parent, overlay_names(dataset), keeping(dataset)
-    maps = (folder / MAPS / Path(*n.parts[1:]).with_suffix(s) for n in names for s in MAP_SUFFIXES)
-    outputs = [table, folder / AREAS, *maps, *(folder / name for name in names if overlays)]
-    protect_inputs(outputs, inputs, earlier=earlier)
+    dataset, names = run.dataset, overlay_names(run.dataset)
     counts, areas = Counter[Any](), list[tuple[Any, ...]]()
 
-    def rows(run: CachedRun, staging: Path) -> Iterator[tuple[Any, ...]]:
+    def rows() -> Iterator[tuple[Any, ...]]:
         """Give the header and each row, and draw each image once its rows are through."""
         extractor, total = run.extractor, len({part.image for part in run.parts})
         for done, (index, parts) in enumerate(groupby(run.parts, lambda part: part.image)):
             progress("Writing", done, total)
-            frame = load_frame(dataset, index, extractor.sampling, extractor.slide_spacing)
+            frame = load_frame(dataset, index, extractor.sampling)
             cells = _cells(model, frame.stored, frame.image)
             grid = np.full(cells.grid, np.nan, np.float32)
             for packed in run.tables(parts):
@@ -76,33 +74,21 @@ def write_class_maps(
             codes = np.nan_to_num(grid if numbers is None else grid * 0 + 1)
             codes = codes.astype(np.min_scalar_type(len(classes)))
             file = write_map(
-                staging, names[index], frame.stored, cells, codes, classes, numbers, overlays
+                folder, names[index], frame.stored, cells, codes, classes, numbers, overlays
             )
             for area in _areas(frame.stored, cells, codes, classes, numbers):
                 areas.append((dataset.name(index), *area, file.as_posix()))
         progress("Writing", total, total)
 
-    with open_cache(folder / f".{table.name}.resume", keep=False) as cache:
-        run = _score(model, dataset, cache, progress)
-        with atomic_folder(folder, inputs, earlier=earlier) as staging:
-            write_csv(staging / table.name, next(lines := rows(run, staging)), lines)
-            write_csv(staging / AREAS, _AREA_COLUMNS, areas)
-    return counts, run.failures
+    lines = rows()
+    write_csv(folder / PREDICTIONS, next(lines), lines)
+    write_csv(folder / AREAS, _AREA_COLUMNS, areas)
+    return counts
 
 
-def earlier_maps(folder: Path) -> set[Path]:
-    """Find the maps that an earlier run left in `folder`, from its table of areas."""
-    if not (folder / AREAS).is_file() or not is_ours(folder / AREAS):
-        return set()
-    with (folder / AREAS).open(encoding="utf-8", errors="replace", newline="") as file:
-        named = {folder / row[-1] for row in csv.reader(file) if row}
-    named |= {file.with_suffix(".geojson") for file in named if file.suffix == ".png"}
-    found = named.intersection((folder / MAPS).rglob("*"))
-    return {folder / AREAS, *(file for file in found if file.is_file() and is_ours(file))}
-
-
-def _score(model: Model, dataset: Dataset, cache: Any, progress: Progress) -> CachedRun:
-    """Cache each window's scores behind its code, or its value: features would fill a disk."""
+def score_windows(model: Model, dataset: Dataset, cache: Cache, progress: Progress) -> CachedRun:
+    """Cache a `sliding` model's scores behind each window's code or value, but no features."""
+    dataset = keeping(dataset)
     extractor = replace(model.extractor(), cover_edges=True, in_parts=True)
     columns = [Column(str(name), {}, None) for name in ("", *model.classes_)]
 
@@ -110,6 +96,10 @@ def _score(model: Model, dataset: Dataset, cache: Any, progress: Progress) -> Ca
         # Part by part, so that no last digit depends on which were measured together.
         for each in (scored for rows in table.parts() for scored in model.score(table.take(rows))):
             if isinstance(each, SampleTable):
+                # A detector scores its blank tiles, which its others need as neighbours.
+                each = each.take(~each.samples["is_constant"])
+                if not len(each):
+                    continue
                 first = each.target
                 first = first if model.recipe.target else np.searchsorted(model.classes_, first) + 1
                 each = replace(each, values=np.column_stack([first, each.values]), columns=columns)

@@ -7,7 +7,8 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from entrotex._output import FilePath, check_output, protect_inputs
+from entrotex._output import FilePath
+from entrotex._overwriting import OutputFolder
 from entrotex._progress import Progress, silent
 from entrotex._warnings import restores_filters
 from entrotex.evaluation.covariates import listed_covariate, size_covariate
@@ -18,7 +19,6 @@ from entrotex.extraction.survey import Survey
 from entrotex.extraction.table import SampleTable
 from entrotex.extraction.table_file import sample_columns
 from entrotex.images.sampling import Sampling, SamplingOptions, are_thick
-from entrotex.measures.inputs import Array
 from entrotex.models.recipe import COLOUR_SHARE, check_labels, load_training_set, suited
 from entrotex.models.scope import Scope
 from entrotex.plugins.components import as_components, as_features, as_spec
@@ -46,6 +46,7 @@ def compare(
     classes: Any = None,
     skip_bad: bool = False,
     out: FilePath | None = None,
+    force: bool = False,
     progress: Progress | None = None,
     **sampling: Unpack[SamplingOptions],
 ) -> Comparison:
@@ -68,6 +69,7 @@ def compare(
     out : path, optional
         A folder for ``tests.csv``, ``pairs.csv``, ``curves.csv``, ``methods.md`` and
         ``report.html``.
+    {force}
     {dataset}
     {progress}
     {sampling}
@@ -91,12 +93,12 @@ def compare(
     for name in adjust:
         data = data.using(name, "is adjusted for")
     if out is not None:
-        protect_inputs([check_output(out, folder=True) / name for name in OUTPUTS], data.files)
+        OutputFolder(out, "compare", force).check(OUTPUTS, data.files)
 
     named = suited(as_components(features), cut)
     extractor = Extractor(cut, as_features(named) if named else [])
     survey = Survey(data, extractor, [], progress or silent, skip_bad)
-    chosen = named or suited(_default_features(survey.table.samples, cut), cut)
+    chosen = named or suited(_default_features(survey, cut), cut)
     chosen = survey.settled(chosen)
     extractor = Extractor(cut, as_features(chosen))
     Scope.of(survey.table, extractor, data)  # refuses images that are stored in unlike ways
@@ -127,7 +129,7 @@ def compare(
         run=Run.of("compare", data, settings, {"out": out or "out"}),
     )
     if out is not None:
-        result.save(out)
+        result.save(out, force=force)
     return result
 
 
@@ -139,14 +141,17 @@ def _measured(survey: Survey, extractor: Extractor) -> SampleTable:
     return table.measured(replace(training, table=blind).learned_from(np.arange(len(table))))
 
 
-def _default_features(samples: Array, sampling: Sampling) -> tuple[Spec, ...]:
+def _default_features(survey: Survey, sampling: Sampling) -> tuple[Spec, ...]:
     """Choose from the samples' sizes alone, never from their classes."""
+    samples, is_flat = survey.table.samples, survey.has_flat_regions(_LEAST_SIDE)
     axes = 3 if samples["is_volume"].any() else 2
-    sides = samples["shape"][:, -2 if are_thick(sampling.spacing) else -axes :]
+    sides = samples["shape"][:, -2 if is_flat or are_thick(sampling.spacing) else -axes :]
     side = sampling.tile or sampling.crop or int(sides.min())
     blocks = min(np.percentile(samples["pixels"], _PERCENTILES) / _LEAST_BLOCKS)
     scales = min(int(blocks ** (1 / axes) + 1e-9), side // _LEAST_SIDE, _MOST_SCALES)
     shared: dict[str, Any] = {"scales": max(scales, 1)}
+    if is_flat:  # as regions that were drawn on one slice are
+        shared["planar"] = True
     if samples["in_colour"].mean() >= COLOUR_SHARE:
         shared["color"] = "rgb"
     # A cube has twice a square's pixels, and so far more patterns than a region could show.

@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from PIL import Image
 from skimage import data
 
-from entrotex._output import atomic_folder, check_output, write_csv
+from entrotex._output import write_csv
+from entrotex._overwriting import OutputFolder
 from entrotex.datasets.dataset import Dataset, load_dataset
 from entrotex.extraction.loading import load_samples
 from entrotex.plots.maps import overlay
 from entrotex.reports.evaluation import Evaluation
 from entrotex.workflows.evaluate import evaluate
-from entrotex.workflows.overlays import write_overlay
+from entrotex.workflows.overlays import write_picture
 from entrotex.workflows.train import train
 
 Grey = NDArray[np.uint8]
@@ -71,12 +72,12 @@ def texture_mosaics() -> Dataset:
     return Dataset(images, masks=masks, groups=groups)
 
 
-def demo_datasets(out: Path | None) -> tuple[Dataset, Dataset]:
+def demo_datasets(out: Path | None, force: bool = False) -> tuple[Dataset, Dataset]:
     """Give the crops and the mosaics; with `out`, as files listed by two CSV files there."""
     crops, mosaics = texture_crops(), texture_mosaics()
     if out is None:
         return crops, mosaics
-    with atomic_folder(out) as folder:
+    with OutputFolder(out, "demo data", force).writing() as folder:
         labels = crops.labels or ()
         paths = _saved(crops.images, [f"textures/{label}" for label in labels], folder)
         rows = zip(paths, labels, crops.groups or (), strict=True)
@@ -88,25 +89,26 @@ def demo_datasets(out: Path | None) -> tuple[Dataset, Dataset]:
     return load_dataset(out / "textures.csv"), load_dataset(out / "mosaics.csv")
 
 
-def classify(crops: Dataset, out: Path | None) -> Evaluation:
+def classify(crops: Dataset, out: Path | None, force: bool = False) -> Evaluation:
     """Tell the textures apart by their multiscale entropies."""
-    return evaluate(crops, _ENTROPIES, "svm", out=out and out / "textures-report")
+    return evaluate(crops, _ENTROPIES, "svm", out=out and out / "textures-report", force=force)
 
 
-def detect(mosaics: Dataset, out: Path | None) -> Evaluation:
+def detect(mosaics: Dataset, out: Path | None, force: bool = False) -> Evaluation:
     """Tell the tiles of gravel from those of grass."""
-    return evaluate(mosaics, classifiers="logistic", out=out and out / "mosaics-report", **_TILES)
+    report = out and out / "mosaics-report"
+    return evaluate(mosaics, classifiers="logistic", out=report, force=force, **_TILES)
 
 
-def locate(mosaics: Dataset, out: Path | None) -> Found:
+def locate(mosaics: Dataset, out: Path | None, force: bool = False) -> Found:
     """Train on the first three quarters, and map a mosaic of the last."""
     seen = len(mosaics) - _MOSAICS_A_QUARTER
     model = train(mosaics.take(range(seen)), classifier="logistic", **_TILES)
     frame, tiles = load_samples(mosaics, seen, model.recipe.sampling)
     scores = model.score_map(frame.pixels)
     if out is not None:
-        check_output(out / _FOUND)
-        write_overlay(out, _FOUND, overlay(frame.pixels, scores))
+        with OutputFolder(out, "demo map", force).writing() as staging:
+            write_picture(staging / _FOUND, overlay(frame.pixels, scores))
     predicted = scores[::_TILE, ::_TILE] > 0.5
     truth = tiles["label"].astype(bool).reshape(predicted.shape)
     return Found(truth.tolist(), predicted.tolist())

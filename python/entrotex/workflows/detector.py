@@ -92,7 +92,7 @@ class TileDetector(BaseEstimator):
         table = model.extractor().table(dataset)
         return float(matthews_corrcoef(table.target, model.fitted.predict(table).target))
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, *, force: bool = False) -> None:
         """Write a model file for `load_model` and ``entrotex predict``."""
         check_is_fitted(self)
-        self.model_.save(path)
+        self.model_.save(path, force=force)

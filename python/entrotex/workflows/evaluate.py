@@ -7,7 +7,8 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from entrotex._output import FilePath, check_output, protect_inputs
+from entrotex._output import FilePath
+from entrotex._overwriting import OutputFolder
 from entrotex._progress import Progress, silent
 from entrotex._warnings import restores_filters
 from entrotex.errors import DatasetError, ParameterError
@@ -39,7 +40,7 @@ from entrotex.reports.examples import Examples
 from entrotex.workflows._parameters import documented
 
 #: The sampling options that say how a data set's files are read, which a saved model leaves open.
-_OF_THE_DATA = {"mask_label", "min_mask_share", "channel", "time"}
+_OF_THE_DATA = {"mask_label", "min_mask_share", "channel", "time", "pixel_size"}
 _EXTERNAL = (
     "A saved model was tested on every image. The baselines that learn were cross-validated on "
     "these same images."
@@ -71,6 +72,7 @@ def evaluate(
     smooth: bool | None = None,
     seed: int = 0,
     out: FilePath | None = None,
+    force: bool = False,
     pictures: bool = True,
     n_jobs: int | None = None,
     progress: Progress | None = None,
@@ -108,6 +110,7 @@ def evaluate(
     {model}
     out : path, optional
         A folder for ``metrics.json``, ``held_out.csv``, ``methods.md`` and ``report.html``.
+    {force}
     pictures : bool, default=True
         Whether the report shows samples. Without, it holds no pixel of any image.
     {jobs}
@@ -154,14 +157,18 @@ def evaluate(
         recipes = [
             replace(saved.recipe, sampling=(cut := replace(saved.recipe.sampling, **sampling)))
         ]
-        target = saved.recipe.target and (target or saved.recipe.target)
+        if target is not None and not saved.recipe.target:
+            raise ParameterError(
+                f"this model predicts classes, not a number such as {target!r}; leave target out"
+            )
+        target = target or saved.recipe.target
         data = in_terms_of(saved, load_labelled(dataset, group, classes, cut, target))
         check_labels(data, cut, to_learn=False)
         extractor = replace(saved.extractor(), sampling=cut)
     data = data if fold is None else data.using(fold, "gives the split")
     rival = replace(recipes[0], features=suited(others, cut)) if others else None
     if out is not None:
-        protect_inputs([check_output(out, folder=True) / name for name in OUTPUTS], data.files)
+        OutputFolder(out, "evaluate", force).check(OUTPUTS, data.files)
 
     survey = Survey(data, extractor, survey_features(cut), progress or silent, skip_bad)
     if saved:
@@ -216,7 +223,7 @@ def evaluate(
         examples=Examples(tested, survey.dataset, extractor) if pictures else None,
     )
     if out is not None:
-        result.save(out)
+        result.save(out, force=force)
     kept_by(survey.dataset).release()  # the result may live long
     return result
 

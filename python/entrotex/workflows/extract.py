@@ -2,19 +2,21 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from entrotex._output import FilePath, check_output
+from entrotex._output import FilePath
+from entrotex._overwriting import check_file
 from entrotex._progress import Progress, silent
 from entrotex._warnings import restores_filters
 from entrotex.datasets.dataset import Dataset, gather_images
 from entrotex.extraction.cache import open_cache
 from entrotex.extraction.extractor import Extractor
-from entrotex.extraction.failures import FailedImage, lost_images, record_failures
+from entrotex.extraction.failures import FailedImage, is_failure_list, lost_images, record_failures
 from entrotex.extraction.keys import file_keys
 from entrotex.extraction.regions import arrange_regions, settle_tile_classes
 from entrotex.extraction.resuming import run_cached
@@ -22,7 +24,9 @@ from entrotex.extraction.room import with_room
 from entrotex.extraction.table import SAMPLE, SampleTable
 from entrotex.extraction.table_file import (
     AXES,
+    LIST_PREFIX,
     Block,
+    carried_columns,
     check_format,
     is_feature_table,
     sample_columns,
@@ -72,6 +76,7 @@ def extract(
     features: Any = None,
     *,
     out: FilePath | None = None,
+    force: bool = False,
     masks: Any = None,
     context: bool | None = None,
     progress: Progress | None = None,
@@ -88,6 +93,7 @@ def extract(
     out : path, optional
         A ``.csv`` or ``.parquet`` file to stream to. An interrupted run then resumes, and an
         image that fails is listed and left out, where otherwise it raises.
+    {force}
     masks : path or sequence, optional
         A folder of masks named like the images, or one mask an image. They give the regions to
         measure or, with `tile`, a ``label`` column.
@@ -109,35 +115,35 @@ def extract(
     context = resolve_context(dataset, cut, context, features_named=bool(named))
     extractor = Extractor(cut, ready_features(named or default_features(dataset, cut)), context)
     if out is not None:
-        return _to_file(dataset, extractor, Path(out), progress or silent)
+        return _to_file(dataset, extractor, Path(out), force, progress or silent)
     import pandas as pd
 
     extractor, dataset = with_room(extractor, dataset, progress or silent)
     table = extractor.table(dataset, progress or silent)
     keys, values = _block(table, dataset, cut, table.samples)
     named_by = pd.DataFrame(keys)
-    for name in keys.keys() & {*dataset.columns, "region"}:  # numbers, unless that changes them
+    # Cells of the list become numbers, unless that changes them.
+    for name in keys.keys() & {*carried_columns(dataset), "region"}:
         with suppress(ValueError):
             if ((numbers := pd.to_numeric(named_by[name])).astype(str) == named_by[name]).all():
                 named_by[name] = numbers
     return pd.concat([named_by, pd.DataFrame(values, columns=extractor.names, copy=False)], axis=1)
 
 
-def _to_file(dataset: Dataset, extractor: Extractor, out: Path, progress: Progress) -> Extraction:
+def _to_file(
+    dataset: Dataset, extractor: Extractor, out: Path, force: bool, progress: Progress
+) -> Extraction:
     check_format(out)
     extractor, dataset = with_room(extractor, dataset, progress)
-    is_earlier = out.is_file() and is_feature_table(out, extractor.names, list(dataset.columns))
-    check_output(out, dataset.files, earlier=[out] * is_earlier)
-    failures_path = check_output(out.with_suffix(".failures.csv"), dataset.files)
+    is_table = partial(is_feature_table, names=extractor.names, carried=carried_columns(dataset))
+    check_file(out, dataset.files, is_table, force)
+    failures_path = check_file(
+        out.with_suffix(".failures.csv"), dataset.files, is_failure_list, force
+    )
     # Taken before the files are read: a file that changes later never matches again.
-    keys, progress_file = file_keys(extractor, dataset), out.with_name(f".{out.name}.resume")
-    may_be_older = extractor.context and progress_file.exists()
+    keys = file_keys(extractor, dataset)
 
-    with open_cache(progress_file, keep=False) as cache:
-        # A run goes on with the edition of the context that it began with.
-        older = replace(extractor, context_edition=1)
-        if may_be_older and cache.places_of(older_keys := file_keys(older, dataset)):
-            extractor, keys = older, older_keys
+    with open_cache(out.with_name(f".{out.name}.resume"), keep=False) as cache:
         run = run_cached(extractor, dataset, cache, keys, progress)
         rows, kinds = 0, np.zeros(1, SAMPLE)
         for table in run.tables():
@@ -170,7 +176,10 @@ def _block(table: SampleTable, dataset: Dataset, sampling: Sampling, every: Arra
     spacings = np.where(table.samples["spacing"], table.samples["spacing"], np.nan)
     for axis in np.flatnonzero(every["spacing"].any(axis=0)):
         columns[f"spacing_{AXES[axis]}"] = spacings[:, axis]
+    taken = {*columns, *table.names}
     for name, cells in dataset.columns.items():
-        if name not in (*columns, *table.names):
-            columns[name] = np.array([cells[index] for index in table.image], dtype=object)
+        if name == "region" and dataset.mask_labels and name in taken:
+            continue  # it is that very column
+        heading = LIST_PREFIX + name if name in taken else name
+        columns[heading] = np.array([cells[index] for index in table.image], dtype=object)
     return columns, table.values

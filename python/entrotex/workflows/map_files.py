@@ -8,8 +8,7 @@ import PIL.Image
 import tifffile
 from PIL.PngImagePlugin import PngInfo
 
-from entrotex._authorship import MARK
-from entrotex._output import atomic_file
+from entrotex._output import MARK, atomic_file
 from entrotex.images.cells import Cells
 from entrotex.images.image import Image
 from entrotex.images.slide import Slide
@@ -18,7 +17,7 @@ from entrotex.io.geojson import write_annotations
 from entrotex.measures.inputs import Array
 from entrotex.plots.class_maps import class_colours, class_overlay
 from entrotex.plots.maps import fullest_slice
-from entrotex.workflows.overlays import write_overlay
+from entrotex.workflows.overlays import write_picture
 
 MAPS = "maps"
 MAP_SUFFIXES = (".png", ".tif", ".geojson", ".nii.gz")
@@ -72,7 +71,7 @@ def write_map(
         )
         shown = cells.paint(codes if numbers is None else numbers, ground.shape[:2])
     areas = cells.areas(codes, len(classes))
-    write_overlay(folder, overlay_name, class_overlay(ground, shown, classes, areas, title))
+    write_picture(folder / overlay_name, class_overlay(ground, shown, classes, areas, title))
     return name
 
 

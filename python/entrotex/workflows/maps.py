@@ -1,16 +1,19 @@
 """Any feature over a sliding window."""
 
+import gzip
 import inspect
 import math
+import zlib
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from entrotex._authorship import MARK
 from entrotex._checks import integer
-from entrotex._output import FilePath, atomic_file, check_output
+from entrotex._output import MARK, FilePath, atomic_file
+from entrotex._overwriting import check_file
 from entrotex._progress import Progress, silent
 from entrotex._warnings import restores_filters
 from entrotex.datasets.dataset import Dataset
@@ -20,8 +23,9 @@ from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.failures import warn_of_damage
 from entrotex.extraction.keeping import keeping
 from entrotex.extraction.keys import file_keys
-from entrotex.extraction.loading import open_row, prepare
+from entrotex.extraction.loading import open_row
 from entrotex.extraction.resuming import run_cached
+from entrotex.extraction.scaling import prepare
 from entrotex.images.image import Image
 from entrotex.images.sampling import Sampling
 from entrotex.io import write_scan
@@ -32,6 +36,10 @@ from entrotex.plugins.components import ready_features
 from entrotex.plugins.function import feature_class
 from entrotex.plugins.spec import Spec
 from entrotex.workflows._parameters import documented
+
+#: In the header of a map and of its picture, so that they replace no other output.
+_MAP_MARK = f"{MARK} map"
+_HEADER_BYTES = 2**20
 
 
 @restores_filters
@@ -48,8 +56,10 @@ def entropy_map(
     range: Any = None,
     channel: int | None = None,
     time: int | None = None,
+    pixel_size: Any = None,
     keep_glass: bool = False,
     out: FilePath | None = None,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Floats:
     """Measure a feature in each window of an image.
@@ -74,6 +84,7 @@ def entropy_map(
         A file for the values as float32: ``.tif``, or ``.nii``, ``.nii.gz`` or ``.nrrd`` for a scan
         that lies over its source. A coloured picture, of a volume's fullest slice, goes beside it
         as ``.png``.
+    {force}
     {progress}
 
     Returns
@@ -89,11 +100,21 @@ def entropy_map(
     """
     side, stride = integer("window", window, 1), integer("step", step, 1)
     label = "any" if mask_label == "all" else mask_label  # one map holds them all
-    sampling = Sampling(None, side, stride, 0, label, spacing, range, channel, time, keep_glass)
+    sampling = Sampling(
+        tile=side,
+        step=stride,
+        mask_label=label,
+        spacing=spacing,
+        range=range,
+        channel=channel,
+        time=time,
+        pixel_size=pixel_size,
+        keep_glass=keep_glass,
+    )
     features = ready_features(_as_feature(feature))
     extractor = Extractor(sampling, features, in_parts=True, within_masks=True)
     dataset = keeping(Dataset([image], masks=None if mask is None else [mask]))
-    outputs = None if out is None else _outputs(Path(out), dataset.files)
+    outputs = None if out is None else _outputs(Path(out), dataset.files, force)
     keys = file_keys(extractor, dataset) if outputs else [b""]
 
     source, stored = dataset.images[0], open_row(dataset, 0, sampling)
@@ -128,20 +149,19 @@ def picture_beside(out: Path) -> Path:
     return out.with_name(out.name.removesuffix(".gz")).with_suffix(".png")
 
 
-def _outputs(out: Path, inputs: list[str]) -> tuple[Path, Path]:
+def _outputs(out: Path, inputs: list[str], force: bool) -> tuple[Path, Path]:
     if not out.name.lower().endswith((".tif", ".tiff", *SCAN_SUFFIXES)):
         raise ParameterError(f"the map's name must end in .tif, .nii, .nii.gz or .nrrd; got {out}")
-    tiff, png = check_output(out, inputs), picture_beside(out)
-    # A map without a mark is from a version that marked neither it nor its picture.
-    is_earlier = tiff.is_file() and png.is_file() and _is_unmarked_pair(tiff, png)
-    return tiff, check_output(png, inputs, earlier=[png] * is_earlier)
+    return check_file(out, inputs, _is_map, force), check_file(
+        picture_beside(out), inputs, _is_map, force
+    )
 
 
-def _is_unmarked_pair(tiff: Path, png: Path) -> bool:
-    with tiff.open("rb") as numbers, png.open("rb") as picture:
-        head = numbers.read(2**20)
-        is_figure = b"Software\0Matplotlib" in picture.read(2**8)
-    return is_figure and head[:2] == b"II" and MARK.encode() not in head
+def _is_map(path: Path) -> bool:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with suppress(OSError, EOFError, zlib.error), opener(path, "rb") as file:
+        return _MAP_MARK.encode() in file.read(_HEADER_BYTES)
+    return False
 
 
 def _write(
@@ -159,12 +179,14 @@ def _write(
     if image.is_volume:
         shown = pages[:, place := fullest_slice(np.isfinite(pages[0]))]
     with atomic_file(png) as picture:
-        map_figure(shown, names, place, **grid).savefig(picture, metadata={"Software": MARK})
+        map_figure(shown, names, place, **grid).savefig(picture, metadata={"Software": _MAP_MARK})
         if out.name.lower().endswith(SCAN_SUFFIXES):
-            write_scan(out, values, image, window=grid["window"], step=grid["step"])
+            write_scan(
+                out, values, image, window=grid["window"], step=grid["step"], description=_MAP_MARK
+            )
             return
         with atomic_file(out) as numbers:
             stored, settings = pages[0] if len(pages) == 1 else pages, {"columns": names, **grid}
             tifffile.imwrite(
-                numbers, stored, photometric="minisblack", software=MARK, metadata=settings
+                numbers, stored, photometric="minisblack", software=_MAP_MARK, metadata=settings
             )

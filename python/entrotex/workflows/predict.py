@@ -1,7 +1,7 @@
 """Apply a model to files, and write the predictions, the masks and the overlays."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from entrotex._output import FilePath, atomic_folder, check_output, protect_inputs, write_csv
+from entrotex._output import FilePath, write_csv
+from entrotex._overwriting import OutputFolder
 from entrotex._progress import Progress, silent
 from entrotex._threads import default_threads
 from entrotex._warnings import restores_filters
 from entrotex.datasets.dataset import Dataset
 from entrotex.errors import ParameterError
+from entrotex.extraction.cache import open_cache
 from entrotex.extraction.failures import FailedImage, Failure, raise_failures, record_failures
 from entrotex.extraction.loading import load_frame
 from entrotex.extraction.table import SampleTable
@@ -23,17 +25,17 @@ from entrotex.images.sizing import scaled
 from entrotex.io.opening import is_slide
 from entrotex.models.model import Model, load_model
 from entrotex.plots.maps import overlay
-from entrotex.workflows.class_maps import AREAS, earlier_maps, write_class_maps
-from entrotex.workflows.map_files import MAPS
-from entrotex.workflows.overlays import (
-    MASKS,
-    OVERLAYS,
-    earlier_overlays,
-    overlay_names,
-    write_overlay,
+from entrotex.workflows.class_maps import (
+    AREAS,
+    PREDICTIONS,
+    map_outputs,
+    score_windows,
+    write_class_maps,
 )
+from entrotex.workflows.map_files import MAPS
+from entrotex.workflows.overlays import MASKS, OVERLAYS, overlay_names, write_picture
 
-_TABLE, _FAILURES = "predictions.csv", "failures.csv"
+_FAILURES = "failures.csv"
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,12 @@ def predict(
     images: Any,
     *,
     out: FilePath,
+    force: bool = False,
     masks: Any = None,
     mask_label: int | str | None = None,
     channel: int | None = None,
     time: int | None = None,
+    pixel_size: Any = None,
     map: bool = False,
     window: int | None = None,
     step: int | None = None,
@@ -100,12 +104,16 @@ def predict(
     images : path, array, sequence of these, DataFrame or Dataset
     out : path
         The folder to write to. An earlier run's outputs there are replaced or removed.
+    force : bool, default=False
+        Replace any file in an output's place, except an input.
     masks : path or sequence, optional
         The regions to measure: a folder of masks named like the images, or one mask an image.
     mask_label : int or str, optional
         The region to measure, if these masks do not call it what the training masks did.
     channel, time : int, optional
         Likewise, the channel and the time point.
+    pixel_size : float or sequence of float, optional
+        The spacing, in millimetres, of the images that state none.
     map : bool, default=False
         Slide the model over each image, and also write its label image, its outlines as GeoJSON,
         its overlay and ``areas.csv``. An interrupted run then resumes. A model of tiles always
@@ -126,14 +134,14 @@ def predict(
     progress : callable, optional
         Called as ``progress(stage, done, total)``.
     """
-    folder = check_output(out, folder=True)
+    output = OutputFolder(out, "predict", force)
+    folder, progress = output.path, progress or silent
     model_file = [] if isinstance(model, Model) else [model]
     model = model if isinstance(model, Model) else load_model(model, trust=trust)
-    earlier = earlier_overlays(folder, folder / _TABLE) | earlier_maps(folder)
     reading = _given({"spacing": spacing, "keep_glass": keep_glass or None})
     if mask_label is not None and (map or (masks is None and not model.scope.needs_masks)):
         raise ParameterError("mask_label chooses among the regions of masks, and none are used")
-    stored = {"mask_label": mask_label, "channel": channel, "time": time}
+    stored = {"mask_label": mask_label, "channel": channel, "time": time, "pixel_size": pixel_size}
     sampling = replace(model.recipe.sampling, **_given(stored))
     model = replace(model, recipe=replace(model.recipe, sampling=sampling))
     if map and masks is not None:
@@ -141,25 +149,35 @@ def predict(
     dataset = (model.sliding(window, step) if map else model).gather(
         images, masks, skip=folder / OVERLAYS
     )
-    dataset = _without(dataset, earlier)
+    dataset = _without(dataset, output.earlier())
     may_slide = bool(map or sampling.tile) and not sampling.resize
     has_slides = may_slide and any(is_slide(image) for image in dataset.images)
     map = map or has_slides or bool(sampling.tile and not sampling.is_detector)
     if not map and (reading or window is not None or step is not None):
         raise ParameterError("window, step, spacing and keep_glass apply to maps; give map as well")
-    inputs, table = [*dataset.files, *model_file], folder / _TABLE
-    protect_inputs([folder / _FAILURES], inputs)
+    inputs = [*dataset.files, *model_file]
     outlines = not map and _outlines(model)
     overlays = overlays and (map or outlines)
     if map:
         model = model.sliding(window, step, touch=has_slides, **reading)
-    write = write_class_maps if map else _write_labels
-    counts, failures = write(model, dataset, table, inputs, earlier, overlays, progress or silent)
+        output.check([_FAILURES, *map_outputs(dataset, overlays)], inputs)
+        with open_cache(folder / f".{PREDICTIONS}.resume", keep=False) as cache:
+            run = score_windows(model, dataset, cache, progress)
+            with output.writing(inputs) as staging:
+                counts = write_class_maps(model, run, staging, overlays, progress)
+                failed = record_failures(staging / _FAILURES, run.failures, dataset)
+    else:
+        names = overlay_names(dataset) if outlines else []
+        pictures = [_mask_name(name) for name in names] + (names if overlays else [])
+        output.check([_FAILURES, PREDICTIONS, *pictures], inputs)
+        with output.writing(inputs) as staging:
+            counts, failures = _write_labels(model, dataset, staging, names, overlays, progress)
+            failed = record_failures(staging / _FAILURES, failures, dataset)
     return Predictions(
-        table,
+        folder / PREDICTIONS,
         {label: counts[label] for label in model.classes_.tolist()},
         folder / OVERLAYS if overlays else None,
-        record_failures(folder / _FAILURES, failures, dataset),
+        failed,
         folder / _FAILURES,
         dataset.notes,
         folder / MAPS if map else None,
@@ -184,35 +202,34 @@ def _without(dataset: Dataset, outputs: set[Path]) -> Dataset:
     return dataset.take(kept) if 0 < len(kept) < len(dataset) else dataset
 
 
+def _mask_name(overlay_name: Path) -> Path:
+    return Path(MASKS, *overlay_name.parts[1:])
+
+
 def _write_labels(
     model: Model,
     dataset: Dataset,
-    table: Path,
-    inputs: Sequence[Any],
-    earlier: set[Path],
+    folder: Path,
+    names: list[Path],
     overlays: bool,
     progress: Progress,
 ) -> tuple[Counter[Any], list[Failure]]:
-    """Write the `table` of each image's or tile's label, and a detector's masks and overlays."""
-    folder, sampling = table.parent, model.recipe.sampling
-    names = overlay_names(dataset) if _outlines(model) else []
-    masks = [Path(MASKS, *name.parts[1:]) for name in names]
-    pictures = (folder / name for name in masks + names * overlays)
-    protect_inputs([table, *pictures], inputs, earlier=earlier)
+    """Write each image's or tile's label and, if its overlays have `names`, a detector's masks."""
+    sampling = model.recipe.sampling
     counts, failures = Counter[Any](), list[Failure]()
 
-    def draw(tiles: SampleTable, staging: Path) -> None:
+    def draw(tiles: SampleTable) -> None:
         frame = load_frame(dataset, index := tiles.image[0], sampling)
         mask = model.fitted.outliner.mask(frame, tiles, sampling)
-        write_overlay(staging, masks[index], mask * np.uint8(255))
+        write_picture(folder / _mask_name(names[index]), mask * np.uint8(255))
         if overlays:
-            ground = frame.stored if sampling.resize else frame.image
+            ground = frame.image if frame.image.shape == frame.stored.shape else frame.stored
             pixels, outline = np.ma.filled(ground.masked(), 0), scaled(mask, ground.shape)
             picture = overlay(pixels, partial(model.paint, tiles), outline)
             del frame, ground, pixels
-            write_overlay(staging, names[index], picture)
+            write_picture(folder / names[index], picture)
 
-    def rows(staging: Path) -> Iterator[tuple[Any, ...]]:
+    def rows() -> Iterator[tuple[Any, ...]]:
         """Give the header, and then each row."""
         drawing: list[Future[None]] = []
         with ThreadPoolExecutor(threads := default_threads()) as painters:
@@ -225,7 +242,7 @@ def _write_labels(
                 counts.update([None] * len(part) if part.is_numeric else part.target.tolist())
                 yield from zip(*(column.tolist() for column in columns.values()), strict=True)
                 for frame in part.frames() if names else ():
-                    drawing.append(painters.submit(draw, part.take(frame), staging))
+                    drawing.append(painters.submit(draw, part.take(frame)))
                 while len(drawing) > 4 * threads:
                     drawing.pop(0).result()
             for picture in drawing:
@@ -233,6 +250,6 @@ def _write_labels(
         if len(failures) == len(dataset):
             raise_failures(failures, dataset)
 
-    with atomic_folder(folder, inputs, earlier=earlier) as staging:
-        write_csv(staging / _TABLE, next(lines := rows(staging)), lines)
+    lines = rows()
+    write_csv(folder / PREDICTIONS, next(lines), lines)
     return counts, failures

@@ -1,13 +1,15 @@
 """Run a parameter study from start to end."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 from sklearn.base import clone
 
 from entrotex._checks import choice
-from entrotex._output import FilePath, check_output, protect_inputs
+from entrotex._output import FilePath
+from entrotex._overwriting import OutputFolder, check_file
 from entrotex._progress import Progress, silent
 from entrotex._warnings import restores_filters
 from entrotex.errors import ParameterError
@@ -26,7 +28,7 @@ from entrotex.evaluation.study.measuring import measure_grids
 from entrotex.evaluation.study.presets import PRESETS, in_volumes
 from entrotex.evaluation.study.problems import pair_problems, whole_problem
 from entrotex.evaluation.study.scoring import CellBlock, Scorer
-from entrotex.extraction.cache import open_cache
+from entrotex.extraction.cache import is_cache, open_cache
 from entrotex.extraction.extractor import Extractor
 from entrotex.extraction.scheduling import check_jobs
 from entrotex.extraction.survey import Survey, TrainingSet, fit_features
@@ -57,6 +59,7 @@ def study(
     test_size: float = 0.25,
     seed: int = 0,
     out: FilePath | None = None,
+    force: bool = False,
     n_jobs: int | None = None,
     progress: Progress | None = None,
     **sampling: Unpack[SamplingOptions],
@@ -85,6 +88,7 @@ def study(
     seed : int
     out : path, optional
         A folder for the tables, ``report.html`` and the checkpoint from which a study resumes.
+    {force}
     {jobs}
     {dataset}
     {progress}
@@ -105,9 +109,12 @@ def study(
     components = suited(as_components(features) or as_components(base.features), cut)
     for_volumes = not as_components(features) and has_volumes(data, cut)
     variants = classifier_grids(classifiers, base, plan.seed)
-    folder = None if out is None else check_output(out, folder=True)
+    folder = None if out is None else Path(out)
     if folder:
-        protect_inputs([folder / name for name in (*OUTPUTS, CHECKPOINT)], data.files)
+        OutputFolder(folder, "study", force).check(OUTPUTS, data.files)
+        checkpoint = check_file(folder / CHECKPOINT, data.files, is_cache, force)
+        if not is_cache(checkpoint):
+            checkpoint.unlink(missing_ok=True)
 
     everything = Extractor(cut, [] if for_volumes else as_features(components))
     survey = Survey(data, everything, survey_features(cut), progress or silent, skip_bad)
@@ -180,7 +187,7 @@ def study(
         run=Run.of("study", data, options, typed | {"out": "study" if out is None else out}),
     )
     if folder:
-        result.save(folder)
+        result.save(folder, force=force)
     return result
 
 

@@ -1,18 +1,21 @@
 """Train a model on a whole data set."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from entrotex._output import FilePath, check_output
+from entrotex._output import FilePath
+from entrotex._overwriting import check_file
 from entrotex._progress import Progress, silent
 from entrotex._warnings import restores_filters
+from entrotex.classifiers.fuzzy.rule_base import is_rule_file
 from entrotex.errors import ParameterError
 from entrotex.extraction.survey import Survey
 from entrotex.images.sampling import Sampling, SamplingOptions
-from entrotex.models.file import check_storable
+from entrotex.models.file import check_storable, is_model_file
 from entrotex.models.fitting import fit_recipe
 from entrotex.models.model import Model
 from entrotex.models.recipe import Recipe, load_training_set, resolve_recipe
@@ -33,6 +36,7 @@ def train(
     target: str | None = None,
     out: FilePath | None = None,
     rules_out: FilePath | None = None,
+    force: bool = False,
     select: Any = None,
     context: bool | None = None,
     smooth: bool | None = None,
@@ -55,6 +59,7 @@ def train(
         Where to save the model.
     rules_out : path, optional
         Where to save a fuzzy classifier's rule base, as JSON.
+    {force}
     {model}
     {dataset}
     {progress}
@@ -69,10 +74,10 @@ def train(
     rules = recipe.estimator().get_params().get("rules")
     inputs = [*data.files, *([str(rules)] if isinstance(rules, str | os.PathLike) else [])]
     if out is not None:
-        check_output(out, inputs)
+        check_file(out, inputs, is_model_file, force)
         check_storable(recipe)
     if rules_out is not None:
-        _check_rules_out(rules_out, out, recipe, inputs)
+        _check_rules_out(check_file(rules_out, inputs, is_rule_file, force), out, recipe)
 
     survey = Survey(data, recipe.extractor(), [], progress or silent, skip_bad)
     extractor = (recipe := recipe.for_regions(survey)).extractor()
@@ -81,20 +86,19 @@ def train(
     extractor, table = training.fit(rows := np.arange(len(training.table)))
     scope, skipped = Scope.of(table, extractor, data), [f.named(data) for f in survey.skipped]
     fitted = fit_recipe(recipe, training, rows, survey.progress, data)
+    recipe = replace(recipe, sampling=replace(recipe.sampling, pixel_size=None))
     model = Model(
         recipe, list(extractor.features), fitted, table, scope, inputs, survey.notes(), skipped
     )
     if out is not None:
-        model.save(out)
+        model.save(out, force=force)
     if rules_out is not None:
-        model.classifier.rule_base_.save(rules_out)
+        model.classifier.rule_base_.save(rules_out, force=force)
     return model
 
 
-def _check_rules_out(
-    path: FilePath, out: FilePath | None, recipe: Recipe, files: list[str]
-) -> None:
+def _check_rules_out(path: Path, out: FilePath | None, recipe: Recipe) -> None:
     if not hasattr(recipe.estimator(), "from_rules"):
         raise ParameterError("only mamdani, koczy_hirota and fuzzy_rules have rules to save")
-    if check_output(path, files).resolve() == (out and Path(out).resolve()):
+    if path.resolve() == (out and Path(out).resolve()):
         raise ParameterError(f"the model and its rules cannot both be written to {path}")

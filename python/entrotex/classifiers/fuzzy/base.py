@@ -20,7 +20,7 @@ from entrotex.classifiers.fuzzy.calibration import fit_gain_and_bias
 from entrotex.classifiers.fuzzy.explanation import Explanation, Influence
 from entrotex.classifiers.fuzzy.rule_base import Method, RuleBase
 from entrotex.classifiers.fuzzy.rules import Feature, plain_label
-from entrotex.errors import EntrotexWarning, ModelError, ParameterError
+from entrotex.errors import CountWarning, ModelError, ParameterError
 
 RuleSource = RuleBase | str | os.PathLike[str]
 
@@ -143,7 +143,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
             warnings.warn(
                 f"the rules cannot tell the best classes apart for {tied} of {len(scores)} "
                 "samples; each is given the first of them",
-                EntrotexWarning,
+                CountWarning,
                 stacklevel=2,
             )
         return self.classes_[scores.argmax(axis=1)]

@@ -21,7 +21,7 @@ from entrotex.classifiers.fuzzy.koczy_hirota import interpolated_evidence, inter
 from entrotex.classifiers.fuzzy.rule_base import Conjunction, RuleBase
 from entrotex.classifiers.fuzzy.sets import Support
 from entrotex.classifiers.fuzzy.triangles import TriangleClassifier
-from entrotex.errors import EntrotexWarning
+from entrotex.errors import CountWarning
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -113,7 +113,7 @@ class Mamdani(TriangleClassifier):
             warnings.warn(
                 f"no rule fires, or the best fire equally, for {open_cases.sum()} of {len(table)} "
                 "samples; interpolation between the rules decided those",
-                EntrotexWarning,
+                CountWarning,
                 stacklevel=3,
             )
             # Interpolate among the classes that share the lead, which is all if none fires.

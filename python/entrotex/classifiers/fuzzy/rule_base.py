@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -14,7 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from entrotex import _checks as check
-from entrotex._output import protect_inputs, write_text
+from entrotex._output import write_text
+from entrotex._overwriting import check_file
 from entrotex.classifiers.fuzzy import rule_file
 from entrotex.classifiers.fuzzy.rules import (
     Feature,
@@ -178,9 +180,12 @@ class RuleBase(JsonRecord):
         """Read the text of a rule file, or raise a `ModelError` that says what is wrong where."""
         return rule_file.loads(text, cls)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a rule file, whole or not at all, over nothing but an unedited one."""
-        protect_inputs([path], ())
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write a rule file whole or not at all and, unless `force`, only over another.
+
+        One with comments or a layout of its own is the user's work, and is not replaced.
+        """
+        check_file(path, (), is_rule_file, force)
         try:
             write_text(path, self.to_json())
         except OSError as error:
@@ -272,3 +277,11 @@ def _check_known(who: str, where: str, names: Sequence[str], known: set[str]) ->
                 f"{who} names {name!r}, which is not among the {where} "
                 f"(closest: {', '.join(map(repr, closest))})"
             )
+
+
+def is_rule_file(path: Path) -> bool:
+    """Tell whether a file holds a rule base and nothing else, as `RuleBase.save` writes it."""
+    with suppress(ModelError, OSError):
+        saved = RuleBase.load(path).to_json()
+        return saved.encode().splitlines() == path.read_bytes().splitlines()
+    return False

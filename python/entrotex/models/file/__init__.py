@@ -25,6 +25,8 @@ made_with
     The versions of entrotex, scikit-learn and skops. The fitted classifier is used only under them.
 sampling
     The options that turn an image into samples, such as ``crop``, ``tile`` and ``spacing``.
+slide_spacing
+    The spacing that the training images stated, if ``sampling`` has none.
 features, classifier
     Each ``{"plugin": name, "params": {...}}``, or ``{"class": ...}`` for an estimator that is no
     plugin. A plugin's defaults are written out; a scikit-learn class or splitter has only the
@@ -56,7 +58,8 @@ scikit-learn's renamed ``penalty``, ``l1_ratio``, ``C`` and ``probability`` are 
 parameter that it has removed is left out, with a warning if it was set.
 """
 
+from entrotex.models.file.archive import is_model_file
 from entrotex.models.file.load import read_model
 from entrotex.models.file.save import check_storable, write_model
 
-__all__ = ["check_storable", "read_model", "write_model"]
+__all__ = ["check_storable", "is_model_file", "read_model", "write_model"]

@@ -3,6 +3,7 @@
 import json
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
@@ -53,6 +54,13 @@ def write_archive(
         for name, array in table.items():
             with archive.open(zipfile.ZipInfo(f"table/{name}.npy"), "w", force_zip64=True) as file:
                 np.save(file, array, allow_pickle=False)
+
+
+def is_model_file(path: Path) -> bool:
+    """Tell whether a file is a model, of any version."""
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return {MANIFEST, "table/values.npy"} <= set(archive.namelist())
+    return False
 
 
 def read_manifest(archive: zipfile.ZipFile, file_size: int) -> dict[str, Any]:

@@ -95,7 +95,7 @@ def _read(
 
 def _recipe(manifest: dict[str, Any], trust: set[str]) -> Recipe:
     return Recipe(
-        Sampling(**manifest["sampling"]),
+        Sampling(**manifest["sampling"], trained_spacing=manifest.get("slide_spacing")),
         tuple(from_settings(settings, trust) for settings in manifest["features"]),
         from_settings(manifest["classifier"], trust),
         manifest["select"],  # only its description: the columns that it kept are stored

@@ -54,8 +54,12 @@ def write_model(model: ModelParts, path: Path) -> None:
 
 def _settings(recipe: Recipe) -> dict[str, Any]:
     features = zip(recipe.features, as_features(recipe.features), strict=True)
+    sampling = dict(vars(recipe.sampling))
+    trained_spacing = sampling.pop("trained_spacing")
+    del sampling["pixel_size"]  # it says nothing of other images
     return {
-        "sampling": vars(recipe.sampling),
+        "sampling": sampling,
+        "slide_spacing": trained_spacing,
         "features": [to_settings(given, made) for given, made in features],
         "classifier": to_settings(recipe.classifier, recipe.estimator()),
         "select": None if recipe.selector is None else describe(recipe.selector),
