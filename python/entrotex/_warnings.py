@@ -38,13 +38,13 @@ class _OverlappingCalls:
         self._lock = threading.Lock()
         self._running = 0
         self._threads: set[int] = set()
-        self._saved: tuple[Any, list[Any]] = ([], [])
+        self._saved: tuple[Any, list[Any], Any] = ([], [], None)
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._running:
                 self._threads.clear()
-                self._saved = warnings.filters, list(warnings.filters)
+                self._saved = warnings.filters, list(warnings.filters), warnings.showwarning
             self._running += 1
             self._threads.add(threading.get_ident())
 
@@ -52,7 +52,7 @@ class _OverlappingCalls:
         with self._lock:
             self._running -= 1
             if not self._running and len(self._threads) > 1:
-                filters, entries = self._saved
+                filters, entries, warnings.showwarning = self._saved
                 filters[:] = entries
                 warnings.filters = filters
 

@@ -44,6 +44,8 @@ def test_made_scans(tmp_path):
     paths += [seg(tmp_path / "seg", folder, labels, ["a"])]
     (packed := picture(labels)).compress(uid.RLELossless, encoding_plugin="pydicom")
     paths += [write(packed, tmp_path / "rle")]
+    np.save(tmp_path / "a.npy", labels)
+    paths += [tmp_path / "a.npy"]
     for kind in ("imagej", "ome", "bigtiff"):
         paths += [tmp_path / f"{kind}.tif"]
         tifffile.imwrite(paths[-1], labels, metadata={"axes": "ZYX"}, **{kind: True})
@@ -84,7 +86,7 @@ def test_made_slides_and_annotations(tmp_path):
         ("dicom-seg/ct", ["dicom-seg/*", "dicom/*", "nifti/*.nii", "nifti/*/RAS*", "metaimage/*"]),
         ("nrrd/CTChest4.nrrd", ["nrrd/Seg*", "nrrd/breast*", "microscopy/*"]),
         ("lung-ct/image.nii.gz", ["lung-ct/rtstruct.dcm", "lung-ct/mask.nii.gz"]),
-        ("slides/cmu-1-small-region.svs", ["slides/*"]),
+        ("slides/cmu-1-small-region.svs", ["slides/*", "../reported/*"]),
     ],
 )
 def test_public_files(tmp_path, data_dir, image, patterns):

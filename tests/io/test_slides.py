@@ -196,3 +196,8 @@ def test_what_the_scanner_filled_in_is_no_tissue_and_hides_no_glass(tmp_path, fi
     tiles = et.extract(path, "intensity", tile=64)
     assert len(tiles) == 32
     assert (tiles.row.min(), tiles.col.min()) == (640 + 64, 512 + 64)
+
+
+def test_a_damaged_tile_is_named_and_not_taken_for_unscanned_ground(tmp_path):
+    damage(path := write_slide(tmp_path / "a.tif", section()), tile=14)
+    assert find_tissue(et.open_image(path))[64:128, 128:192].all()

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+import tifffile
 from openslide import OpenSlide
 from PIL import Image
 from pydicom import uid
@@ -87,3 +88,25 @@ def test_without_openslide_the_error_gives_the_command(tmp_path, monkeypatch):
     for source in (tmp_path, dicom_slide(tmp_path / ".hidden")):
         with pytest.raises(et.EntrotexError, match=r'pip install "\.\[slides\]"'):
             et.extract(source, "intensity", tile=64)
+
+
+def test_a_leica_slide_starts_where_its_scan_does_and_cannot_crash_the_process(tmp_path):
+    xml = """<?xml version="1.0"?><scn xmlns="http://www.leica-microsystems.com/scn/2010/10/01">
+    <collection sizeX="1024000" sizeY="512000"><image>
+    <pixels sizeX="768" sizeY="512"><dimension sizeX="768" sizeY="512" r="0" ifd="0"/>
+    <dimension sizeX="192" sizeY="128" r="1" ifd="1"/></pixels>
+    <view sizeX="384000" sizeY="256000" offsetX="64000" offsetY="32000"/><scanSettings>
+    <objectiveSettings><objective>20</objective></objectiveSettings>
+    <illuminationSettings><illuminationSource>brightfield</illuminationSource>
+    </illuminationSettings></scanSettings></image></collection></scn>"""
+    options = {"tile": (64, 64), "metadata": None, "resolutionunit": "centimeter"}
+    with tifffile.TiffWriter(path := tmp_path / "a.tif") as tiff:  # told by its content
+        tiff.write(PIXELS, description=xml, resolution=(20000, 20000), **options)
+        tiff.write(PIXELS[::4, ::4], **options)
+    slide = et.open_image(path)
+    assert slide.spacing == (0.0005, 0.0005)
+    np.testing.assert_array_equal(slide.pixels, PIXELS)
+    np.testing.assert_array_equal(slide.at(0.002).pixels, PIXELS[::4, ::4])
+    path.write_bytes(path.read_bytes().replace(b"objective>", b"objectivo>"))
+    with pytest.raises(ImageError, match="OpenSlide"):
+        et.open_image(path)

@@ -71,5 +71,5 @@ def test_an_image_of_one_value_is_refused_and_such_windows_are_skipped(tmp_path)
         assert pd.read_csv(done.areas).pixels.iloc[-1] == 3 * side**2
     assert len(et.extract(tmp_path / "slide.tif", "intensity", tile=side)) == 1
     assert len(et.extract(tmp_path / "picture.tif", "intensity", tile=side)) == 4
-    with pytest.raises(ImageError, match="blank"):
+    with pytest.raises(ImageError, match="one constant value"):
         et.predict(model, [canvas * 0], map=True, out=tmp_path / "blank")

@@ -26,9 +26,12 @@ def find_tissue(slide: Slide) -> Mask | None:
     dark, as in fluorescence, nothing is glass.
     """
     overview = slide.overview()
-    bare = np.zeros(overview.shape, bool) if overview.region is None else ~overview.region
+    nothing = np.zeros(overview.shape, bool)
+    unscanned = slide.unscanned()
+    bare = nothing if unscanned is None else unscanned
     if overview.pixels.dtype in (np.uint8, np.uint16):
-        bare |= _glass(Slide(slide.levels), overview.pixels, bare)
+        transparent = nothing if overview.region is None else ~overview.region
+        bare = bare | _glass(Slide(slide.levels), overview.pixels, transparent)
     return ~bare if bare.any() else None
 
 

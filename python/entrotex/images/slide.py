@@ -105,7 +105,12 @@ class Slide(Image):
 
     def overview(self) -> Image:
         """Give a thumbnail, of at most 2048 pixels a side."""
-        return _overview(self.levels)
+        return _overview(self.levels)[0]
+
+    def unscanned(self) -> Mask | None:
+        """Mark on the thumbnail what the file leaves out; None if it could be damage instead."""
+        overview, damaged = _overview(self.levels)
+        return None if damaged or overview.region is None else ~overview.region
 
     def within(self, region: Mask | None) -> Any:
         """Narrow the region to its part inside another, which reads it whole."""
@@ -200,10 +205,10 @@ def blocks(shape: Sequence[int], side: int) -> Iterator[tuple[Any, Any, tuple[sl
 
 
 @lru_cache(maxsize=4)  # without a pyramid it costs a reading of the whole file
-def _overview(levels: tuple[Level, ...]) -> Image:
+def _overview(levels: tuple[Level, ...]) -> tuple[Image, list[str]]:
     zoom = 2.0 ** max(0, math.ceil(math.log2(max(levels[0].shape) / _OVERVIEW_SIDE)))
     small = Slide(levels, zoom=[min(zoom, side) for side in levels[0].shape[:2]])
-    return small.read((0, 0), small.shape)[0]
+    return small.read((0, 0), small.shape)
 
 
 def _reduced(level: Level, origin: Array, shape: Sequence[int], steps: Sequence[float]) -> Read:

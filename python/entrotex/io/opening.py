@@ -302,14 +302,17 @@ def _content(path: Path) -> str | None:
 
 def _slide_in(folder: Path) -> Path | None:
     """Give a file of the one DICOM slide in a folder. OpenSlide finds the others from it."""
-    files = filter(_is_dicom, _files_in(folder))
-    first = next(files, None)
-    if first is None or not _is_dicom_slide(first):
+    try:
+        files = _files_in(folder)
+    except OSError:  # opening it will name the fault
         return None
-    count = len(set(map(slide_series, [first, *files])))
+    if not any(map(_is_dicom_slide, islice(filter(_is_dicom, files), _FILES_TO_JUDGE))):
+        return None
+    slides = list(filter(_is_dicom_slide, files))
+    count = len(set(map(slide_series, slides)))
     if count > 1:
         raise ImageError(f"it holds {count} series; give a file of the slide that is meant")
-    return first
+    return slides[0]
 
 
 def _is_dicom_slide(path: Path) -> bool:

@@ -1,8 +1,11 @@
 """Read the slides of Hamamatsu, MIRAX, Leica, DICOM and others by region, through OpenSlide."""
 
+import math
+import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +35,8 @@ class VendorLevel:
     number: int
     downsample: float
     channel: int | None
+    #: The row and column of OpenSlide's level at which the scanned area starts.
+    corner: tuple[int, ...]
     shape: tuple[int, ...]
 
     @property
@@ -62,8 +67,9 @@ class VendorLevel:
 
         # OpenSlide takes a place in pixels of the full level, and interpolates if it falls between
         # those of this one. The slide's own corner never does.
-        start = np.array(origin if self.downsample.is_integer() else (0, 0))
-        above, left = np.subtract(origin, start).tolist()
+        first = np.add(self.corner, origin)
+        start = first if self.downsample.is_integer() else np.zeros(2, int)
+        above, left = (first - start).tolist()
         y, x = (start * int(self.downsample)).tolist()
         size = int(left + shape[1]), int(above + shape[0])
         try:
@@ -81,6 +87,8 @@ def open_vendor_slide(path: Path, channel: int | None, time: int | None) -> Slid
     with reading(_KIND):
         from openslide import OpenSlideError, OpenSlideUnsupportedFormatError
 
+        if _crashes_openslide(path, stamp):
+            raise ImageError("its header is damaged, and crashes OpenSlide")
         try:
             slide = _opened(path, stamp)
         except OpenSlideUnsupportedFormatError:
@@ -90,18 +98,46 @@ def open_vendor_slide(path: Path, channel: int | None, time: int | None) -> Slid
             ) from None
         except OpenSlideError as error:
             raise ImageError(f"OpenSlide cannot read it ({error})") from None
-        check_sides(slide.dimensions)
         check_choice("time point", time, 1)
         check_choice("channel", channel, 3)
+        corner, sides = _scanned_area(slide)
+        check_sides(sides)
         levels = []
-        for number, (width, height) in enumerate(slide.level_dimensions):
+        for number, size in enumerate(slide.level_dimensions):
             downsample = slide.level_downsamples[number]
-            if downsample.is_integer() or width * height <= _MOST_UNALIGNED_PIXELS:
-                shape = (height, width, 3) if channel is None else (height, width)
-                levels.append(VendorLevel(path, stamp, number, downsample, channel, shape))
+            if downsample.is_integer() or math.prod(size) <= _MOST_UNALIGNED_PIXELS:
+                share = np.divide(size, slide.dimensions)[::-1]
+                own_corner = tuple(np.rint(corner * share).astype(int).tolist())
+                shape = tuple(np.rint(sides * share).clip(1).astype(int).tolist())
+                shape += (3,) if channel is None else ()
+                levels.append(
+                    VendorLevel(path, stamp, number, downsample, channel, own_corner, shape)
+                )
         microns = [float(slide.properties.get(f"openslide.mpp-{axis}", 0)) for axis in "yx"]
     is_stated = all(0 < length < np.inf for length in microns)
     return Slide(levels, rounded(np.divide(microns, 1000)) if is_stated else None)
+
+
+def _scanned_area(slide: Any) -> tuple[Any, Any]:
+    """Give the first pixel and the shape of what was scanned, from which QuPath counts too.
+
+    To OpenSlide, a MIRAX or Leica slide is the whole glass.
+    """
+    width, height = slide.dimensions
+    whole = {"y": 0, "x": 0, "height": height, "width": width}
+    bounds = [int(slide.properties.get(f"openslide.bounds-{key}", whole[key])) for key in whole]
+    return np.array(bounds[:2]), np.array(bounds[2:])
+
+
+@cache
+def _crashes_openslide(path: Path, stamp: tuple[int, ...]) -> bool:
+    """Open a slide in another process first, since a crash here would end the whole job.
+
+    OpenSlide 4.0 crashes on a Leica header that lacks its objective, for one.
+    """
+    program = "import sys, openslide; openslide.OpenSlide(sys.argv[1])"
+    trial = subprocess.run([sys.executable, "-P", "-c", program, path], capture_output=True)
+    return trial.returncode not in (0, 1)  # 1 is an exception, which we can raise here too
 
 
 @lru_cache(maxsize=4)  # opening reads the index of every tile; a handle serves any thread
