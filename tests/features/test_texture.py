@@ -68,6 +68,12 @@ def test_the_contract_and_the_invariants():
     check_feature(Texture(color="rgb"), invariants=["storage", "gain"], min_side=32, rtol=0, atol=0)
 
 
+def test_a_constant_picture_has_one_value_however_it_is_stored():
+    grey = np.full((32, 32), 162, np.uint8)
+    table = Texture(color="rgb").transform([grey, grey * np.uint16(257), grey / 255])
+    np.testing.assert_array_equal(table, table[[0, 0, 0]])
+
+
 @pytest.mark.parametrize("color", ["grey", "hsv"])
 def test_a_colour_picture_has_one_value_however_it_is_stored(color):
     wide = STAIN.astype(np.uint16)

@@ -59,12 +59,11 @@ class AutoRegressor(RegressorMixin, BaseEstimator):
         terms = np.hstack([weights[0] * values, weights[1] * kernel.transform(values)])
         count = len(values) if groups is None else len(np.unique(groups))
         # Leaving out one sample at a time is far quicker, but its group would give it away.
-        folds = (
-            GroupKFold(min(5, count)).split(terms, groups=groups)
-            if 1 < count < len(values)
-            else None
-        )
-        ridge = RidgeCV(_PENALTIES, cv=folds and list(folds), scoring="neg_mean_squared_error")
+        if 1 < count < len(values):
+            folds = list(GroupKFold(min(5, count)).split(terms, groups=groups))
+            ridge = RidgeCV(_PENALTIES, cv=folds, scoring="neg_mean_squared_error")
+        else:  # squared error too; scikit-learn 1.6.0 gets it wrong if it is named
+            ridge = RidgeCV(_PENALTIES)
         linear, bent = np.split(ridge.fit(terms, numbers).coef_, [values.shape[1]])
         self.coef_, self.intercept_ = weights[0] * linear, float(ridge.intercept_)
         self.landmarks_, self.dual_coef_ = (

@@ -150,6 +150,7 @@ class Assessment:
         groups = np.unique(np.array(self.survey.dataset.groups, str), return_inverse=True)[1]
         keys = np.column_stack([groups[tested.image], held.truth])
         _, first, owner = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        owner = owner.ravel()  # NumPy 2.0.0 gives a column
         columns = held.shares.T if held.n_classes else [held.predicted]
         means = np.column_stack([np.bincount(owner, c) / np.bincount(owner) for c in columns])
         predicted = self.classes[means.argmax(axis=1)] if held.n_classes else means[:, 0]

@@ -23,6 +23,13 @@ _KIND = "this kind of slide"
 _RETRY_SIDE = 256
 #: A level that is not a whole number of times smaller is used if it has at most so many pixels.
 _MOST_UNALIGNED_PIXELS = 4096 * 4096
+_TRIAL = """
+import sys, openslide
+slide = openslide.OpenSlide(sys.argv[1])
+corner = [int(slide.properties.get(f"openslide.bounds-{axis}", 0)) for axis in "xy"]
+for level in range(slide.level_count):
+    slide.read_region(corner, level, (1, 1))
+"""
 
 
 @dataclass(frozen=True)
@@ -131,12 +138,11 @@ def _scanned_area(slide: Any) -> tuple[Any, Any]:
 
 @cache
 def _crashes_openslide(path: Path, stamp: tuple[int, ...]) -> bool:
-    """Open a slide in another process first, since a crash here would end the whole job.
+    """Try a slide in another process first, since a crash here would end the whole job.
 
-    OpenSlide 4.0 crashes on a Leica header that lacks its objective, for one.
+    OpenSlide 4.0 crashes on a Leica header that lacks its objective, and on a vast tile.
     """
-    program = "import sys, openslide; openslide.OpenSlide(sys.argv[1])"
-    trial = subprocess.run([sys.executable, "-P", "-c", program, path], capture_output=True)
+    trial = subprocess.run([sys.executable, "-P", "-c", _TRIAL, path], capture_output=True)
     return trial.returncode not in (0, 1)  # 1 is an exception, which we can raise here too
 
 

@@ -111,7 +111,8 @@ impl Lattice {
                 (step, rest) = (rest, step % rest);
             }
         }
-        let step = step.max(1) as f64;
+        // A constant image is one step from zero at any depth, as in `find`.
+        let step = if step == 0 { low.abs().max(1.0) } else { step as f64 };
         let top = (high - low) / step;
         (top <= MAX_TOP).then_some(Self { low, step, top, zero: -low / step })
     }
