@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -59,12 +59,13 @@ class AutoRegressor(RegressorMixin, BaseEstimator):
         terms = np.hstack([weights[0] * values, weights[1] * kernel.transform(values)])
         count = len(values) if groups is None else len(np.unique(groups))
         # Leaving out one sample at a time is far quicker, but its group would give it away.
+        folds = None
         if 1 < count < len(values):
             folds = list(GroupKFold(min(5, count)).split(terms, groups=groups))
-            ridge = RidgeCV(_PENALTIES, cv=folds, scoring="neg_mean_squared_error")
-        else:  # squared error too; scikit-learn 1.6.0 gets it wrong if it is named
-            ridge = RidgeCV(_PENALTIES)
-        linear, bent = np.split(ridge.fit(terms, numbers).coef_, [values.shape[1]])
+        search = RidgeCV(_PENALTIES, cv=folds, scoring="neg_mean_squared_error")
+        # In scikit-learn 1.6, RidgeCV's own weights are wrong if the terms are of low rank.
+        ridge = Ridge(search.fit(terms, numbers).alpha_).fit(terms, numbers)
+        linear, bent = np.split(ridge.coef_, [values.shape[1]])
         self.coef_, self.intercept_ = weights[0] * linear, float(ridge.intercept_)
         self.landmarks_, self.dual_coef_ = (
             kernel.components_,
