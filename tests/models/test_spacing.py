@@ -1,5 +1,7 @@
 """A model keeps the spacing that its training images state."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,3 +125,10 @@ def test_resampled_tiles_keep_their_places_beside_a_transparent_margin():
     image = et.Image(pixels, spacing=(0.5, 0.5), region=np.indices(mask.shape)[1] >= 64)
     table = et.extract(image, FEATURE, masks=[mask], tile=32, spacing=1)
     assert table[["col", "label"]].values.tolist() == [[64, 0], [128, 1], [192, 1]] * 2
+
+
+@pytest.mark.filterwarnings("ignore:.*refitted")
+def test_a_released_model_of_pictures_has_its_spacing_too(tmp_path):
+    model = et.load_model(Path(__file__).parent / "released" / "version-2-microns.model")
+    paths = [calibrated(tmp_path / f"{name}.tif", field(name, 0.5), 0.5) for name in BLURS]
+    assert model.predict(paths).tolist() == list(BLURS)

@@ -168,7 +168,7 @@ class GLCM(_Baseline):
     def describe(self, image: Array, white: float, setting: Setting) -> Floats:
         levels, inside = _levels(image), None
         if np.ma.is_masked(image):
-            inside = np.logical_not(np.ma.getmask(image), order="C").reshape(levels.shape)
+            inside = np.logical_not(np.ma.getmaskarray(image), order="C").reshape(levels.shape)
         counting = int(setting["distance"]), int(setting["levels"])
         values = _kernels.glcm_properties(levels, inside, *counting).T
         return np.column_stack([values.mean(axis=1), np.ptp(values, axis=1)]).ravel()

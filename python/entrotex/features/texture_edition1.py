@@ -51,7 +51,7 @@ def measure(batches: list[Batch], color: str, entropy_only: bool, threads: int) 
         table = np.array([_average(list(islice(rows, len(own))), own) for own in parts])
     finest = [name.endswith("scale=1") for name in names(color, entropy_only)]
     if len(thin := np.flatnonzero(np.isnan(table[:, finest]).mean(axis=1) > 0.5)):
-        raise ImageError("it is too small or too thin for texture at any scale", thin[0])
+        raise ImageError("it is too small or too thin for texture at any scale", int(thin[0]))
     if np.isnan(table).any():
         message = "texture is NaN at coarse scales: an image or region is under 32 pixels a side"
         warnings.warn(message, EntrotexWarning, stacklevel=5)
@@ -82,7 +82,7 @@ def _average(rows: list[Floats], parts: list[Array]) -> Floats:
     """Weigh each part's values, where they are defined, by its pixels."""
     if len(rows) == 1:
         return rows[0]
-    weights = np.array([[np.ma.count(part)] for part in parts]) * ~np.isnan(rows)
+    weights = np.array([[np.ma.count(part)] for part in parts]) * ~np.isnan(np.array(rows))
     with np.errstate(invalid="ignore"):
         return np.nansum(weights * rows, axis=0) / weights.sum(axis=0)
 

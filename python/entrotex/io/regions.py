@@ -329,7 +329,7 @@ def _selected(scan: StoredScan, label: Label) -> StoredScan:
                     f"the mask holds several labels ({_listed(scan)}); "
                     "name the one that is inside with --mask-label (mask_label= in Python)"
                 )
-            is_found = is_found or inside.any()
+            is_found = is_found or bool(inside.any())
             yield inside
         if not (is_found or is_blank):
             raise ImageError(f"the mask has no label {label}, only {_listed(scan)}")

@@ -55,8 +55,9 @@ class Stack(NamedTuple):
     ) -> "Stack":
         """Wrap a stack of numbers, which may be a masked array."""
         if isinstance(images, np.ma.MaskedArray):
-            if (outside := np.ma.getmask(images)) is not np.ma.nomask:
-                unmasked = np.logical_not(outside.any(axis=-1) if joint else outside)
+            if np.ma.getmask(images) is not np.ma.nomask:
+                outside = np.ma.getmaskarray(images)
+                unmasked: Array = np.logical_not(outside.any(axis=-1) if joint else outside)
                 inside = unmasked if inside is None else inside & unmasked
             images = images.data
         return cls(images, inside, white_of(images) if white is None else white, joint)

@@ -92,7 +92,7 @@ class Outliner:
             cells = edges.between_tiles(cover[:, None], tiles.samples["origin"][:, 1:])
             field = edges.spread(cells, self.stiffness)[..., 0]
             if (peak := field.max()) > self.floor:
-                mask = edges.above(field, self.cut * peak, frame.stored.shape)
+                mask = edges.above(field, float(self.cut * peak), frame.stored.shape)
                 return mask if frame.stored.region is None else mask & frame.stored.region
         return np.zeros(frame.stored.shape, bool)
 

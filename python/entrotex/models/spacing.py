@@ -48,7 +48,8 @@ def settle_spacing(dataset: Dataset, sampling: Sampling) -> tuple[Dataset, Sampl
         return dataset, replace(sampling, trained_spacing=median)
     note = f"Every scan has a spacing of {dimensions(median)} mm."
     if not is_equal:
-        ends = " to ".join(map(dimensions, (np.min(known, axis=0), np.max(known, axis=0))))
+        least, most = np.min(known, axis=0).tolist(), np.max(known, axis=0).tolist()
+        ends = f"{dimensions(least)} to {dimensions(most)}"
         note = f"Spacings of {ends} mm were resampled to their median, {dimensions(median)} mm."
     return replace(dataset, notes=(*dataset.notes, note)), replace(sampling, spacing=median)
 

@@ -58,7 +58,7 @@ def _terms(base: RuleBase) -> list[Any]:
     }
     terms = []
     for condition, (rule, column) in enumerate(zip(sets.rule, sets.column, strict=True)):
-        variable, name = inputs[column], f"rule {rule + 1}"
+        variable, name = inputs[int(column)], f"rule {rule + 1}"
         variable[name] = sets.membership(condition, variable.universe)
         terms.append(variable[name])
     return terms

@@ -95,8 +95,8 @@ def interpolate(
         corners[:, corner] = np.clip(mean, column.min(), column.max())  # against rounding
     if ordered:
         corners.sort(axis=1)
-    corners = corners if observed.ndim == 3 else corners[0]
-    return Conclusion(corners[..., [0, 3]], corners[..., [1, 2]])
+    shaped = corners if observed.ndim == 3 else corners[0]
+    return Conclusion(shaped[..., [0, 3]], shaped[..., [1, 2]])
 
 
 def check_exponent(exponent: float | None, features: int) -> float:
