@@ -31,6 +31,7 @@ def test_a_dose_counts_in_a_folder_only_if_no_scan_does(tmp_path):
     assert et.extract(patient, "intensity").path.tolist() == [str(path)]
     dose(series(patient / "ct", voxels()) / "dose.dcm")
     assert et.extract(patient, "intensity").path.tolist() == [str(patient / "ct")]
+    assert "1 RT Dose file(s)" in et.extract(patient, "intensity", out=tmp_path / "a.csv").notes[0]
     np.testing.assert_array_equal(et.open_image(patient / "ct").pixels, voxels())
 
 

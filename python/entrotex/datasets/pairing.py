@@ -68,11 +68,14 @@ class Search:
         The files that were taken for masks.
     passed_over : list of str
         What stands beside a folder of images and its folder of masks.
+    doses : list of str
+        The RT Dose files that were left out.
     """
 
     paired: bool = True
     masks: list[str] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
+    doses: list[str] = field(default_factory=list)
 
     def under(self, folder: FilePath, *, skip: FilePath | None = None) -> list[Found]:
         """Find the images under a folder, in natural order."""
@@ -82,7 +85,11 @@ class Search:
         # A structure set or a segmentation that no name gave away is no image either.
         found = [i for i in candidates if is_image_file(i.path) or os.path.isdir(i.path)]
         # Beside the scans that it was planned on, a dose would pass for one of them.
-        found = found or [each for each in candidates if is_dose_file(each.path)]
+        images = {image.path for image in found}
+        doses = [i for i in candidates if i.path not in images and is_dose_file(i.path)]
+        if found:
+            self.doses += [dose.path for dose in doses]
+        found = found or doses
         return sorted(found, key=lambda image: order[image.path])
 
     def with_masks_in(self, folder: FilePath, images: Sequence[str]) -> list[Found]:
@@ -128,6 +135,11 @@ class Search:
         if self.passed_over:
             others = f" and {len(self.passed_over) - 1:,} more" if self.passed_over[1:] else ""
             notes.append(f"No pair of image and mask includes {self.passed_over[0]}{others}.")
+        if self.doses:
+            notes.append(
+                f"{len(self.doses):,} RT Dose file(s), such as {self.doses[0]}, are left out; to "
+                "measure them, list them in a CSV file."
+            )
         return notes
 
     def _sort(self, folder: str, files: list[str], above: tuple[str, ...]) -> list[Found]:
