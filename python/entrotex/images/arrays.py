@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from entrotex.errors import ImageError
 from entrotex.images.image import Image, is_opacity
 from entrotex.images.layout import check_choice, choose_plane
@@ -26,6 +28,8 @@ def open_array(source: Any, channel: int | None = None, time: int | None = None)
     if isinstance(source, Image):
         return _from_image(source, channel, time)
     array = source if hasattr(source, "dims") else numeric(source)
+    if array.ndim == 2 and isinstance(array, np.ndarray):  # the usual case, with no axis to name
+        return _from_image(Image(array), channel, time)
     axes = axes_of(array, has_channel=channel is not None)
     sizes = dict(zip(axes, array.shape, strict=True))
     if sizes.get("S") not in (None, 1, 3) and not _is_rgba(array, axes, channel):
@@ -58,6 +62,8 @@ def _is_rgba(array: Any, axes: str, channel: int | None) -> bool:
 
 def _from_image(image: Image, channel: int | None, time: int | None) -> Image:
     count = image.channel_count
+    if channel is None and time is None and count in (1, 3):
+        return image
     separate = 1 if count == 3 else count
     layout = choose_plane((1, separate, *(1, *image.shape)[-3:]), channel, time)
     if channel is None:

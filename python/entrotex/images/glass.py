@@ -58,16 +58,19 @@ def _glass(slide: Slide, thumbnail: Array, transparent: Mask) -> Mask:
         # Gaps within tissue, such as fat cells, belong to it.
         probed = ndimage.minimum_filter(glass & candidates, _GAP)
         if probed.any() and _grain(slide, probed) <= _GRAIN * unit:
-            ground = glass | ndimage.maximum_filter(black, _GAP)  # with the blurred edge between
-            return np.asarray(ndimage.maximum_filter(ndimage.minimum_filter(ground, _GAP), _GAP))
+            if black.any():
+                glass |= ndimage.maximum_filter(black, _GAP)  # with the blurred edge between
+            cores = ndimage.minimum_filter(glass, _GAP) if black.any() or white.any() else probed
+            return np.asarray(ndimage.maximum_filter(cores, _GAP))
     return black
 
 
 def _filling(pure: Mask, pale: Mask, transparent: Mask) -> Mask:
     """Keep the wide areas of a pure colour if they border on glass, as unscanned ground does."""
-    wide = ndimage.maximum_filter(ndimage.minimum_filter(pure, _GAP), _GAP)
-    if not wide.any():
-        return np.asarray(wide)
+    cores = ndimage.minimum_filter(pure, _GAP) if pure.any() else pure
+    if not cores.any():
+        return np.asarray(cores)
+    wide = ndimage.maximum_filter(cores, _GAP)
     # The thumbnail blurs the edge itself, so look just beyond it.
     near = ndimage.maximum_filter(wide, _GAP)
     border = ndimage.maximum_filter(near, _GAP) & ~near & ~transparent

@@ -106,9 +106,15 @@ class Image:
 
     def is_constant(self) -> bool:
         """Tell whether every pixel that is measured has one value, or one colour."""
-        pixels = self.pixels if self.region is None else self.pixels[self.region]
-        values = pixels.reshape(-1, self.channel_count)
-        return all((some == values[0]).all() for some in (values[:: len(values) // 64 + 1], values))
+        middle = self.shape[0] // 2
+        for rows in (slice(middle, middle + 1), slice(None)):  # one row settles it for nearly all
+            pixels = (
+                self.pixels[rows] if self.region is None else self.pixels[rows][self.region[rows]]
+            )
+            values = pixels.reshape(-1, self.channel_count)
+            if (values != values[:1]).any():
+                return False
+        return True
 
     def whole(self) -> "Image":
         """Give the image in memory. Only a slide is not there already."""

@@ -277,22 +277,24 @@ def _from_memory(mask: Image | ArrayLike) -> StoredScan | StoredImage:
         )
     if values.dtype.kind == "f" and not all(np.isfinite(plane).all() for plane in values):
         raise ImageError("the mask holds NaN or infinity")
-    if values.dtype == bool or (values.ndim == 3 and not _is_in_colour(values.shape)):
+    is_binary = values.dtype.kind in "bu" and values.max(initial=0) <= 1  # and so needs no judging
+    if not _is_in_colour(values.shape) and (is_binary or values.ndim == 3):
         return as_labels(_as_scan(values))
-    return StoredImage(*split_alpha(values))
+    return StoredImage(*split_alpha(values.view(np.uint8) if values.dtype == bool else values))
 
 
 def _is_in_colour(shape: tuple[int, ...]) -> bool:
     """Tell a painted mask from that of a small volume, which may be 3 or 4 voxels wide."""
-    return shape[-1] in (1, 3, 4) and is_short(shape[-1], shape[:2])
+    return len(shape) == 3 and shape[-1] in (1, 3, 4) and is_short(shape[-1], shape[:2])
 
 
 def _as_scan(mask: Image | Pixels) -> StoredScan:
     image = mask if isinstance(mask, Image) else Image(mask)
 
     def planes(channel: int, time: int) -> Iterator[Pixels]:
-        pixels = image.masked() if image.is_volume else image.masked()[None]
-        return (np.ma.filled(plane, 0) for plane in pixels)
+        for k in range(image.shape[0]) if image.is_volume else [...]:
+            plane = image.pixels[k]
+            yield plane if image.region is None else np.where(image.region[k].T, plane.T, 0).T
 
     affine = image.placement and image.placement.affine
     spacing = image.spacing and (1, *image.spacing)[-3:]
