@@ -11,17 +11,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from entrotex.errors import DatasetError, EntrotexWarning
-from entrotex.io import opening
-from entrotex.io.opening import is_dicom_series, is_mask_file, slide_series
+from entrotex.io.formats import IMAGE_SUFFIXES, is_dicom_series, is_mask_file, slide_series
 from entrotex.io.reader import FilePath
 
-IMAGE_SUFFIXES = frozenset(opening.IMAGE_SUFFIXES)
 _UNREAD_SUFFIXES = frozenset(
     {".avif", ".dng", ".heic", ".isyntax", ".jp2", ".jxl", ".lif", ".nd2", ".psd", ".vsi"}
 )
 #: Files that are images or masks if their content says so.
 _OTHER_SUFFIXES = frozenset({".dcm", ".dicom", ".geojson", ".hdr", ".ima", ".npy"})
-_ALL_SUFFIXES = IMAGE_SUFFIXES | _UNREAD_SUFFIXES | _OTHER_SUFFIXES
+_ALL_SUFFIXES = {*IMAGE_SUFFIXES, *_UNREAD_SUFFIXES, *_OTHER_SUFFIXES}
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 
 

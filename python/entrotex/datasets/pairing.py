@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 
 from entrotex.datasets.folders import images_under, stem
 from entrotex.errors import DatasetError, EntrotexWarning
+from entrotex.io.formats import is_dose_file, is_image_file
 from entrotex.io.geojson import is_geojson
-from entrotex.io.opening import is_dose_file, is_image_file
 from entrotex.io.reader import FilePath
 
 _SURE_MASK = r"masks?|segmentations?|ground[-_ ]?truths?"

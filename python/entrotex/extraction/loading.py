@@ -21,8 +21,8 @@ from entrotex.extraction.slide_masks import Labels, in_memory, slide_labels
 from entrotex.extraction.table import SAMPLE
 from entrotex.images.arrays import open_array
 from entrotex.images.colour import is_colour
+from entrotex.images.drawing import Cutout, whole_box
 from entrotex.images.image import Image, Mask
-from entrotex.images.placing import Cutout, whole_box
 from entrotex.images.sampling import Origins, Sampling, grid_of
 from entrotex.images.slide import Slide
 from entrotex.io import list_regions, open_image

@@ -1,12 +1,7 @@
 """Files to images and masks, one module for each family of formats."""
 
-from entrotex.io.opening import (
-    is_dicom_series,
-    is_image_file,
-    is_mask_file,
-    open_image,
-    read_spacing,
-)
+from entrotex.io.formats import is_dicom_series, is_image_file, is_mask_file
+from entrotex.io.opening import open_image, read_spacing
 from entrotex.io.regions import list_regions, open_mask
 from entrotex.io.writing import write_scan
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from entrotex.images.placing import Box
+from entrotex.images.drawing import Box
 from entrotex.io.scans import StoredScan
 from entrotex.io.stored import Pixels
 

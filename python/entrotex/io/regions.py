@@ -16,15 +16,17 @@ from numpy.typing import ArrayLike
 from entrotex.errors import EntrotexWarning, ImageError
 from entrotex.images.arrays import open_array
 from entrotex.images.colour import is_grey
+from entrotex.images.drawing import Box, Cutout, Drawing, whole_box
 from entrotex.images.image import Image
-from entrotex.images.placing import Box, Cutout, Drawing, lay, whole_box
+from entrotex.images.placing import lay
+from entrotex.io.formats import ONE_PICTURE, dicom_files, format_of
 from entrotex.io.geojson import Annotations, is_geojson, read_annotations
 from entrotex.io.label_index import LabelIndex
 from entrotex.io.label_values import as_labels, labels_in
 from entrotex.io.libraries import reading
 from entrotex.io.masks import Mask, labelled, painted
 from entrotex.io.npy import map_npy
-from entrotex.io.opening import ONE_PICTURE, dicom_files, format_of, opened
+from entrotex.io.opening import opened
 from entrotex.io.reader import FilePath, decode, naming
 from entrotex.io.scans import StoredScan
 from entrotex.io.segmentations import (
@@ -33,9 +35,8 @@ from entrotex.io.segmentations import (
     slicer_offset,
     slicer_structures,
 )
-from entrotex.io.stored import Pixels, StoredImage, split_alpha, upright
+from entrotex.io.stored import Pixels, StoredImage, upright
 from entrotex.io.structures import Structure, choose, labels_of, place_of
-from entrotex.measures.axes import is_short
 from entrotex.measures.inputs import check_finite
 
 MaskSource = FilePath | Image | ArrayLike
@@ -278,14 +279,7 @@ def _from_memory(mask: Image | ArrayLike) -> StoredScan | StoredImage:
     if values.dtype.kind == "f" and not all(np.isfinite(plane).all() for plane in values):
         raise ImageError("the mask holds NaN or infinity")
     is_binary = values.dtype.kind in "bu" and values.max(initial=0) <= 1  # and so needs no judging
-    if not _is_in_colour(values.shape) and (is_binary or values.ndim == 3):
-        return as_labels(_as_scan(values))
-    return StoredImage(*split_alpha(values.view(np.uint8) if values.dtype == bool else values))
-
-
-def _is_in_colour(shape: tuple[int, ...]) -> bool:
-    """Tell a painted mask from that of a small volume, which may be 3 or 4 voxels wide."""
-    return len(shape) == 3 and shape[-1] in (1, 3, 4) and is_short(shape[-1], shape[:2])
+    return as_labels(_as_scan(values)) if is_binary or values.ndim == 3 else StoredImage(values)
 
 
 def _as_scan(mask: Image | Pixels) -> StoredScan:

@@ -61,7 +61,7 @@ def ends_in_channels(shape: Sequence[int]) -> bool:
     """Tell whether the last axis of a bare array is too short to be taken for its columns."""
     if len(shape) < 3:
         return False
-    return shape[-1] in _COLOUR_SAMPLES or is_short(shape[-1], shape[-3:-1])
+    return shape[-1] in _COLOUR_SAMPLES or _is_short(shape[-1], shape[-3:-1])
 
 
 def is_one_image(array: Any) -> bool:
@@ -77,12 +77,12 @@ def _guess(shape: tuple[int, ...], has_channel: bool) -> list[str | None]:
     letters: list[str | None] = [None] * len(shape)
     if ends_in_channels(shape):
         letters[-1] = "S" if shape[-1] in _COLOUR_SAMPLES else "C"
-    elif has_channel and len(shape) > 2 and is_short(shape[0], shape[-2:]):
+    elif has_channel and len(shape) > 2 and _is_short(shape[0], shape[-2:]):
         letters[0] = "C"
     return letters
 
 
-def is_short(length: int, sides: Sequence[int]) -> bool:
+def _is_short(length: int, sides: Sequence[int]) -> bool:
     """Tell whether an axis is as short, beside a picture's sides, as one of channels."""
     return length <= _MOST_CHANNELS and _LEAST_RATIO * length <= min(sides)
 

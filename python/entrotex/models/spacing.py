@@ -14,7 +14,7 @@ from entrotex.images.geometry import rounded
 from entrotex.images.image import Image, dimensions
 from entrotex.images.sampling import SAME_SPACING, Sampling
 from entrotex.io import read_spacing
-from entrotex.io.opening import PICTURE_SUFFIXES, SLIDE_SUFFIXES
+from entrotex.io.formats import PICTURE_SUFFIXES, SLIDE_SUFFIXES
 from entrotex.plugins.components import Component, as_features
 from entrotex.plugins.spec import Spec
 
