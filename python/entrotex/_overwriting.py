@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from entrotex._output import FilePath, naming_failures, write_text
+from entrotex._stamps import Stamp, file_stamp
 from entrotex.errors import ParameterError
 
 MANIFEST = ".entrotex-outputs.json"
@@ -51,7 +52,7 @@ class OutputFolder:
 
     def __init__(self, path: FilePath, command: str, force: bool = False) -> None:
         self.path, self._command, self._force = Path(path), command, force
-        self._digests: dict[tuple[Path, int, int], str] = {}
+        self._digests: dict[tuple[Path, Stamp], str] = {}
         if self.path.exists() and not self.path.is_dir():
             raise ParameterError(f"the output {self.path} is a file; give the name of a folder")
         _check_writable(self.path, [self.path, *self.path.absolute().parents])
@@ -139,8 +140,7 @@ class OutputFolder:
     def _digest(self, path: Path) -> str | None:
         """Hash a file, once while it is unchanged; None if it cannot be read."""
         with suppress(OSError, ValueError):
-            state = path.stat()
-            key = path, state.st_size, state.st_mtime_ns
+            key = path, file_stamp(path)
             if key not in self._digests and path.is_file():
                 with path.open("rb") as file:
                     self._digests[key] = hashlib.file_digest(file, "sha256").hexdigest()

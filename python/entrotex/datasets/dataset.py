@@ -143,7 +143,7 @@ class Dataset:
         )
 
     def numbers(self, column: str) -> tuple[float, ...]:
-        """Give a column of the list as numbers. A decimal comma is read as a point."""
+        """Give a column of the list as numbers. Its `decimal_mark` settles a comma's meaning."""
         return parse_numbers(
             column, self.cells(column), self.places or self.names, self.decimal_mark
         )

@@ -50,6 +50,7 @@ class Listing:
     path : Path, optional
         The file, if it is not a DataFrame.
     separator : str
+        What stands between the cells of a row.
     """
 
     table: dict[str, tuple[str, ...]]

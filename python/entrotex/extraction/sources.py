@@ -1,7 +1,7 @@
 """The files behind a row of a data set, and how to tell that they have changed."""
 
 # Paths stay strings: a folder may hold a million, and Path objects are slow.
-# ruff: noqa: PTH100, PTH112, PTH113, PTH116, PTH122, PTH207
+# ruff: noqa: PTH100, PTH112, PTH113, PTH122, PTH207
 
 import glob
 import json
@@ -9,6 +9,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from entrotex._stamps import file_stamp
 from entrotex.datasets.dataset import Dataset
 
 
@@ -20,11 +21,7 @@ def sources_of(dataset: Dataset, index: int) -> list[Any]:
 
 def file_state(source: str) -> bytes:
     """Give the names, sizes and times of an image's files."""
-    # The change time catches a file replaced by a copy that kept its modification time.
-    states = (
-        [_absolute(file), (found := os.stat(file)).st_size, found.st_mtime_ns, found.st_ctime_ns]
-        for file in files_of(source)
-    )
+    states = ([_absolute(file), *file_stamp(file)] for file in files_of(source))
     return "".join(map(json.dumps, states)).encode() or source.encode(errors="backslashreplace")
 
 

@@ -14,6 +14,7 @@ import PIL.Image
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
+from entrotex._stamps import Stamp, file_stamp
 from entrotex.images.layout import check_choice, choose_plane
 from entrotex.images.slide import Read, Slide, check_sides
 from entrotex.io.libraries import reading
@@ -36,7 +37,7 @@ class TiffLevel:
     #: The file of its tiles, which in OME may be another.
     source: Path
     #: That file's size and times, so that nothing remembered of it outlasts a change.
-    stamp: tuple[int, ...]
+    stamp: Stamp
     number: int
     page: int
     samples: tuple[int, ...]
@@ -112,9 +113,8 @@ def open_slide(path: Path, channel: int | None, time: int | None) -> Slide | Non
             shape = (own.imagelength, own.imagewidth, 3)[: 2 + (len(samples) == 3)]
             is_copy = (own.dtype, own.samplesperpixel) == (page.dtype, page.samplesperpixel)
             if not levels or (is_copy and _is_tiled(own) and shape < levels[-1].shape):
-                state = (source := file_of(level[index], tiff)).stat()
-                stamp = state.st_size, state.st_mtime_ns, state.st_ctime_ns
-                place = path.absolute(), source, stamp, number, index
+                source = file_of(level[index], tiff)
+                place = path.absolute(), source, file_stamp(source), number, index
                 levels.append(TiffLevel(*place, samples, has_alpha, shape, np.dtype(page.dtype)))
         return Slide(levels, plane_spacing(tiff), layout=layout)
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from entrotex._stamps import Stamp, file_stamp
 from entrotex.errors import ImageError
 from entrotex.images.geometry import rounded
 from entrotex.images.layout import check_choice
@@ -38,7 +39,7 @@ class VendorLevel:
 
     path: Path
     #: The file's size and times, so that nothing remembered of it outlasts a change.
-    stamp: tuple[int, ...]
+    stamp: Stamp
     number: int
     downsample: float
     channel: int | None
@@ -89,8 +90,7 @@ class VendorLevel:
 
 def open_vendor_slide(path: Path, channel: int | None, time: int | None) -> Slide:
     """Read a slide's header."""
-    state = path.stat()
-    path, stamp = path.absolute(), (state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+    path, stamp = path.absolute(), file_stamp(path)
     with reading(_KIND):
         from openslide import OpenSlideError, OpenSlideUnsupportedFormatError
 
@@ -137,7 +137,7 @@ def _scanned_area(slide: Any) -> tuple[Any, Any]:
 
 
 @cache
-def _crashes_openslide(path: Path, stamp: tuple[int, ...]) -> bool:
+def _crashes_openslide(path: Path, stamp: Stamp) -> bool:
     """Try a slide in another process first, since a crash here would end the whole job.
 
     OpenSlide 4.0 crashes on a Leica header that lacks its objective, and on a vast tile.
@@ -147,7 +147,7 @@ def _crashes_openslide(path: Path, stamp: tuple[int, ...]) -> bool:
 
 
 @lru_cache(maxsize=4)  # opening reads the index of every tile; a handle serves any thread
-def _opened(path: Path, stamp: tuple[int, ...]) -> Any:
+def _opened(path: Path, stamp: Stamp) -> Any:
     from openslide import OpenSlide
 
     return OpenSlide(path)

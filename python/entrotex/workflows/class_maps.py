@@ -27,7 +27,7 @@ from entrotex.images.slide import Slide
 from entrotex.measures.inputs import Array
 from entrotex.models.model import Model
 from entrotex.workflows.map_files import MAP_SUFFIXES, MAPS, write_map
-from entrotex.workflows.overlays import overlay_names
+from entrotex.workflows.overlays import named_like, overlay_names
 
 PREDICTIONS, AREAS = "predictions.csv", "areas.csv"
 _AREA_COLUMNS = ("path", "class", "code", "windows", "pixels", "share", "mm2", "mm3", "mean", "map")
@@ -36,9 +36,7 @@ _AREA_COLUMNS = ("path", "class", "code", "windows", "pixels", "share", "mm2", "
 def map_outputs(dataset: Dataset, overlays: bool) -> list[FilePath]:
     """Name every file that `write_class_maps` may write."""
     names = overlay_names(dataset)
-    maps = [
-        Path(MAPS, *name.parts[1:]).with_suffix(suffix) for name in names for suffix in MAP_SUFFIXES
-    ]
+    maps = [named_like(name, MAPS).with_suffix(suffix) for name in names for suffix in MAP_SUFFIXES]
     return [PREDICTIONS, AREAS, *maps, *(names if overlays else [])]
 
 

@@ -17,7 +17,7 @@ from entrotex.io.geojson import write_annotations
 from entrotex.measures.inputs import Array
 from entrotex.plots.class_maps import class_colours, class_overlay
 from entrotex.plots.maps import fullest_slice
-from entrotex.workflows.overlays import write_picture
+from entrotex.workflows.overlays import named_like, write_picture
 
 MAPS = "maps"
 MAP_SUFFIXES = (".png", ".tif", ".geojson", ".nii.gz")
@@ -37,7 +37,7 @@ def write_map(
 ) -> Path:
     """Write the windows' `codes`, 0 where skipped, or else their `numbers`; give the map's name."""
     suffix = ".nii.gz" if image.is_volume else ".png" if numbers is None else ".tif"
-    name = Path(MAPS, *overlay_name.parts[1:]).with_suffix(suffix)
+    name = named_like(overlay_name, MAPS).with_suffix(suffix)
     zoom, colours = (
         _slide_zoom(cells) if isinstance(image, Slide) else 1,
         class_colours(len(classes)),

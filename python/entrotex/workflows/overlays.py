@@ -35,6 +35,11 @@ def overlay_names(dataset: Dataset) -> list[Path]:
     return names
 
 
+def named_like(overlay_name: Path, folder: str) -> Path:
+    """Name an image's output in another folder, such as its mask, as its overlay is named."""
+    return Path(folder, *overlay_name.parts[1:])
+
+
 def write_picture(path: Path, pixels: NDArray[np.uint8]) -> None:
     """Write an overlay or a mask as PNG, at the quickest compression."""
     with atomic_file(path) as file:

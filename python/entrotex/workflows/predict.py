@@ -33,7 +33,7 @@ from entrotex.workflows.class_maps import (
     write_class_maps,
 )
 from entrotex.workflows.map_files import MAPS
-from entrotex.workflows.overlays import MASKS, OVERLAYS, overlay_names, write_picture
+from entrotex.workflows.overlays import MASKS, OVERLAYS, named_like, overlay_names, write_picture
 
 _FAILURES = "failures.csv"
 
@@ -168,7 +168,7 @@ def predict(
                 failed = record_failures(staging / _FAILURES, run.failures, dataset)
     else:
         names = overlay_names(dataset) if outlines else []
-        pictures = [_mask_name(name) for name in names] + (names if overlays else [])
+        pictures = [named_like(name, MASKS) for name in names] + (names if overlays else [])
         output.check([_FAILURES, PREDICTIONS, *pictures], inputs)
         with output.writing(inputs) as staging:
             counts, failures = _write_labels(model, dataset, staging, names, overlays, progress)
@@ -202,10 +202,6 @@ def _without(dataset: Dataset, outputs: set[Path]) -> Dataset:
     return dataset.take(kept) if 0 < len(kept) < len(dataset) else dataset
 
 
-def _mask_name(overlay_name: Path) -> Path:
-    return Path(MASKS, *overlay_name.parts[1:])
-
-
 def _write_labels(
     model: Model,
     dataset: Dataset,
@@ -221,7 +217,7 @@ def _write_labels(
     def draw(tiles: SampleTable) -> None:
         frame = load_frame(dataset, index := tiles.image[0], sampling)
         mask = model.fitted.outliner.mask(frame, tiles, sampling)
-        write_picture(folder / _mask_name(names[index]), mask * np.uint8(255))
+        write_picture(folder / named_like(names[index], MASKS), mask * np.uint8(255))
         if overlays:
             ground = frame.image if frame.image.shape == frame.stored.shape else frame.stored
             pixels, outline = np.ma.filled(ground.masked(), 0), scaled(mask, ground.shape)
