@@ -1,3 +1,4 @@
+import logging
 import os
 import re
 import signal
@@ -16,7 +17,8 @@ from entrotex.workflows.extract import extract
 from pictures import class_folders
 
 distributed = pytest.importorskip("distributed")
-LOCAL = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+# With no dashboard address, the scheduler would still take port 8787, which may be in use.
+LOCAL = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
 
 
 def test_a_killed_worker_changes_nothing(tmp_path, monkeypatch):
@@ -78,3 +80,14 @@ def test_a_lost_scheduler_is_one_line(tmp_path):
     [line] = running.communicate(timeout=60)[1].splitlines()
     assert re.fullmatch(r"Error: the Dask scheduler at \S+ was lost.*", line)
     assert running.returncode == 1
+
+
+def test_no_part_of_dask_logs_its_own_tracebacks():
+    # Which part notices a lost scheduler first is a race, so the test above may miss one.
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **LOCAL) as local,
+        cluster(local.scheduler_address),
+    ):
+        names = [name for name in logging.root.manager.loggerDict if name.startswith("distributed")]
+        assert "distributed.batched" in names
+        assert [name for name in names if logging.getLogger(name).isEnabledFor(logging.ERROR)] == []

@@ -71,8 +71,10 @@ def cluster(address: str | None) -> Iterator[None]:
         raise EntrotexError("a scheduler needs Dask: pip install distributed") from error
     from joblib import parallel_config
 
-    # It would log the tracebacks of what it then raises, and we report.
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+    # Dask would log the tracebacks of what it then raises, and we report. Its loggers take the
+    # package's level, but for the two that it gives their own.
+    for name in ("distributed", "distributed.client", "distributed.gc"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
